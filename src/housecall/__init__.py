@@ -1,0 +1,1 @@
+"""Housecall: a self-hosted on-call agent."""

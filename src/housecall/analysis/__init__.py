@@ -1,0 +1,1 @@
+"""Tables in, facts out. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""Typed records, errors, redaction and time: what every other package shares."""

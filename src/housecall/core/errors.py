@@ -1,0 +1,27 @@
+"""Errors that a user can mend. Each message says what was wrong, where, and what to do."""
+
+from pydantic import ValidationError
+
+
+class HousecallError(Exception):
+    """Bad input or usage. The command line prints the message and exits with status 2."""
+
+
+class BundleError(HousecallError):
+    """A bundle, or one file in it, cannot be read."""
+
+
+class SkillError(HousecallError):
+    """A Skill's folder is not valid."""
+
+
+class StoreError(HousecallError):
+    """The database cannot be opened, or lacks what was asked for."""
+
+
+def explain(error: ValidationError) -> str:
+    """Name each bad field. The values are left out, because one may be a secret."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")]))
+        for problem in error.errors()[:5]
+    )

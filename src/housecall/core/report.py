@@ -1,0 +1,109 @@
+"""The result of a diagnosis. It is stored, so a new field needs a default and none may go."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from housecall.core.events import Event
+from housecall.core.facts import Evidence, Fact
+from housecall.core.records import Record, Window
+
+SUMMARY_LIMIT = 300
+
+Verdict = Literal["cause_found", "inconclusive", "no_fault"]
+Outcome = Literal["data", "empty", "partial", "failed"]
+
+
+class SourceStatus(Record):
+    """How one file or source answered."""
+
+    name: str
+    outcome: Outcome
+    rows: int = 0
+    query: str = ""
+    detail: str = ""  # for partial and failed: what was lost, and why
+
+
+class CallStatus(Record):
+    """How one of a Skill's data calls went."""
+
+    capability: str
+    parameters: dict[str, str] = {}
+    required: bool
+    outcome: Outcome
+    rows: int = 0
+    detail: str = ""
+
+
+class SkillRun(Record):
+    name: str
+    version: str
+    origin: Literal["built-in", "user"]
+    ran: bool  # False when a required call gave nothing
+    why: str  # why it matched, or why it was set aside
+    calls: tuple[CallStatus, ...] = ()
+    findings: int = 0
+
+
+class Passage(Record):
+    """A piece of knowledge that a Skill attached to a finding."""
+
+    source: str
+    title: str
+    text: str
+
+
+class Cause(Record):
+    component: str
+    summary: str = Field(max_length=SUMMARY_LIMIT)  # one mechanism
+    confidence: float = Field(ge=0, le=1)
+    evidence: tuple[Evidence, ...]
+    since: AwareDatetime | None = None
+    next_steps: tuple[str, ...] = ()  # plain text; commands stand in backticks
+    also: tuple[str, ...] = ()  # summaries of the component's other findings
+    affected: tuple[str, ...] = ()  # components whose trouble this explains
+    skill: str = ""
+    check: str = ""
+    knowledge: tuple[Passage, ...] = ()
+
+
+class Chart(Record):
+    """One series, thinned for drawing."""
+
+    component: str
+    title: str
+    points: tuple[tuple[AwareDatetime, float], ...]
+    usual: float | None = None  # its level before the onset
+
+
+class Moment(Record):
+    time: AwareDatetime
+    kind: Literal["change", "onset", "alert", "finding"]
+    component: str = ""
+    text: str
+
+
+class Edge(Record):
+    caller: str
+    callee: str
+
+
+class Report(Record):
+    version: Literal[1] = 1
+    id: str
+    created_at: AwareDatetime
+    bundle: str  # its file or folder name
+    verdict: Verdict
+    reason: str  # one sentence on why this verdict
+    causes: tuple[Cause, ...] = ()  # best first
+    event: Event = Event()
+    onset: AwareDatetime | None = None  # None when the data shows no moment of change
+    baseline: Window | None = None  # the time taken as normal
+    window: Window | None = None  # the time compared with it
+    skills: tuple[SkillRun, ...] = ()
+    sources: tuple[SourceStatus, ...] = ()
+    warnings: tuple[str, ...] = ()
+    timeline: tuple[Moment, ...] = ()
+    charts: tuple[Chart, ...] = ()
+    graph: tuple[Edge, ...] = ()
+    facts: tuple[Fact, ...] = ()  # strongest first, whether or not a check named them

@@ -1,0 +1,58 @@
+"""The tables that sources fill and analysis reads. Columns beyond those named here are labels, held as text."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from housecall.core.cluster import Cluster
+
+TIME = pl.Datetime("us", "UTC")
+
+# No null time, service or metric, and every value is finite.
+METRICS = pl.Schema({"time": TIME, "service": pl.String(), "metric": pl.String(), "value": pl.Float64()})
+
+# Rows keep their file's order. Only `service` and `message` are never null.
+LOGS = pl.Schema(
+    {
+        "time": TIME,
+        "service": pl.String(),
+        "message": pl.String(),
+        "level": pl.String(),  # debug, info, warn, error or fatal, from a column or from the line itself
+        "instance": pl.String(),
+        "trace_id": pl.String(),
+        "span_id": pl.String(),
+        "container": pl.String(),  # null for the main container
+        "run": pl.String(),  # "previous" for the run before the last restart, otherwise null
+    }
+)
+
+# One row per (trace_id, span_id). `parent_id` is null at a root.
+SPANS = pl.Schema(
+    {
+        "trace_id": pl.String(),
+        "span_id": pl.String(),
+        "parent_id": pl.String(),
+        "service": pl.String(),
+        "operation": pl.String(),
+        "start": TIME,
+        "duration_ms": pl.Float64(),
+        "status": pl.String(),  # "error" or "ok"
+        "instance": pl.String(),
+    }
+)
+
+CHANGES = pl.Schema({"time": TIME, "service": pl.String(), "kind": pl.String(), "description": pl.String()})
+
+TOPOLOGY = pl.Schema({"caller": pl.String(), "callee": pl.String()})
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Everything known about one event. A table that nobody supplied is empty."""
+
+    metrics: pl.DataFrame = field(default_factory=METRICS.to_frame)
+    logs: pl.DataFrame = field(default_factory=LOGS.to_frame)
+    spans: pl.DataFrame = field(default_factory=SPANS.to_frame)
+    changes: pl.DataFrame = field(default_factory=CHANGES.to_frame)
+    topology: pl.DataFrame = field(default_factory=TOPOLOGY.to_frame)
+    cluster: Cluster | None = None

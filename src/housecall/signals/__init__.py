@@ -1,0 +1,1 @@
+"""Where data comes from. Everything that leaves this package is typed and redacted."""

@@ -1,0 +1,1 @@
+"""Skills: which data to read for an event, and how to judge the facts found in it."""
