@@ -1,0 +1,82 @@
+"""The form of `skill.yaml`. Built-in, user-written and learned Skills all share it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from housecall.core.events import Scene
+from housecall.core.facts import Role
+from housecall.core.records import Record
+
+
+def _listed(value: object) -> object:
+    """Let one pattern stand for a list of one, and `8080` for "8080"."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [str(item) if type(item) in (int, float) else item for item in items]
+
+
+# Case-insensitive globs, of which one must fit. None at all fits everything. Globs, unlike regular expressions,
+# cannot be made to run for ever on a hostile log line.
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Match(Record):
+    """Which events a Skill is for. Every part that is given must fit."""
+
+    scenes: tuple[Scene, ...] = ("diagnose",)
+    alerts: Patterns = ()
+    services: Patterns = ()
+    namespaces: Patterns = ()
+    labels: dict[str, Patterns] = {}
+
+
+class Call(Record):
+    """One request to the catalogue. Parameters may hold placeholders such as `{service}`, filled from the event."""
+
+    capability: str
+    parameters: dict[str, str] = {}
+    required: bool = False
+
+
+class Condition(Record):
+    """A test on one fact. Every part that is given must fit."""
+
+    kind: Patterns = ()
+    component: Patterns = ()
+    role: Role | None = None
+    field: Patterns = ()
+    observed: Patterns = ()
+    expected: Patterns = ()
+    details: dict[str, Patterns] = {}
+    min_strength: float = Field(default=0.0, ge=0, le=1)
+
+
+class Check(Record):
+    """A rule that turns a fact into a finding."""
+
+    id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
+    when: Condition
+    also: tuple[Condition, ...] = ()  # each must fit another fact about the same component
+    unless: tuple[Condition, ...] = ()  # none may fit a fact about the same component
+    weight: float = Field(ge=0, le=1)  # how far a fact of full strength points at its component
+    summary: str = Field(min_length=1)
+    next: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    blame: str | None = None  # the component at fault, when it is not the fact's own
+
+
+class Knowledge(Record):
+    """A passage from a Markdown file in the Skill's folder, shown with the findings that need it."""
+
+    file: str = "SKILL.md"
+    section: str | None = None  # a heading; None takes the whole file
+    checks: Patterns = ()
+
+
+class Spec(Record):
+    format: Literal[1]
+    extends: str | None = None  # a Skill whose calls, checks and knowledge this one starts from
+    enabled: bool = True
+    match: Match | None = None  # None: that of the Skill extended, or every event
+    calls: tuple[Call, ...] = ()
+    knowledge: tuple[Knowledge, ...] = ()
+    checks: tuple[Check, ...] = ()
