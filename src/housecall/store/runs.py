@@ -1,0 +1,122 @@
+"""Past runs: each one's report, and the bundle that it read."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from pydantic import AwareDatetime, ValidationError
+
+from housecall.core.errors import StoreError, explain
+from housecall.core.events import Scene
+from housecall.core.records import Record
+from housecall.core.report import Report
+from housecall.store.database import Database
+from housecall.store.schema import bundles, runs
+
+LAST = "last"
+CANDIDATES_NAMED = 5  # enough to choose from when a prefix fits several runs
+
+
+class RunSummary(Record):
+    """One line of a listing."""
+
+    id: str
+    scene: Scene
+    created_at: AwareDatetime
+    bundle: str
+    verdict: str
+    component: str | None  # None unless a cause was found: a lead must not pass for one
+    summary: str
+
+
+class Runs:
+    """Wherever a run is asked for, its id, a unique start of its id, or `last` will do."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, report: Report, bundle: bytes | None = None) -> None:
+        """Keep a report and a zip of what it read: both, or neither. The caller has redacted them."""
+        cause = report.causes[0] if report.verdict == "cause_found" and report.causes else None
+        row = {
+            "id": report.id,
+            "scene": report.event.scene,
+            "created_at": _naive(report.created_at),
+            "bundle": _storable(report.bundle),
+            "verdict": report.verdict,
+            "component": _storable(cause.component) if cause else None,
+            "summary": _storable(cause.summary if cause else report.reason),
+            "report": report.model_dump_json(),
+        }
+        with self._database.writing() as connection:
+            if connection.scalar(sa.select(runs.c.id).where(runs.c.id == report.id)) is not None:
+                raise StoreError(f"A run with the id {report.id} is already stored.")
+            connection.execute(runs.insert(), row)
+            if bundle is not None:
+                connection.execute(bundles.insert(), {"run_id": report.id, "archive": bundle})
+
+    def get(self, run: str) -> Report:
+        with self._database.reading() as connection:
+            run_id = _resolve(connection, run)
+            stored = connection.scalar(sa.select(runs.c.report).where(runs.c.id == run_id))
+        try:
+            return Report.model_validate_json(stored or "")
+        except ValidationError as error:
+            raise StoreError(
+                f"Run {run_id} is damaged, or was written by a newer release of Housecall ({explain(error)})."
+            ) from error
+
+    def bundle(self, run: str) -> bytes | None:
+        """The zip of what the run read, or None if it was stored without one."""
+        with self._database.reading() as connection:
+            query = sa.select(bundles.c.archive).where(bundles.c.run_id == _resolve(connection, run))
+            archive: bytes | None = connection.scalar(query)
+        return archive
+
+    def recent(self, limit: int) -> tuple[RunSummary, ...]:
+        """Newest first."""
+        query = sa.select(*(runs.c[name] for name in RunSummary.model_fields)).order_by(runs.c.number.desc())
+        with self._database.reading() as connection:
+            rows = connection.execute(query.limit(limit)).mappings().all()
+        return tuple(RunSummary(**{**row, "created_at": row["created_at"].replace(tzinfo=UTC)}) for row in rows)
+
+    def delete(self, *chosen: str) -> int:
+        """Remove runs with their bundles, and say how many. If one of them is not found, none is removed."""
+        with self._database.writing() as connection:
+            ids = {_resolve(connection, run) for run in chosen}
+            return connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount
+
+    def delete_before(self, moment: datetime) -> int:
+        """Remove the runs made before a moment, with their bundles, and say how many."""
+        with self._database.writing() as connection:
+            return connection.execute(runs.delete().where(runs.c.created_at < _naive(moment))).rowcount
+
+
+def _resolve(connection: sa.Connection, run: str) -> str:
+    run = _storable(run).strip()
+    if not run:
+        raise StoreError(f"Give a run's id, the start of one, or `{LAST}`.")
+    newest = sa.select(runs.c.id).order_by(runs.c.number.desc())
+    if run == LAST:
+        query = newest.limit(1)
+    else:
+        query = newest.where(runs.c.id.istartswith(run, autoescape=True))
+    found: list[str] = list(connection.scalars(query))
+    if run in found:
+        return run
+    if len(found) == 1:
+        return found[0]
+    if found:
+        named = ", ".join(found[:CANDIDATES_NAMED])
+        raise StoreError(f"{len(found)} runs start with '{run}', among them {named}. Give more of the id.")
+    if run == LAST:
+        raise StoreError("No run is stored yet. `housecall diagnose BUNDLE` makes one.")
+    raise StoreError(f"No stored run starts with '{run}'. `housecall runs` lists them.")
+
+
+def _naive(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL's text cannot hold a NUL, and neither database takes the undecodable bytes of an argument."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

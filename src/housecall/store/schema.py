@@ -1,0 +1,38 @@
+"""The tables as they are today. A change here needs a migration, and must suit both SQLite and PostgreSQL."""
+
+import sqlalchemy as sa
+
+# Every migration, oldest first. Listed here so that a current database is recognised without importing Alembic.
+REVISIONS = ("0001",)
+
+# SQLite leaves constraints unnamed, and a later migration cannot alter what it cannot name.
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),  # the order of arrival, which no change of the clock upsets
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("created_at", sa.DateTime, nullable=False, index=True),  # UTC; SQLite would drop an offset
+    # These four repeat parts of the report, so that a listing need not parse it.
+    sa.Column("bundle", sa.Text, nullable=False),
+    sa.Column("verdict", sa.Text, nullable=False),
+    sa.Column("component", sa.Text),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("report", sa.Text, nullable=False),  # JSON, with its own `version`
+)
+
+bundles = sa.Table(
+    "bundles",
+    metadata,
+    sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("archive", sa.LargeBinary, nullable=False),  # a zip of what the run read
+)
