@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and without deadlines, so that a busy machine cannot fail a test.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test starts with an empty home, and none can touch the developer's own."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOUSECALL_HOME", str(folder))
+    return folder
