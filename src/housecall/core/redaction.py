@@ -1,0 +1,104 @@
+"""Masks credentials in text and in records. Everything stored, shown or sent passes through here."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from housecall.core.secret_patterns import CLUES, HIDDEN, SECRET_NAME, STEPS, STOP
+
+MASK = "[REDACTED]"
+
+# A known credential is looked for in all other text, so it must be unlikely to occur there by chance.
+MIXED_SECRET_LENGTH = 6  # enough when it mixes kinds of character
+PLAIN_SECRET_LENGTH = 12  # letters alone or digits alone: longer than most words, ports and sizes
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def redact(text: str, known: Collection[str] = ()) -> str:
+    """Mask whatever looks like a credential, and each of the `known` ones. A second pass changes nothing."""
+    for secret in known:
+        text = text.replace(secret, MASK)
+    lowered = text.lower()
+    if not any(clue in lowered for clue in CLUES):
+        return text
+    text = text.replace(STOP, "").replace(MASK, HIDDEN)
+    for step in STEPS:
+        if any(clue in lowered for clue in step.clues):
+            text = _compiled(step.pattern).sub(step.python_template, text)
+    return text.replace(STOP, "").replace(HIDDEN, MASK)
+
+
+def redact_record(record: R, known: Collection[str] = ()) -> R:
+    """Redact every string in a record, at any depth."""
+    changed = {}
+    for name, field in type(record).model_fields.items():
+        before = getattr(record, name)
+        after = _redact_value(before, known)
+        if name == "value" and isinstance(label := getattr(record, "name", None), str):
+            after = _redact_entry(label, after)
+        if after != before:
+            changed[name] = _fitted(after, field)
+    return record.model_copy(update=changed) if changed else record
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a key, label or variable of this name holds a credential."""
+    return _compiled(SECRET_NAME).search(name) is not None
+
+
+def distinctive(secrets: Iterable[str]) -> tuple[str, ...]:
+    """The credentials that can be masked wherever they occur. Longest first, since one may contain another."""
+    kept = {secret for secret in map(str.strip, secrets) if _is_distinctive(secret)}
+    return tuple(sorted(kept, key=lambda secret: (-len(secret), secret)))
+
+
+def _is_distinctive(secret: str) -> bool:
+    if secret in MASK:
+        return False
+    plain = re.fullmatch(r"[A-Z]?[a-z]*|[A-Z]*|[0-9]*", secret)
+    return len(secret) >= (PLAIN_SECRET_LENGTH if plain else MIXED_SECRET_LENGTH)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _redact_value(value: Any, known: Collection[str]) -> Any:
+    if isinstance(value, str):
+        redacted = redact(value, known)
+        return value if redacted == value else redacted  # an enum member stays one
+    if isinstance(value, BaseModel):
+        return redact_record(value, known)
+    if isinstance(value, Mapping):
+        return {
+            _redact_value(key, known): _redact_entry(key, _redact_value(item, known)) for key, item in value.items()
+        }
+    if type(value) in (tuple, list, set, frozenset):
+        return type(value)(_redact_value(item, known) for item in value)
+    return value
+
+
+def _redact_entry(key: object, value: Any) -> Any:
+    """Mask a value for its key's sake, unless it is one of those that say nothing secret (`true`, `${VAR}`)."""
+    if not (isinstance(key, str) and is_secret_name(key)):
+        return value
+    if type(value) in (tuple, list):
+        return type(value)(_redact_entry(key, item) for item in value)
+    if not isinstance(value, str):
+        return value
+    probe = 'password="{}"'.format(value.replace('"', "x").replace("\n", "x"))
+    return value if redact(probe) == probe and MASK not in value else MASK
+
+
+def _fitted(value: Any, field: FieldInfo) -> Any:
+    """The mask can be longer than what it hides, and the record must still validate when it is read back."""
+    limit = next((rule.max_length for rule in field.metadata if getattr(rule, "max_length", None)), None)
+    if isinstance(value, str) and limit is not None and len(value) > limit:
+        return value[: limit - 1] + "…"
+    return value

@@ -1,0 +1,205 @@
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from housecall.core.events import Alert, Event
+from housecall.core.records import Record
+from housecall.core.redaction import MASK, distinctive, is_secret_name, redact, redact_record
+from housecall.core.report import SUMMARY_LIMIT, Cause, Report
+from housecall.signals.redaction import redact_column
+
+# Each form, with § where the credential stands.
+FORMS = [
+    "dial postgres://app:§@db.internal:5432/orders failed",
+    "redis://:§@cache:6379/0",
+    "amqp://me@corp:§@mq:5672/ and then https://api/x?mail=a@b.c",
+    "app:§@tcp(db:3306)/orders",
+    "jdbc:oracle:thin:scott/§@db:1521/x",
+    "jdbc:mysql://db:3306/x?user=app&password=§&ssl=true",
+    "Server=db;User Id=sa;Pwd=§;Initial Catalog=x",
+    "host=db password=§ dbname=x",
+    "DB_PASSWORD=§",
+    "PGPASSWORD=§ psql",
+    "export AWS_SECRET_ACCESS_KEY=§",
+    "SECRET_KEY_BASE: §",
+    "spring.datasource.password = §",
+    "User(name=ann, password=§, role=admin)",
+    "User(name=ann, password=§)",
+    '{"user":"ann","password":"§","n":1}',
+    r'{"body":"{\"apiKey\":\"§\"}"}',
+    "{'client_secret': '§'}",
+    "{'password': b'§'}",
+    ":password => '§'",
+    "  token: §\n  port: 80",
+    "password: |\n  §\nport: 80",
+    "- name: DB_PASSWORD\n  value: §\n- name: PORT",
+    '{"name":"API_TOKEN","value":"§"}',
+    "<password>§</password>",
+    "X-Api-Key: §",
+    "X-Vault-Token: §",
+    "Authorization: Bearer §",
+    "authorization: basic §",
+    "Authorization: §",
+    '{"Authorization":["Bearer §"]}',
+    "map[Authorization:[Bearer §] X-Api-Key:[§]]",
+    "sent Bearer § upstream",
+    "Cookie: §",
+    "run --password § --port 80",
+    "run --db-password=§ --port 80",
+    'args: ["--token", "§"]',
+    "mysql -h db -uroot -p§ orders",
+    "redis-cli -h cache -a § ping",
+    "curl -u ann:§ https://api",
+    "GET /x?access_token=§&refresh_token=§&page=2",
+    "https://blob/x?sv=1&sig=§",
+    "CREATE USER app IDENTIFIED BY '§'",
+    "the password is § for now",
+    "invalid password: § for user ann",
+    "https://hooks.slack.com/services/§",
+]
+
+EVIDENCE = [
+    "Access denied for user 'app'@'10.0.0.7' (using password: YES)",
+    'password authentication failed for user "app"',
+    'secret "db" not found',
+    "couldn't find key password in Secret shop/db",
+    "token expired",
+    "invalid token: expired",
+    "cannot refresh token: connection refused",
+    "failed to sync secret: timed out waiting for the condition",
+    'failed to fetch oauth token: Post "https://idp/token": EOF',
+    "failed to fetch token: 401 Unauthorized",
+    "Secret db-secret: not found",
+    "DB_PASSWORD:  <set to the key 'password' in secret 'db'>  Optional: false",
+    "password: ${DB_PASSWORD}",
+    "password=****** user=ann",
+    "password:  16 bytes",
+    "automountServiceAccountToken: false",
+    "secretName: db-credentials",
+    "password_file=/run/secrets/db",
+    "PWD=/app",
+    "--password is required",
+    "dial tcp auth-token:8080: connection refused",
+    "http://auth:8080/users/ann@example.com",
+    "ssh://git@host:22/team/repo",
+    "registry:5000/cart@sha256:" + "ab12" * 16,
+    "trace_id=4bf92f3577b34da6a3ce929d0e0e4736 span_id=00f067aa0ba902b7",
+    "llm_tokens_total=1500 max_tokens: 20 bypass=1",
+    "Bearer token is missing",
+    "Basic authentication failed",
+    "task-scheduler-5f55b6cf68-qmx8k disk-pressure",
+    "mysql -P3306 --protocol tcp",
+    "cache key=user:42",
+]
+
+SHAPES = [
+    "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
+    "AKIA" + "A1B2" * 4,
+    "ghp_" + "a1B2" * 9,
+    "glpat-" + "a1B2" * 5,
+    "xoxb-" + "1234-abcd" * 3,
+    "sk-" + "a1B2" * 12,
+    "sk-ant-" + "a1-B2" * 12,
+    "sk_live_" + "a1B2" * 6,
+    "AIza" + "a1B2c" * 7,
+    "hvs." + "a1B2" * 6,
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_credential_is_masked_and_the_text_around_it_is_kept(form):
+    assert redact(form.replace("§", "Hunter2xyz9")) == form.replace("§", MASK)
+
+
+@pytest.mark.parametrize("line", EVIDENCE)
+def test_ordinary_evidence_is_left_whole(line):
+    assert redact(line) == line
+
+
+@pytest.mark.parametrize("token", SHAPES)
+def test_a_well_known_token_needs_no_key_beside_it(token):
+    assert redact(f"rejected {token} at the door") == f"rejected {MASK} at the door"
+
+
+@pytest.mark.parametrize("password", ["p@ss", "a/b+c==", "p@s/s#1", "wh?t", "12345", "1a:b", "it's", "a,b;c&d", "x"])
+@pytest.mark.parametrize("form", ["postgres://app:§@db:5432/x", "DB_PASSWORD=§ next", '{"password": "§"}'])
+def test_punctuation_in_a_password_does_not_let_part_of_it_out(form, password):
+    assert redact(form.replace("§", password)) == form.replace("§", MASK)
+
+
+def test_a_quoted_password_may_hold_spaces_and_quotes_or_be_cut_short():
+    assert redact(r'password="open \"sesame\" now" user=ann') == f'password="{MASK}" user=ann'
+    assert redact('password="open sesa') == f'password="{MASK}'
+    assert redact('password="no way in"') == f'password="{MASK}"'
+
+
+def test_every_cookie_in_a_header_is_masked():
+    assert redact("Cookie: a=1b; sid=2c\nHost: x") == f"Cookie: {MASK}\nHost: x"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n", " "])
+def test_a_private_key_is_masked_however_its_lines_are_joined(newline):
+    begin, end = "-----BEGIN RSA PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----"
+    key = newline.join([begin, "MIIEow+/" * 8, "c2hvcnQ=", end])
+    assert redact(f"loaded {key} ok") == f"loaded {begin}{MASK}{end} ok"
+
+
+def test_a_known_credential_is_masked_anywhere_unless_it_is_an_ordinary_word():
+    known = distinctive(["root", "postgres", "5432", "Tr0ub4dor", "Tr0ub4dor&3"])
+    assert redact("root tried Tr0ub4dor&3 on postgres 5432", known) == f"root tried {MASK} on postgres 5432"
+
+
+def test_names_that_hold_credentials_are_told_from_names_that_point_to_them():
+    assert all(map(is_secret_name, ["DB_PASSWORD", "apiKey", "x-auth-token", "db.pass", "MYSQL_PWD"]))
+    assert not any(map(is_secret_name, ["secretName", "password_file", "tokens", "bypass", "key", "auth"]))
+
+
+def test_a_record_is_redacted_at_every_depth_and_still_validates():
+    alert = Alert(name="Down", labels={"db_password": "two words", "token": "true"}, annotations={"u": "x://a:b@c"})
+    cause = Cause(component="db", summary="x" * (SUMMARY_LIMIT - 11) + " password=a", confidence=1, evidence=())
+    now = datetime(2024, 1, 1, tzinfo=UTC)
+    report = Report(
+        id="1", created_at=now, bundle="b", verdict="cause_found", reason="", causes=(cause,), event=Event(alert=alert)
+    )
+
+    redacted = redact_record(report)
+
+    assert redacted.event.alert.labels == {"db_password": MASK, "token": "true"}
+    assert redacted.event.alert.annotations == {"u": f"x://a:{MASK}@c"}
+    assert not redacted.causes[0].summary.endswith("=a")
+    assert Report.model_validate_json(redacted.model_dump_json()) == redacted == redact_record(redacted)
+
+
+def test_a_variable_is_judged_by_its_name():
+    class Variable(Record):
+        name: str
+        value: str
+
+    assert redact_record(Variable(name="API_TOKEN", value="abc")).value == MASK
+    assert redact_record(Variable(name="PORT", value="80")).value == "80"
+
+
+def test_redaction_does_not_load_polars():
+    code = "import sys, housecall.core.redaction; sys.exit('polars' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+pieces = st.sampled_from([form.replace("§", "Hunter2xyz9") for form in FORMS] + EVIDENCE + SHAPES)
+lines = st.lists(pieces, max_size=4).map("\n".join)
+scraps = st.sampled_from(["password", "token", "://", "Bearer", "abc123", "é", MASK, *"=: \"'\\@&,\n]"])
+
+
+@given(lines)
+def test_redacting_twice_changes_nothing_more(text):
+    assert "Hunter2xyz9" not in redact(text)
+    assert redact(redact(text)) == redact(text)
+
+
+@given(st.lists(lines | st.lists(scraps, max_size=12).map("".join), min_size=5, max_size=30))
+def test_a_column_is_redacted_exactly_as_its_strings_would_be(texts):
+    assert redact_column(pl.Series([*texts, None])).to_list() == [*map(redact, texts), None]
