@@ -1,0 +1,117 @@
+"""The shop on paper: its services, who calls whom, and the ways in which it can break."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+HOST = "127.0.0.1"
+FRONT_DOOR = "web"
+ITEMS = 300  # products on sale, numbered from 0
+
+
+class Fault(StrEnum):
+    SLOW_DEPENDENCY = "slow-dependency"
+    CPU_BURN = "cpu-burn"
+    MEMORY_LEAK = "memory-leak"
+    ERROR_BURST = "error-burst"
+    BAD_RELEASE = "bad-release"
+    OVERLOAD = "overload"
+    HEALTHY = "healthy"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A routine client error, so that a healthy shop's logs are not spotless."""
+
+    share: float
+    status: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Route:
+    operation: str  # method and path
+    wait: float  # mean seconds of its own work: a timed wait that stands in for a database
+    done: str  # what it logs on success
+    calls: tuple[tuple[str, str], ...] = ()  # (service, operation), made in turn
+    refusal: Refusal | None = None
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    version: str
+    routes: tuple[Route, ...]  # the first calls nobody, so that traffic to it loads this service alone
+    workers: int = 10
+    queue: int = 48  # requests that may wait for a worker; any more get a 503
+    timeout: float = 1.5  # seconds that it waits for another service
+
+    @property
+    def capacity(self) -> float:
+        """The requests a second that one instance can serve on its first route."""
+        return self.workers / self.routes[0].wait
+
+    @property
+    def callees(self) -> tuple[str, ...]:
+        return tuple(sorted({callee for route in self.routes for callee, _ in route.calls}))
+
+
+_QUOTE = ("price", "GET /quote")
+
+SERVICES = {
+    service.name: service
+    for service in (
+        Service(
+            FRONT_DOOR,
+            "3.12.0",
+            (
+                Route("GET /", 0.08, "rendered home page"),
+                Route("GET /search", 0.005, "rendered search page", (("catalog", "GET /search"),)),
+                Route("GET /product", 0.005, "rendered product page", (("catalog", "GET /product"),)),
+                Route("POST /cart", 0.005, "rendered cart badge", (("cart", "POST /items"),)),
+                Route("GET /cart", 0.005, "rendered cart page", (("cart", "GET /total"),)),
+                Route("GET /shipping", 0.005, "rendered shipping page", (("checkout", "GET /shipping"),)),
+                Route("POST /checkout", 0.005, "rendered receipt", (("checkout", "POST /orders"),)),
+            ),
+            workers=16,
+            timeout=0.4,  # a page gives up before the services behind it do, which makes it the loudest victim
+        ),
+        Service(
+            "checkout",
+            "2.7.0",
+            (
+                Route("GET /shipping", 0.05, "listed shipping options"),
+                Route("POST /orders", 0.01, "placed order", (("cart", "GET /total"), ("payments", "POST /charges"))),
+            ),
+        ),
+        Service(
+            "cart",
+            "1.9.0",
+            (Route("POST /items", 0.05, "added to cart"), Route("GET /total", 0.01, "totalled cart", (_QUOTE,))),
+        ),
+        Service(
+            "catalog",
+            "4.2.0",
+            (
+                Route("GET /search", 0.05, "searched index"),
+                Route("GET /product", 0.01, "loaded product", (_QUOTE,), Refusal(0.03, 404, "product not found")),
+            ),
+        ),
+        Service("price", "1.4.0", (Route("GET /quote", 0.05, "quoted price"),)),
+        Service(
+            "payments",
+            "5.1.0",
+            (Route("POST /charges", 0.05, "charged card", refusal=Refusal(0.05, 402, "card declined")),),
+        ),
+    )
+}
+
+# Requests a second that shoppers make at the front door: enough for every service to be busy in every scrape.
+SHOPPING = {
+    "GET /": 3.0,
+    "GET /search": 2.0,
+    "GET /product": 6.0,
+    "POST /cart": 2.0,
+    "GET /cart": 3.0,
+    "GET /shipping": 2.0,
+    "POST /checkout": 6.0,
+}

@@ -1,0 +1,14 @@
+"""What an instance is told at its start. It comes by pipe, since other users can read a command line."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Settings:
+    service: str
+    instance: str
+    version: str
+    defective: bool  # whether this build has the bug of a bad release
+    seed: int
+    folder: str  # where it writes its logs and spans
+    token: str = field(repr=False)

@@ -1,0 +1,161 @@
+"""The running shop: its processes, its shoppers and its releases."""
+
+import json
+import random
+import secrets
+import selectors
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
+from pathlib import Path
+from typing import Self
+
+from housecall.demo.errors import DemoError
+from housecall.demo.layout import FRONT_DOOR, SERVICES, SHOPPING
+from housecall.demo.load import Traffic
+from housecall.demo.service.settings import Settings
+from housecall.demo.wire import Connections
+
+ANSWER_LIMIT = 30.0  # seconds for an instance to start or obey; both take under one unless the machine is swamped
+
+
+@dataclass(frozen=True)
+class Instance:
+    service: str
+    name: str
+    version: str
+    port: int
+    pid: int
+
+
+@dataclass(frozen=True)
+class Change:
+    time: datetime
+    service: str
+    kind: str
+    description: str
+
+
+class Shop:
+    """Open inside a `with` block. A service may have several instances, of any versions, which share its traffic."""
+
+    def __init__(self, folder: Path, seed: int = 0) -> None:
+        self.folder = folder  # holds each instance's logs and spans
+        self.changes: list[Change] = []
+        self._seed = seed
+        self._rng = random.Random(f"{seed}/shop")
+        self._token = secrets.token_urlsafe(32)
+        self._connections = Connections(ANSWER_LIMIT)
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._serving: tuple[Instance, ...] = ()
+        self._traffic: list[Traffic] = []
+        self._rollout = threading.RLock()
+
+    def __enter__(self) -> Self:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            starting = [self._spawn(service.name, service.version, defective=False) for service in SERVICES.values()]
+            self._route(tuple(self._await(settings) for settings in starting))
+            self.send(FRONT_DOOR, SHOPPING)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            for traffic in self._traffic:
+                traffic.stop()
+        finally:
+            self._serving = ()
+            for name in list(self._processes):
+                self._end(name)
+            self._connections.close()
+
+    def instances(self, service: str | None = None) -> tuple[Instance, ...]:
+        """Those now taking traffic, oldest first. Each serves `/metrics` on its port."""
+        return tuple(instance for instance in self._serving if service in (None, instance.service))
+
+    def send(self, service: str, rates: Mapping[str, float]) -> Traffic:
+        """Add traffic, in requests a second by operation, until it is stopped or the shop closes."""
+        rng = random.Random(f"{self._seed}/traffic/{len(self._traffic)}")
+        self._traffic.append(Traffic(lambda: [instance.port for instance in self.instances(service)], rates, rng))
+        return self._traffic[-1]
+
+    def launch(self, service: str, version: str, defective: bool = False) -> Instance:
+        """Start one more instance beside those that the service has."""
+        with self._rollout:
+            instance = self._await(self._spawn(service, version, defective))
+            self._route((*self._serving, instance))
+            return instance
+
+    def retire(self, instance: Instance) -> None:
+        """Take an instance out of rotation, let it finish its requests, and end it."""
+        with self._rollout:
+            self._route(tuple(other for other in self._serving if other != instance))
+            self.order(instance, {"drain": True})
+            self._end(instance.name)
+
+    def release(self, service: str, version: str | None = None, defective: bool = False) -> Change:
+        """Replace each of the service's instances with one of `version`, by default the next minor one."""
+        with self._rollout:
+            old = self.instances(service)
+            major, minor, *_ = old[-1].version.split(".")
+            version = version or f"{major}.{int(minor) + 1}.0"
+            description = f"Deployed {service} {version} in place of {old[-1].version}"
+            change = Change(datetime.now(UTC), service, "release", description)
+            self.changes.append(change)
+            for instance in old:
+                self.launch(service, version, defective)
+                self.retire(instance)
+            return change
+
+    def order(self, instance: Instance, order: Mapping[str, object]) -> None:
+        """Use an instance's control endpoint."""
+        headers = {"Authorization": f"Bearer {self._token}"}
+        try:
+            status, _ = self._connections.request(instance.port, "POST /control", headers, json.dumps(order).encode())
+        except OSError as error:
+            raise DemoError(f"The shop's {instance.service} service has stopped answering: {error}") from error
+        if status != HTTPStatus.OK:
+            raise DemoError(f"The shop's {instance.service} service answered {status} to {json.dumps(order)}.")
+
+    def _spawn(self, service: str, version: str, defective: bool) -> Settings:
+        name = f"{service}-{self._rng.getrandbits(20):05x}"
+        settings = Settings(service, name, version, defective, self._seed, str(self.folder), self._token)
+        with (self.folder / f"{name}.stderr").open("wb") as stderr:
+            # -P keeps the working folder off the import path, where a stray random.py would break the service.
+            command = [sys.executable, "-P", "-m", "housecall.demo.service"]
+            process = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr)
+        self._processes[name] = process
+        assert process.stdin
+        with suppress(BrokenPipeError):  # it has died already, which `_await` reports
+            process.stdin.write(json.dumps(asdict(settings)).encode() + b"\n")
+        return settings
+
+    def _await(self, settings: Settings) -> Instance:
+        process = self._processes[settings.instance]
+        assert process.stdout
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            port = process.stdout.readline().strip() if selector.select(ANSWER_LIMIT) else b""
+        if not port.isdigit():
+            self._end(settings.instance)
+            said = (self.folder / f"{settings.instance}.stderr").read_text(errors="replace").strip().splitlines()
+            raise DemoError(f"The shop's {settings.service} service did not start: {said[-1] if said else 'no answer'}")
+        return Instance(settings.service, settings.instance, settings.version, int(port), process.pid)
+
+    def _route(self, instances: tuple[Instance, ...]) -> None:
+        endpoints = {name: [each.port for each in instances if each.service == name] for name in SERVICES}
+        for instance in reversed(instances):  # a newcomer must know its callees before anyone calls it
+            self.order(instance, {"endpoints": endpoints})
+        self._serving = instances
+
+    def _end(self, name: str) -> None:
+        with self._processes.pop(name) as process:  # closes its pipes and reaps it
+            process.kill()
