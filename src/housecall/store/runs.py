@@ -1,5 +1,6 @@
 """Past runs: each one's report, and the bundle that it read."""
 
+import json
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -45,7 +46,8 @@ class Runs:
             "verdict": report.verdict,
             "component": _storable(cause.component) if cause else None,
             "summary": _storable(cause.summary if cause else report.reason),
-            "report": report.model_dump_json(),
+            # Unlike pydantic's writer, `json` can keep a file name that was not valid Unicode.
+            "report": json.dumps(report.model_dump(mode="json"), separators=(",", ":")),
         }
         with self._database.writing() as connection:
             if connection.scalar(sa.select(runs.c.id).where(runs.c.id == report.id)) is not None:
@@ -59,7 +61,9 @@ class Runs:
             run_id = _resolve(connection, run)
             stored = connection.scalar(sa.select(runs.c.report).where(runs.c.id == run_id))
         try:
-            return Report.model_validate_json(stored or "")
+            return Report.model_validate(json.loads(stored or ""))
+        except json.JSONDecodeError as error:
+            raise StoreError(f"Run {run_id} is damaged: its report is not JSON.") from error
         except ValidationError as error:
             raise StoreError(
                 f"Run {run_id} is damaged, or was written by a newer release of Housecall ({explain(error)})."

@@ -1,0 +1,61 @@
+"""The `housecall` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from housecall.cli import demo, diagnose, runs, skills
+from housecall.cli.streams import BAD_INPUT, attempt, complain
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Whatever goes wrong in a command ends as one redacted line, never as a traceback."""
+        invoke = super().invoke
+        result, problem = attempt(lambda: invoke(ctx))
+        if problem is not None:
+            complain(problem)
+            raise typer.Exit(BAD_INPUT)
+        return result
+
+
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain help starts much sooner
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(diagnose.diagnose)
+app.command()(runs.show)
+app.command()(demo.demo)
+app.add_typer(runs.app, name="runs")
+app.add_typer(skills.app, name="skills")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"housecall {version('housecall')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _housecall(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Find what broke, since when, why, and what to do next."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a character that the terminal lacks must not cost a report
+    app(prog_name="housecall")

@@ -1,0 +1,135 @@
+"""Where a report goes, and in which form."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from housecall.cli.streams import emit, note
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from housecall.core.report import Report
+
+STDOUT = "-"
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+MarkdownOption = Annotated[
+    str | None, typer.Option("--markdown", metavar="FILE", help="Write the report as Markdown; - is standard output.")
+]
+HtmlOption = Annotated[
+    str | None, typer.Option("--html", metavar="FILE", help="Write the report as one web page; - is standard output.")
+]
+VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Print all of the report, not one screen.")]
+
+
+def print_report(report: "Report", *, verbose: bool = False) -> None:
+    """Print the terminal view on standard output."""
+    from rich.console import Console
+
+    from housecall.reports.terminal import render_terminal
+
+    console = Console()
+    print_text(render_terminal(report, width=console.width, encoding=console.encoding, verbose=verbose))
+
+
+def print_text(text: "Text") -> None:
+    """Print styled text as it is laid out, in colour where colour is wanted."""
+    from rich.console import Console
+
+    console = Console()
+    with console.capture() as captured:
+        console.print(text, soft_wrap=True)
+    emit(captured.get())
+
+
+@dataclass(frozen=True)
+class Output:
+    """The output options of one command."""
+
+    json: bool
+    markdown: str | None
+    html: str | None
+    verbose: bool
+    bundle: str | None = None
+    reports: int = 1
+
+    @property
+    def _files(self) -> dict[str, str]:
+        named = {"--markdown": self.markdown, "--html": self.html, "--bundle": self.bundle}
+        return {flag: file for flag, file in named.items() if file is not None}
+
+    @property
+    def on_screen(self) -> bool:
+        return not self.json and STDOUT not in self._files.values()
+
+    def check(self) -> None:
+        """Refuse now what would fail, or lose a result, after the work is done."""
+        from housecall.core.errors import HousecallError
+
+        printed = ["--json"] * self.json + [f"{flag} -" for flag, file in self._files.items() if file == STDOUT]
+        if len(printed) > 1:
+            raise HousecallError(f"{' and '.join(printed)} would share standard output. Name a file instead of -.")
+        if self.html == STDOUT and self.reports > 1:
+            raise HousecallError("--html - takes one bundle, since a page holds one report. Name a file instead.")
+        if self.bundle == STDOUT and sys.stdout.isatty():
+            raise HousecallError("--bundle - would print a zip on the terminal. Name a file, or redirect the output.")
+        paths = {flag: Path(file) for flag, file in self._files.items() if file != STDOUT}
+        for flag, path in paths.items():
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look
+                raise HousecallError(f"{flag}: {path} is a folder. Name a file.")
+            if not os.path.isdir(path.parent):  # noqa: PTH112
+                raise HousecallError(f"{flag}: there is no folder {path.parent}.")
+        if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
+            raise HousecallError(f"{' and '.join(paths)} must each name a different file.")
+
+    def save(self, report: "Report", position: int = 1) -> None:
+        """Write the Markdown and HTML that were asked for. `position` counts the command's reports from 1."""
+        if self.markdown is not None:
+            from housecall.reports.markdown import render_markdown
+
+            separator = "\n" if self.markdown == STDOUT and position > 1 else ""
+            write_file(self._numbered(self.markdown, position), (separator + render_markdown(report)).encode())
+        if self.html is not None:
+            from housecall.reports.page import render_html
+
+            write_file(self._numbered(self.html, position), render_html(report).encode())
+
+    def show(self, report: "Report") -> None:
+        """Print the JSON line or the terminal view, unless a file has taken standard output."""
+        from housecall.reports.json_line import render_json
+        from housecall.reports.story import answer, tell
+
+        if self.json:
+            emit(render_json(report, verbose=self.verbose) + "\n")
+        elif self.on_screen:
+            print_report(report, verbose=self.verbose)
+        # On a terminal the view has just said this, and saying it twice would push the answer off the screen.
+        if not (self.on_screen and sys.stdout.isatty()):
+            unread = [f"{source.name}: {answer(source)}" for source in tell(report).unread]
+            for warning in (*unread, *report.warnings):
+                note(f"warning: {report.bundle}: {warning}")
+
+    def _numbered(self, file: str, position: int) -> str:
+        """With several bundles, `report.html` stands for `report-1.html`, `report-2.html` and so on."""
+        if file == STDOUT or self.reports == 1:
+            return file
+        path = Path(file)
+        return str(path.with_stem(f"{path.stem}-{position:0{len(str(self.reports))}}"))
+
+
+def write_file(file: str, content: bytes) -> None:
+    from housecall.core.errors import HousecallError
+
+    if file == STDOUT:
+        emit(content)
+        return
+    try:
+        Path(file).write_bytes(content)
+    except OSError as error:
+        raise HousecallError(f"Cannot write {file}: {error.strerror}.") from error
+    note(f"Wrote {file}")

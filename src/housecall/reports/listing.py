@@ -1,0 +1,32 @@
+"""Stored runs as a table for a terminal, one line each."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from housecall.reports.screen import Screen
+from housecall.reports.text import clock, day
+from housecall.store import RunSummary
+
+HEADINGS = ("ID", "WHEN (UTC)", "BUNDLE", "RESULT")
+BUNDLE_SHARE = 0.25  # of the width; the result matters more than the bundle's name
+NARROWEST_RESULT = 16
+
+
+def render_listing(runs: Sequence[RunSummary], *, width: int = 80, encoding: str = "utf-8") -> Text:
+    screen = Screen(width, encoding)
+    rows = [HEADINGS] + [
+        (
+            screen.clean(run.id),
+            f"{day(run.created_at)} {clock(run.created_at)[:5]}",
+            screen.clip(run.bundle, int(width * BUNDLE_SHARE)),
+            f"{run.component}: {run.summary}" if run.component else run.verdict.replace("_", " "),
+        )
+        for run in runs
+    ]
+    widths = [max(cell_len(row[column]) for row in rows) + 2 for column in range(len(HEADINGS) - 1)]
+    room = max(width - sum(widths), NARROWEST_RESULT)
+    lines = [Text("".join(map(set_cell_size, row, widths)) + screen.clip(row[-1], room)) for row in rows]
+    lines[0].stylize("bold")
+    return Text("\n").join(lines)

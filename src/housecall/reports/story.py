@@ -1,0 +1,107 @@
+"""What every view says of a report, so that no view claims more than another."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from housecall.core.facts import Fact
+from housecall.core.report import CallStatus, Cause, Chart, Outcome, Report, SkillRun, SourceStatus
+from housecall.reports.text import count, instant, period
+
+_VERDICTS = {"cause_found": "Cause found", "inconclusive": "Inconclusive", "no_fault": "No fault found"}
+_WORST_FIRST: tuple[Outcome, ...] = ("failed", "partial", "empty", "data")
+
+
+@dataclass(frozen=True)
+class Story:
+    verdict: str
+    first: Cause | None  # the cause, or else the best lead
+    found: bool  # whether `first` may be called the cause
+    others: tuple[Cause, ...]
+    since: datetime | None
+    steps: tuple[str, ...]
+    sources: tuple[SourceStatus, ...]  # worst first
+    unread: tuple[SourceStatus, ...]  # failed or partial
+    charts: tuple[Chart, ...]  # of `first`; with no suspect, all that the report has
+    other_charts: tuple[Chart, ...]
+
+    @property
+    def others_title(self) -> str:
+        return "Other suspects" if self.found else "Other leads"
+
+    @property
+    def affected_title(self) -> str:
+        return "Affected" if self.found else "Would explain"
+
+
+def tell(report: Report) -> Story:
+    first = report.causes[0] if report.causes else None
+    found = report.verdict == "cause_found" and first is not None
+    sources = tuple(sorted(report.sources, key=lambda source: _WORST_FIRST.index(source.outcome)))
+    unread = tuple(source for source in sources if source.outcome in ("failed", "partial"))
+    drawable = [chart for chart in report.charts if chart.points]
+    return Story(
+        verdict=_VERDICTS[report.verdict],
+        first=first,
+        found=found,
+        others=report.causes[1:],
+        since=(first.since or report.onset) if first else None,
+        steps=(first.next_steps if first else ()) or _ways_forward(report, unread),
+        sources=sources,
+        unread=unread,
+        charts=tuple(chart for chart in drawable if first is None or chart.component == first.component),
+        other_charts=tuple(chart for chart in drawable if first and chart.component != first.component),
+    )
+
+
+def _ways_forward(report: Report, unread: tuple[SourceStatus, ...]) -> tuple[str, ...]:
+    """Advice about the diagnosis itself, for when no Skill had any about the system."""
+    steps = []
+    if unread:
+        steps.append("Mend the sources that were not read in full, and diagnose again.")
+    if report.verdict != "cause_found" and report.window and report.event.at is None:
+        steps.append("If you know when the trouble began, diagnose again with `--at TIME` to look there.")
+    if report.verdict == "inconclusive":
+        steps.append("Add what the bundle lacks of metrics, logs, spans, changes and Kubernetes state.")
+    return tuple(steps)
+
+
+def setting(report: Report) -> list[tuple[str, str]]:
+    """What was asked and which time was analysed, as labelled lines."""
+    event = report.event
+    lines = []
+    if alert := event.alert:
+        name = f"{alert.name} on {alert.service}" if alert.service else alert.name
+        fired = f", fired {instant(alert.started_at)}" if alert.started_at else ""
+        lines.append(("Alert", name + fired + (f": {alert.summary}" if alert.summary else "")))
+    asked = {"near": event.at and instant(event.at), "service": event.service, "namespace": event.namespace}
+    if any(asked.values()):
+        lines.append(("Focus", ", ".join(f"{name} {value}" for name, value in asked.items() if value)))
+    lines.append(("Onset", instant(report.onset) if report.onset else "the data shows no moment of change"))
+    if report.window:
+        lines.append(("Window", period(report.window)))
+    if report.baseline:
+        lines.append(("Baseline", period(report.baseline)))
+    return lines
+
+
+def skill_result(skill: SkillRun) -> str:
+    return f"ran, {count(skill.findings, 'finding')}" if skill.ran else "did not run"
+
+
+def call_name(call: CallStatus) -> str:
+    parameters = ", ".join(f"{name}={value}" for name, value in call.parameters.items())
+    return f"{call.capability}({parameters})" if parameters else call.capability
+
+
+def call_result(call: CallStatus) -> str:
+    return ("required; " if call.required else "") + answer(call)
+
+
+def answer(status: SourceStatus | CallStatus) -> str:
+    rows = f", {count(status.rows, 'row')}" if status.rows else ""
+    return status.outcome + rows + (f": {status.detail}" if status.detail else "")
+
+
+def observation(fact: Fact) -> str:
+    seen = ": ".join(filter(None, [fact.field, fact.observed]))
+    return seen + (f" (expected {fact.expected})" if fact.expected else "")
