@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from housecall.cli.output import HtmlOption, JsonOption, Output
+from housecall.cli.streams import emit, note
 from housecall.demo.layout import SERVICES, Fault
 
 
@@ -17,24 +19,32 @@ def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the bundle in this new or empty folder.")
     ] = None,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as an HTML page.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as one line of JSON.")] = False,
+    html: HtmlOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Start a small real shop on loopback, break it, and diagnose it. Takes about 30 seconds."""
+    """Break a small real shop and diagnose it.
+
+    The shop's six services run on 127.0.0.1 for about 30 seconds. The diagnosis sees only their telemetry.
+    """
     import tempfile
 
     from housecall.api import diagnose
-    from housecall.cli.output import print_report
     from housecall.demo.outcome import reveal
     from housecall.demo.story import record
 
-    def say(line: str) -> None:
-        typer.echo(line, err=True)
-
+    output = Output(json=as_json, markdown=None, html=html, verbose=False)
+    output.check()
     with tempfile.TemporaryDirectory(prefix="housecall-demo-") as scratch:
         folder = out or Path(scratch, "demo-shop")
-        truth = record(folder, fault, service, seed, say=say)
-        say("Diagnosing the recording\n")
+        truth = record(folder, fault, service, seed, say=note)
+        note(f"Diagnosing the recording in {out}" if out else "Diagnosing the recording")
         report = diagnose(folder)
-    print_report(report)
-    typer.echo(f"\n{reveal(truth, report)}", err=as_json)
+    if output.on_screen:
+        emit("\n")
+    output.show(report)
+    if output.on_screen:
+        emit("\n".join(["", *reveal(truth, report), ""]))
+    else:
+        for line in reveal(truth, report):
+            note(line)
+    output.save(report)

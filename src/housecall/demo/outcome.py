@@ -12,11 +12,11 @@ def is_right(truth: Truth, report: Report) -> bool:
     return report.verdict != "no_fault" and [cause.component for cause in report.causes[:1]] == [truth.cause]
 
 
-def reveal(truth: Truth, report: Report) -> str:
-    """Say what happened and how the diagnosis did, misses included."""
+def reveal(truth: Truth, report: Report) -> tuple[str, str]:
+    """A line on what happened, and one on how the diagnosis did, misses included."""
     happened = f"{truth.cause} {EFFECT[truth.fault]} ({truth.fault})." if truth.cause else "nothing was broken."
     decoy = f" The release of {truth.decoy} was harmless." if truth.decoy else ""
-    return f"What really happened: {happened}{decoy}\n{_judge(truth, report)}"
+    return f"What really happened: {happened}{decoy}", _judge(truth, report)
 
 
 def _judge(truth: Truth, report: Report) -> str:
