@@ -48,3 +48,14 @@ def _run_steps(texts: pl.Series, known: Sequence[str]) -> pl.Series:
 
 def _holds(texts: pl.Series, clues: Sequence[str]) -> pl.Series:
     return texts.str.contains_any(list(clues), ascii_case_insensitive=True)
+
+
+def mask_key_lines(logs: pl.DataFrame) -> pl.DataFrame:
+    """Mask a private key that was logged line by line. A log's tail may hold only its end."""
+    if not logs["message"].str.contains("PRIVATE KEY", literal=True).any():
+        return logs
+    message, stream = pl.col("message"), ["service", "instance", "container", "run"]
+    edge = message.str.extract("-----(BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]*$")
+    body = r"(^|\s)(?:[A-Za-z0-9+/]{40,}={0,2}|[A-Za-z0-9+/]+==?)\s*$|^\s*[A-Za-z0-9+/]+\s*$"
+    inside = (edge.forward_fill().over(stream) == "BEGIN") | (edge.backward_fill().over(stream) == "END")
+    return logs.with_columns(pl.when(inside).then(message.str.replace(body, "${1}" + MASK)).otherwise(message))

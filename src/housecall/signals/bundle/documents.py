@@ -1,0 +1,110 @@
+"""The JSON files of a bundle, other than the alert."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from housecall.core.cluster import Cluster
+from housecall.core.errors import BundleError, explain
+from housecall.core.events import Alert, Release
+from housecall.core.report import Outcome, SourceStatus
+from housecall.signals.alerts import WrittenTime
+from housecall.signals.bundle.files import read_text
+
+VERSION = 1
+CLUSTER_VERSION = 1
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class NewerFormatError(BundleError):
+    """Reading on could give a wrong answer with no sign of it."""
+
+
+class _Source(BaseModel):
+    name: str = Field(validation_alias=AliasChoices("name", "source"))
+    outcome: Outcome
+    rows: int = 0
+    query: str = ""
+    detail: str = Field(default="", validation_alias=AliasChoices("detail", "error"))
+
+
+def _listed(sources: object) -> object:
+    if isinstance(sources, dict):
+        return [{"name": name} | source if isinstance(source, dict) else source for name, source in sources.items()]
+    return sources
+
+
+class Index(BaseModel):
+    """`bundle.json`. Keys that this version does not know are ignored."""
+
+    captured_at: WrittenTime = None
+    sources: Annotated[list[_Source] | None, BeforeValidator(_listed)] = None
+    alert: Alert | None = None  # as it was understood, which a webhook body cannot always express
+
+    def statuses(self) -> list[SourceStatus]:
+        return [SourceStatus(**source.model_dump()) for source in self.sources or ()]
+
+
+class _Release(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    service: str = Field(min_length=1)
+    baseline: str | None = None
+    canary: str | None = None
+    started_at: WrittenTime = None
+
+
+class _StoredCluster(BaseModel):
+    cluster: Cluster
+
+
+def load_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path), strict=False)
+    except json.JSONDecodeError as error:
+        raise BundleError(f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
+    except (RecursionError, ValueError):
+        raise BundleError("its JSON is nested too deeply, or holds an overlong number") from None
+
+
+def read_index(document: object) -> Index:
+    _check_version(document, VERSION)
+    return _validated(Index, document)
+
+
+def read_release(document: object) -> Release:
+    return Release(**_validated(_Release, document).model_dump())
+
+
+def read_stored_cluster(document: object) -> Cluster:
+    _check_version(document, CLUSTER_VERSION)
+    return _validated(_StoredCluster, document).cluster
+
+
+def read_commands(document: object) -> dict[str, object]:
+    if not isinstance(document, dict):
+        raise BundleError("it must be one JSON object, from each command line to its output")
+    return document
+
+
+def _check_version(document: object, newest: int) -> None:
+    written = str(document.get("version", newest) if isinstance(document, dict) else newest)
+    major = written.removeprefix("v").split(".")[0]
+    if not (major.isascii() and major.isdigit() and len(major) < 10):
+        raise BundleError("its version is not a number")
+    if int(major) > newest:
+        raise NewerFormatError(
+            f"it has format version {major}, and this Housecall reads up to {newest}; upgrade Housecall"
+        )
+
+
+def _validated(model: type[M], document: object) -> M:
+    if not isinstance(document, dict):
+        raise BundleError("it must be one JSON object")
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise BundleError(explain(error)) from None

@@ -1,0 +1,156 @@
+"""Raw log lines into rows: the time, the level and the text that is worth reading."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from housecall.core.tables import LOGS
+from housecall.signals.timestamps import parse_times, plausible
+
+# Room for a long stack trace. Its end is kept too, because that is where the innermost cause stands.
+MESSAGE_LIMIT = 16_000
+MESSAGE_TAIL = 4_000
+CUT = " [...cut...] "
+
+_LEVELS = {
+    spelling: level
+    for level, spellings in {
+        "debug": "debug dbg dbug trace trce verbose fine finer finest d",
+        "info": "info inf information informational notice note system log i",
+        "warn": "warn warning wrn w",
+        "error": "error err eror erro fail severe e",
+        "fatal": "fatal ftl fata crit critical panic dpanic alert emerg emergency f",
+    }.items()
+    for spelling in spellings.split()
+}
+_PINO_LEVELS = {"10": "debug", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
+
+# A level stands in a line's head. Further in, the same word is part of what is being said.
+_HEAD = 100
+_WORD = "(?:trace|debug|info|notice|note|warn|warning|error|err|severe|fatal|crit|critical|panic|emerg)"
+_LEVEL_MARK = (
+    r"(?-u)(?:^|[ \t\[(|:-])(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC|DBG|INF|WRN|ERR)"
+    r"(?:[ \t\])|:\[]|$)"
+    rf"|[\[<\t](?i:{_WORD}) *[\]>\t]"
+    rf'|(?:level|lvl|severity)"?[=:] ?"?(?i:{_WORD})\b'
+    rf"|^(?i:{_WORD}|fail|dbug|trce)(?:[:\t]| error:)"
+    r"|^[IWEF][0-9]{4} "
+)
+_CONTINUATION = r"^(?:[ \t]|at [^ ]+\(|Caused by: |\.\.\. [0-9]+ )"
+_ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-B])?"
+
+# As the container runtime or `kubectl logs --prefix --timestamps` puts it before the program's own text.
+_POD_PREFIX = r"^\[pod/([^/\]]+)/[^\]]+\] "
+_RUNTIME_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)(?: (?:stdout|stderr) [FP])?(?: |$)"
+_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC| GMT)?"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_OWN_TIME = rf"(?:[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}}[T ]|[0-9]{{1,2}}[-/ ]{_MONTH}[-/ ][0-9]{{4}}[: ]){_CLOCK}"
+
+_JSON_KEYS = {
+    "time": ("time", "timestamp", "@timestamp", "ts", "Timestamp", "asctime", "@t", "t.$date", "instant.epochSecond"),
+    "level": ("level", "severity", "levelname", "log.level", "lvl", "severity_text", "LogLevel", "Level", "@l", "s"),
+    "message": ("message", "msg", "Message", "event", "log", "body", "@m", "@mt"),
+    "trace_id": ("trace_id", "traceId", "traceID", "trace.id", "TraceId"),
+    "span_id": ("span_id", "spanId", "spanID", "span.id", "SpanId"),
+}
+_ERROR_KEYS = (
+    *("error", "err", "error.message", "errorMessage", "exception", "Exception", "@x", "thrown", "cause", "reason"),
+    *("exc_info", "stack", "stacktrace", "stack_trace", "error.stack_trace"),
+)
+
+
+def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
+    """Turn `message` (one raw line), `service`, `container` and `run` into a logs table. Blank lines are dropped."""
+    text = pl.col("message")
+    rows = (
+        lines.with_columns(strip_ansi(lines["message"]).str.strip_chars_end())
+        .with_columns(text.str.replace(_POD_PREFIX, ""), instance=text.str.extract(_POD_PREFIX))
+        .with_columns(
+            text.str.replace(_RUNTIME_TIME, ""),
+            stamp=pl.when(text.str.contains(_RUNTIME_TIME)).then(text.str.splitn(" ", 2).struct[0]),
+        )
+        .filter(text != "")
+    )
+    fields = _json_fields(rows["message"])
+    continues = text.str.contains(_CONTINUATION)
+    own_time = pl.when(pl.col("stamp").is_null() & ~continues).then(text.str.head(_HEAD)).str.extract(_OWN_TIME, 0)
+    # Only a year-first date is taken from JSON: nothing in a log could settle 01/02/2024.
+    json_time = pl.when(fields["time"].str.contains(r"^\s*[0-9]{4}")).then(fields["time"])
+    times = parse_times(rows.select(pl.coalesce("stamp", json_time, own_time)).to_series())
+    rows = rows.with_columns(
+        pl.coalesce(fields["message"], text.str.replace(rf"^(?:\[{_OWN_TIME}\]|{_OWN_TIME})[ \t]+", "")),
+        fields["trace_id"],
+        fields["span_id"],
+        time=pl.when(plausible(times)).then(times),
+    ).with_columns(pl.col("time").forward_fill().over("service", "container", "run"))
+    stated = fields["level"].replace(_PINO_LEVELS)
+    return rows.with_columns(level=levels(stated, rows["message"])).select(LOGS.names())
+
+
+def levels(stated: pl.Series, messages: pl.Series) -> pl.Series:
+    """The stated level in Housecall's five words, or else the one that the line shows."""
+    spellings = stated.unique().drop_nulls()
+    known = _translate(stated, spellings, spellings.str.strip_chars())
+    if not known.has_nulls():
+        return known
+    text = pl.first()
+    mark = text.str.head(_HEAD).str.extract(_LEVEL_MARK, 0)
+    marks = messages.to_frame().lazy().select(pl.when(~text.str.contains(_CONTINUATION)).then(mark)).collect()
+    distinct = marks.to_series().unique().drop_nulls()
+    words = distinct.str.replace("^(?:level|lvl|severity)", "").str.extract("[A-Za-z]+", 0)
+    return known.fill_null(_translate(marks.to_series(), distinct, words))
+
+
+def strip_ansi(messages: pl.Series) -> pl.Series:
+    return messages.str.replace_all(_ANSI, "") if messages.str.contains("\x1b", literal=True).any() else messages
+
+
+def cut_long(messages: pl.Series) -> tuple[pl.Series, int]:
+    """Cut the middle out of overlong messages, and count them. Redact first: a cut can split a credential."""
+    rows = (messages.str.len_bytes() > MESSAGE_LIMIT).arg_true()
+    rows = rows.filter(messages.gather(rows).str.len_chars() > MESSAGE_LIMIT)
+    if rows.is_empty():
+        return messages, 0
+    long = messages.gather(rows)
+    short = long.str.head(MESSAGE_LIMIT - MESSAGE_TAIL - len(CUT)) + CUT + long.str.tail(MESSAGE_TAIL)
+    return messages.clone().scatter(rows, short), len(rows)
+
+
+def json_field(lines: pl.Series, key: str) -> pl.Series:
+    """One key's value in each JSON line, as text. A dotted key may also be a path."""
+    found = lines.str.json_path_match(f"$['{key}']")
+    if "." in key:
+        found = found.fill_null(lines.str.json_path_match("$" + "".join(f"['{part}']" for part in key.split("."))))
+    return found
+
+
+def _translate(column: pl.Series, distinct: pl.Series, words: pl.Series) -> pl.Series:
+    meanings = words.str.to_lowercase().replace_strict(_LEVELS, default=None, return_dtype=pl.String)
+    return column.replace_strict(distinct, meanings, default=None, return_dtype=pl.String)
+
+
+def _json_fields(lines: pl.Series) -> dict[str, pl.Series]:
+    rows = lines.str.starts_with("{").arg_true()
+    objects = lines.gather(rows)
+    found = {role: _first_of(objects, keys) for role, keys in _JSON_KEYS.items()}
+    errors = [key + "=" + _first_of(objects, [key]).replace(["", "{}"], None) for key in _ERROR_KEYS]
+    message = found["message"].str.strip_chars_end().replace("", None)
+    joined = pl.concat_str([pl.lit(part) for part in (message, *errors)], separator=" ", ignore_nulls=True)
+    found["message"] = pl.select(pl.when(message.is_not_null()).then(joined)).to_series()
+    return {role: _nulls(len(lines)).scatter(rows, values).rename(role) for role, values in found.items()}
+
+
+def _first_of(objects: pl.Series, keys: Sequence[str]) -> pl.Series:
+    """Each key costs a parse, so a line is parsed only for keys that it mentions."""
+    found = _nulls(len(objects))
+    for key in keys:
+        if not found.has_nulls():
+            break
+        mentions = objects.str.contains(('"' if "." not in key else "") + key.split(".")[-1] + '"', literal=True)
+        if len(rows := (mentions & found.is_null()).arg_true()):
+            found = found.scatter(rows, json_field(objects.gather(rows), key))
+    return found
+
+
+def _nulls(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).extend_constant(None, count)
