@@ -92,8 +92,5 @@ def delete(
     if age is not None and age < SHORTEST_AGE:
         raise HousecallError("--older-than must be at least 1h. Note that m means minutes: six months is 180d.")
     with open_store(home()) as store:
-        if age:
-            deleted = store.runs.delete_before(datetime.now(UTC) - age)
-        else:
-            deleted = store.runs.delete(*chosen or [])
+        deleted = store.runs.delete_before(datetime.now(UTC) - age) if age else store.runs.delete(*(chosen or []))
     emit((json.dumps({"deleted": deleted}) if as_json else f"Deleted {count(deleted, 'run')}.") + "\n")

@@ -44,7 +44,7 @@ def tell(report: Report) -> Story:
         first=first,
         found=found,
         others=report.causes[1:],
-        since=(first.since or report.onset) if first else None,
+        since=(first.since or (report.onset if found else None)) if first else None,
         steps=(first.next_steps if first else ()) or _ways_forward(report, unread),
         sources=sources,
         unread=unread,

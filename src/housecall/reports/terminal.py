@@ -121,9 +121,9 @@ def _context(report: Report, story: Story, screen: Screen) -> Ranked:
         if report.baseline:
             compared += f", against {period(report.baseline, known_day=day(report.window.start))}"
         yield CONTEXT, Entry("Window", screen.wrap(compared))
-    for label, outcome, rank in (("Data", "data", CONTEXT), ("Empty", "empty", CONTEXT)):
+    for outcome in ("data", "empty"):
         if names := [source.name for source in report.sources if source.outcome == outcome]:
-            yield rank, Entry(label, screen.wrap(_names(names, screen, room)))
+            yield CONTEXT, Entry(outcome.capitalize(), screen.wrap(_names(names, screen, room)))
 
 
 def _skills_in_brief(report: Report, screen: Screen, room: int) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from housecall.core.records import Window
 
-_COMMAND = re.compile(r"`([^`]+)`")
+_COMMAND = re.compile(r"`(\s*[^`\s][^`]*)`")
 _NON_JOINER = "\u200c"  # invisible, but part of ordinary spelling in Persian and in Indic scripts
 _SCALES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 

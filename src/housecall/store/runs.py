@@ -100,10 +100,7 @@ def _resolve(connection: sa.Connection, run: str) -> str:
     if not run:
         raise StoreError(f"Give a run's id, the start of one, or `{LAST}`.")
     newest = sa.select(runs.c.id).order_by(runs.c.number.desc())
-    if run == LAST:
-        query = newest.limit(1)
-    else:
-        query = newest.where(runs.c.id.istartswith(run, autoescape=True))
+    query = newest.limit(1) if run == LAST else newest.where(runs.c.id.istartswith(run, autoescape=True))
     found: list[str] = list(connection.scalars(query))
     if run in found:
         return run

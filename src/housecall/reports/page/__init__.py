@@ -62,7 +62,7 @@ def _templates() -> Environment:
 def _printable(value: object) -> object:
     """Every value passes through here on its way into the page, before it is escaped."""
     if isinstance(value, float):
-        return f"{round(value, 2):g}"
+        return f"{round(value, 2):g}"  # coordinates
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\n".join(text.plain_lines(value))
     return value

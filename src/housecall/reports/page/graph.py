@@ -78,7 +78,8 @@ def draw_graph(report: Report, sheet: Sheet) -> Drawing:
     centres = place(layers, width=sheet.width, node_width=sheet.node_width + NODE_GAP, bend_width=BEND_WIDTH)
     names = {name: _name_lines(name, int((sheet.node_width - PADDING) / CELL_WIDTH)) for name in shown}
     height = max(len(names[name]) + (name in marks) for name in shown) * LINE_HEIGHT + 2 * PADDING
-    tops = {slot: PADDING + index * (height + ROW_GAP) for index, row in enumerate(layers.rows) for slot in row}
+    row_height = float(height + ROW_GAP)
+    tops = {slot: PADDING + index * row_height for index, row in enumerate(layers.rows) for slot in row}
 
     def node(name: str) -> Node:
         lines = names[name]
