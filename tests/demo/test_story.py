@@ -1,4 +1,3 @@
-import json
 import socket
 
 import polars as pl
@@ -8,6 +7,7 @@ from housecall.demo import record
 from housecall.demo.errors import DemoError
 from housecall.demo.layout import SERVICES, Fault
 from housecall.demo.story import draw_decoy
+from housecall.signals.bundle import read_bundle
 
 
 def test_a_healthy_run_with_a_release_is_an_ordinary_bundle_even_behind_a_proxy(tmp_path, monkeypatch):
@@ -23,9 +23,9 @@ def test_a_healthy_run_with_a_release_is_an_ordinary_bundle_even_behind_a_proxy(
             proxy.accept()
 
     assert (truth.cause, truth.decoy) == (None, "cart")
-    manifest = json.loads((tmp_path / "bundle.json").read_text())
-    tables = {source["name"]: pl.read_csv(tmp_path / f"{source['name']}.csv") for source in manifest["sources"]}
-    assert manifest["version"] == 1
+    bundle = read_bundle(tmp_path)
+    tables = {source.name: getattr(bundle.signals, source.name) for source in bundle.sources}
+    assert [source.rows for source in bundle.sources] == [table.height for table in tables.values()]
     assert tables["changes"]["service"].to_list() == ["cart"]
     assert set(tables["metrics"]["service"]) == set(tables["logs"]["service"]) == set(SERVICES)
     assert set(tables["logs"]["trace_id"].drop_nulls()) == set(tables["spans"]["trace_id"])

@@ -29,7 +29,7 @@ RULES = (
     Rule("HighLatency", "latency_p95_seconds", 0.3, "p95 latency of {service} is above 300 ms", FRONT_DOOR),
     Rule("HighErrorRate", "error_ratio", 0.03, "More than 3% of requests to {service} fail", FRONT_DOOR),
     Rule("HighCpu", "cpu_cores", 0.25, "{service} uses more than a quarter of a core"),
-    Rule("HighMemory", "memory_bytes", 80 * 2**20, "{service} holds more than 80 MiB"),
+    Rule("HighMemory", "memory_bytes", 64 * 2**20, "{service} holds more than 64 MiB"),
 )
 
 

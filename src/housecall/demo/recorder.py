@@ -44,8 +44,10 @@ def write_bundle(folder: Path, shop: Shop, scraper: Scraper, window: Window, fir
     }
     sources = {}
     for name, (table, query) in tables.items():
-        table.write_csv(folder / f"{name}.csv", datetime_format=_RFC_3339)
-        sources[name] = {"name": name, "query": query, "outcome": "empty" if table.is_empty() else "data"}
+        if table.height:
+            table.write_csv(folder / f"{name}.csv", datetime_format=_RFC_3339)
+        outcome = "data" if table.height else "empty"
+        sources[name] = {"name": name, "query": query, "outcome": outcome, "rows": table.height}
     if scraper.missed:
         sources["metrics"] |= {"outcome": "partial", "detail": f"scrapes that got no answer: {scraper.missed}"}
     captured_at = datetime.now(UTC).isoformat()
