@@ -11,7 +11,7 @@ from housecall.reports import story as says
 from housecall.reports.screen import BLANK, COMMAND, MARGIN, Entry, Piece, Screen, compose, fit
 from housecall.reports.series import sparkline
 from housecall.reports.story import Story, tell
-from housecall.reports.text import count, day, instant, number, percent, period, plain_lines, some
+from housecall.reports.text import clock, count, day, instant, number, percent, period, plain_lines, some
 
 HEIGHT = 23  # of a 24-row screen; the prompt takes the last
 NARROWEST, WIDEST = 40, 110  # below, labels leave no room for text; above, lines are tiring to read
@@ -44,7 +44,7 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     for fact in () if story.first else report.facts[:3]:
         yield SECOND, Entry("Seen", screen.wrap((fact.component, "bold"), " ", says.observation(fact), limit=1))
     for chart in story.charts[:1]:
-        yield FIRST, _trend(chart, screen, named=story.first is None)
+        yield FIRST, _trend(chart, report, screen, named=story.first is None)
     yield from _first_steps(story, screen)
     yield SPACE, BLANK
     yield from _context(report, story, screen)
@@ -87,16 +87,19 @@ def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | N
     return Entry(label, [*lines, *(Text.assemble("  ", (part, "dim")) for part in origin if part)])
 
 
-def _trend(chart: Chart, screen: Screen, *, named: bool, whole: bool = False) -> Entry:
+def _trend(chart: Chart, report: Report, screen: Screen, *, named: bool, whole: bool = False) -> Entry:
     room = screen.width - MARGIN
-    line = sparkline(chart, min(SPARK_WIDTH, room // 3), BLOCKS if screen.can_show(BLOCKS) else ASCII_BLOCKS)
-    values = [value for _, value in sorted(chart.points)]
+    levels = BLOCKS if screen.can_show(BLOCKS) else ASCII_BLOCKS
+    line = sparkline(chart, min(SPARK_WIDTH, room // 3), levels, report.window)
+    values = [value for _, value in chart.points]
     if chart.usual is None:
         figures = f"{number(min(values))} to {number(max(values))}"
     else:
         usual = chart.usual
         furthest = max(values, key=lambda value: abs(value - usual))
         figures = f"usual {number(usual)}, {'peak' if furthest >= usual else 'low'} {number(furthest)}"
+    if len(chart.points) > 1 and line.endswith(" "):
+        figures += f"; no data after {clock(max(chart.points)[0])} UTC"
     title = f"{chart.component} {chart.title}" if named else chart.title
     pieces: list[Piece] = [(line, "magenta"), (f"  {title}: {figures}", "")]
     return Entry("Trend", screen.wrap(*pieces, limit=None if whole else 2))
@@ -168,7 +171,7 @@ def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]
     if story.first:
         yield from _details(story.first, report, story, screen)
     else:
-        yield from (_trend(chart, screen, named=True, whole=True) for chart in story.charts)
+        yield from (_trend(chart, report, screen, named=True, whole=True) for chart in story.charts)
         yield from (Entry("Next", screen.step("- ", step)) for step in story.steps)
     for cause in story.others:
         since = f"since {instant(cause.since)}, " if cause.since else ""
@@ -179,7 +182,7 @@ def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]
     suspects = {cause.component for cause in report.causes}
     bystanders = [chart for chart in story.other_charts if chart.component not in suspects]
     for section in (
-        [_trend(chart, screen, named=True, whole=True) for chart in bystanders],
+        [_trend(chart, report, screen, named=True, whole=True) for chart in bystanders],
         list(_surroundings(report, screen)),
         list(_facts(report, screen)),
         list(_skills(report, screen)),
@@ -192,7 +195,7 @@ def _details(cause: Cause, report: Report, story: Story, screen: Screen) -> Iter
     yield from (_evidence(evidence, report, screen, limit=None) for evidence in cause.evidence)
     for chart in (*story.charts, *story.other_charts):
         if chart.component == cause.component:
-            yield _trend(chart, screen, named=False, whole=True)
+            yield _trend(chart, report, screen, named=False, whole=True)
     for step in story.steps if cause is story.first else cause.next_steps:
         yield Entry("Next", screen.step("- ", step))
     yield from (Entry("Also", screen.wrap(("- ", "dim"), finding, indent=2)) for finding in cause.also)

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from housecall.core.report import Chart
 from housecall.reports.page.chart import plot
 from housecall.reports.series import sparkline
-from tests.reports.samples import ONSET, chart, minute
+from housecall.reports.terminal import render_terminal
+from tests.reports.samples import ONSET, chart, minute, slow_price
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
@@ -19,6 +20,13 @@ def test_axes_have_round_numbers_and_the_marks_fall_where_they_happened():
 def test_no_line_is_drawn_across_missing_data():
     drawn = plot(chart(missing=[*range(-30, -20), *range(-19, -10)]), onset=None, alert=None)
     assert (len(drawn.lines), len(drawn.gaps), len(drawn.dots)) == (2, 2, 1)
+
+
+def test_a_series_that_stopped_is_shown_to_have():
+    stopped = chart(missing=range(17))
+    drawn = plot(stopped, onset=ONSET, alert=None, analysed=slow_price().window)
+    assert [(round(left), round(width)) for left, width in drawn.gaps] == [(70, 30)]
+    assert "no data after 03:11:30 UTC" in " ".join(render_terminal(slow_price(charts=(stopped,))).plain.split())
 
 
 def test_an_alert_hours_away_does_not_squash_the_series():

@@ -26,7 +26,7 @@ def render_html(report: Report) -> str:
     alert_time = report.event.alert.started_at if report.event.alert else None
 
     def plot_of(chart: Chart) -> Plot:
-        return plot(chart, onset=report.onset, alert=alert_time)
+        return plot(chart, onset=report.onset, alert=alert_time, analysed=report.window)
 
     style = files(__name__).joinpath("templates/report.css").read_text(encoding="utf-8")
     return (

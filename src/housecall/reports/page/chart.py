@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 
+from housecall.core.records import Window
 from housecall.core.report import Chart
-from housecall.reports.series import share, stretches
+from housecall.reports.series import axis_end, share, stretches
 from housecall.reports.text import day, number
 
 VALUE_TICKS = 4
@@ -37,12 +38,15 @@ class Plot:
     extent: str  # in words, for a reader who cannot see the chart
 
 
-def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None) -> Plot:
+def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None, analysed: Window | None = None) -> Plot:
     parts = stretches(chart)
     values = [value for part in parts for _, value in part]
     levels = _levels([*values, *([] if chart.usual is None else [chart.usual])])
 
-    first, last = parts[0][0][0], parts[-1][-1][0]
+    first, last = parts[0][0][0], axis_end(parts, analysed)
+    silences = [(before[-1][0], after[0][0]) for before, after in pairwise(parts)]
+    if (final := parts[-1][-1][0]) < last:
+        silences.append((final, last))
     reach = (last - first) * MARK_REACH
     near = [mark for mark in (onset, alert) if mark and first - reach <= mark.timestamp() <= last + reach]
     times = [first, last, *(mark.timestamp() for mark in near)]
@@ -58,7 +62,7 @@ def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None) -> Plo
         chart=chart,
         lines=tuple("M" + " ".join(f"{x(t):.2f},{y(v):.2f}" for t, v in part) for part in parts if len(part) > 1),
         dots=tuple((x(part[0][0]), y(part[0][1])) for part in parts if len(part) == 1),
-        gaps=tuple((x(before[-1][0]), x(after[0][0]) - x(before[-1][0])) for before, after in pairwise(parts)),
+        gaps=tuple((x(since), x(until) - x(since)) for since, until in silences),
         values=tuple(Tick(y(level), number(level)) for level in levels),
         times=tuple(Tick(x(time), label) for time, label in _clock_ticks(start, end)),
         usual=None if chart.usual is None else Tick(y(chart.usual), number(chart.usual)),
