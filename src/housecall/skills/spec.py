@@ -34,7 +34,7 @@ class Call(Record):
     """One request to the catalogue. Parameters may hold placeholders such as `{service}`, filled from the event."""
 
     capability: str
-    parameters: dict[str, str] = {}
+    parameters: dict[str, Patterns] = {}
     required: bool = False
 
 

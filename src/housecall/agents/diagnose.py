@@ -1,0 +1,57 @@
+"""The diagnose agent: what broke, since when, and why it thinks so."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+
+from housecall.agents import findings
+from housecall.agents.gathering import gather
+from housecall.agents.ranking import rank
+from housecall.agents.verdict import decide
+from housecall.analysis.study import study
+from housecall.core.bundle import Bundle
+from housecall.core.events import Event
+from housecall.core.redaction import redact_record
+from housecall.core.report import Edge, Report
+from housecall.signals.recorded import RecordedSource
+from housecall.skills.checks import apply_checks
+from housecall.skills.matching import match_skills
+from housecall.skills.pool import Pool
+
+MOST_FACTS = 200  # kept with the run, strongest first
+
+
+async def diagnose_event(
+    event: Event, bundle: Bundle, pool: Pool, *, run_id: str, clock: datetime, progress: Callable[[str], None]
+) -> Report:
+    matched = match_skills(pool.skills.values(), event)
+    progress(f"Running the calls of {len(matched)} Skills")
+    data = await gather(matched, event, RecordedSource(bundle))
+    progress("Analysing")
+    seen = await asyncio.to_thread(study, data.signals, data.tails, event)
+    found = {skill.name: apply_checks(skill, seen.facts) for skill in data.skills}
+    suspects = rank([finding for own in found.values() for finding in own], seen.graph, event.service)
+    verdict, reason = decide(suspects, event, bundle.sources, bool(seen.window or data.signals.cluster))
+    causes = findings.causes(suspects) if verdict != "no_fault" else ()
+    left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
+    return redact_record(
+        Report(
+            id=run_id,
+            created_at=clock,
+            bundle=bundle.name,
+            verdict=verdict,
+            reason=reason,
+            causes=causes,
+            event=event,
+            onset=seen.onset if causes else None,
+            baseline=seen.baseline,
+            window=seen.window,
+            skills=tuple(run.model_copy(update={"findings": len(found.get(run.name, ()))}) for run in data.runs),
+            sources=bundle.sources,
+            warnings=(*left_out, *seen.notes),
+            timeline=findings.timeline(causes, seen, event),
+            charts=findings.charts(causes, seen, event),
+            graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),
+            facts=tuple(seen.facts[:MOST_FACTS]),
+        )
+    )

@@ -1,0 +1,102 @@
+"""Run the matched Skills' calls, in parallel, and pool what they return."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from housecall.core import tables
+from housecall.core.catalogue import Request
+from housecall.core.errors import SkillError
+from housecall.core.events import Event
+from housecall.core.report import CallStatus, SkillRun
+from housecall.core.tables import Signals
+from housecall.signals.recorded import Answer, RecordedSource
+from housecall.skills.calls import request_for
+from housecall.skills.matching import Matched
+from housecall.skills.skill import Skill
+from housecall.skills.spec import Call
+
+CALLS_IN_FLIGHT = 8
+
+
+@dataclass(frozen=True)
+class Gathered:
+    signals: Signals
+    tails: pl.DataFrame
+    skills: list[Skill]  # those whose required calls all gave data
+    runs: list[SkillRun]  # one for each Skill that matched
+
+
+async def gather(matched: Sequence[Matched], event: Event, source: RecordedSource) -> Gathered:
+    plans = [[(call, _plan(call, event)) for call in each.skill.calls] for each in matched]
+    requests = list(dict.fromkeys(request for plan in plans for _, request in plan if isinstance(request, Request)))
+    slots = asyncio.Semaphore(CALLS_IN_FLIGHT)
+
+    async def fetch(request: Request) -> Answer:
+        async with slots:
+            return await source.fetch(request)
+
+    answers: dict[Request | str, Answer] = dict(zip(requests, await asyncio.gather(*map(fetch, requests)), strict=True))
+    runs = [
+        _run(
+            each,
+            [_status(call, answers.get(request) or Answer("empty", detail=str(request))) for call, request in plan],
+        )
+        for each, plan in zip(matched, plans, strict=True)
+    ]
+    used = {request for run, plan in zip(runs, plans, strict=True) if run.ran for _, request in plan}
+
+    def given(capability: str) -> list[Answer]:
+        return [answers[request] for request in requests if request in used and request.capability == capability]
+
+    signals = Signals(
+        metrics=_union(given("metrics.series"), tables.METRICS),
+        logs=_union(given("logs.lines"), tables.LOGS),
+        spans=_union(given("traces.spans"), tables.SPANS),
+        changes=_union(given("changes.recent"), tables.CHANGES),
+        topology=_union(given("topology.edges"), tables.TOPOLOGY),
+        cluster=next((answer.cluster for answer in given("kubernetes.state")), None),
+    )
+    skills = [each.skill for each, run in zip(matched, runs, strict=True) if run.ran]
+    return Gathered(signals, _union(given("logs.tail"), tables.LOGS), skills, runs)
+
+
+def _plan(call: Call, event: Event) -> Request | str:
+    """The request, or why there can be none."""
+    try:
+        return request_for(call, event)
+    except SkillError as error:
+        return str(error)
+
+
+def _status(call: Call, answer: Answer) -> CallStatus:
+    return CallStatus(
+        capability=call.capability,
+        parameters={name: ", ".join(values) for name, values in call.parameters.items()},
+        required=call.required,
+        outcome=answer.outcome,
+        rows=answer.table.height,
+        detail=answer.detail,
+    )
+
+
+def _run(matched: Matched, calls: list[CallStatus]) -> SkillRun:
+    lacking = next((call for call in calls if call.required and call.outcome in ("empty", "failed")), None)
+    why = f"needs {lacking.capability}: {lacking.detail}" if lacking else matched.why
+    skill = matched.skill
+    return SkillRun(
+        name=skill.name, version=skill.version, origin=skill.origin, ran=not lacking, why=why, calls=tuple(calls)
+    )
+
+
+def _union(answers: list[Answer], schema: pl.Schema) -> pl.DataFrame:
+    """Calls may overlap. A row that two of them return counts once; a line that was logged twice still counts twice."""
+    parts = sorted((answer.table for answer in answers if answer.table.height), key=len, reverse=True)
+    whole = parts[0] if parts else schema.to_frame()
+    for part in parts[1:]:
+        whole = pl.concat(
+            [whole, part.join(whole, on=whole.columns, how="anti", nulls_equal=True, maintain_order="left")]
+        )
+    return whole

@@ -1,0 +1,1 @@
+"""Log lines: their templates, how often each comes, and in what order."""

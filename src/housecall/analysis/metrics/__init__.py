@@ -1,0 +1,1 @@
+"""Metric series: what each measures, when they changed, and by how much."""

@@ -1,0 +1,1 @@
+"""Spans: where the time goes, where errors start, and who is called."""

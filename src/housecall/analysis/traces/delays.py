@@ -1,0 +1,134 @@
+"""Where time was added: inside a service, or between a caller and its callee."""
+
+from collections import Counter
+from typing import Any
+
+import polars as pl
+
+from housecall.analysis import wording
+from housecall.analysis.numbers import FAINTEST, grade, share_rise
+from housecall.analysis.periods import Periods
+from housecall.core.facts import Evidence, Fact
+
+FEWEST_SPANS = 2
+SLOW_FACTOR = 2.0  # a span is slow at this many times its baseline's 90th percentile
+LEAST_SLOWDOWN_MS = 5.0  # less is scheduling noise
+NOTABLE_SIGMAS = 2.5
+NOTABLE_SHARE = 0.2
+ROSE = 0.25  # the strength from which an edge counts as one of those that rose
+
+
+def delay_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
+    """`tree` has `after`."""
+    usual_request = tree.filter(~pl.col("after"), pl.col("parent").is_null())["duration_ms"].median()
+    # Added time matters in proportion to what a whole request takes.
+    notable_ms = max(usual_request if isinstance(usual_request, float) else 0, 2 * LEAST_SLOWDOWN_MS)
+    # A call that timed out has no child, but its time is still not the caller's own.
+    work = tree.lazy().filter(pl.col("is_call").mean().over("service", "place") < 0.5, ~pl.col("is_call"))
+    own = _slowdowns(work, ["service", "place"], "self_ms", notable_ms).unique("service", maintain_order=True)
+    calls = tree.lazy().filter(pl.col("gap_ms").is_not_null())
+    edges = _slowdowns(calls, ["caller", "service"], "gap_ms", notable_ms)
+    own, edges = pl.collect_all([own, edges])
+    slow = own.filter(pl.col("strength") >= FAINTEST).iter_rows(named=True)
+    return [_self_fact(row, periods) for row in slow] + _gap_facts(edges.to_dicts(), periods)
+
+
+def _slowdowns(spans: pl.LazyFrame, keys: list[str], column: str, notable_ms: float) -> pl.LazyFrame:
+    """Compare shares of slow spans, not medians, so that one slow replica among several still shows."""
+    took, after = pl.col(column), pl.col("after")
+    usual = (
+        spans.filter(~after)
+        .group_by(keys)
+        .agg(usual=took.median(), limit=SLOW_FACTOR * took.quantile(0.9, "lower") + LEAST_SLOWDOWN_MS)
+    )
+    slow = took > pl.col("limit")
+    sigmas = share_rise(pl.col("slow_before"), pl.col("before"), pl.col("slow_now"), pl.col("now"))
+    rise = pl.col("slow_now") / pl.col("now") - pl.col("slow_before") / pl.col("before")
+    added = pl.col("level") - pl.col("usual")
+    strength = grade(sigmas, NOTABLE_SIGMAS, 3) * grade(rise, NOTABLE_SHARE) * grade(added, notable_ms, 1)
+    return (
+        spans.join(usual, on=keys)
+        .group_by(keys)
+        .agg(
+            pl.col("usual").first(),
+            before=(~after).sum(),
+            now=after.sum(),
+            slow_before=(slow & ~after).sum(),
+            slow_now=(slow & after).sum(),
+            level=took.filter(slow & after).median(),
+            since=pl.col("start").filter(slow & after).min(),
+        )
+        .filter(pl.col("before") >= FEWEST_SPANS, pl.col("now") >= FEWEST_SPANS)
+        .with_columns(strength=strength.fill_null(0))
+        .sort(["strength", *keys], descending=True)
+    )
+
+
+def _counts(row: dict[str, Any]) -> str:
+    return (
+        f"rose from {wording.milliseconds(row['usual'])} to {wording.milliseconds(row['level'])} in "
+        f"{row['slow_now']:,} of {row['now']:,} spans ({row['slow_before']:,} of {row['before']:,} were slow before)"
+    )
+
+
+def _self_fact(row: dict[str, Any], periods: Periods) -> Fact:
+    query = f'service="{row["service"]}" operation="{row["place"]}"'
+    detail = f"time outside any child span {_counts(row)}"
+    return Fact(
+        component=row["service"],
+        role="origin",
+        kind="trace.self_time",
+        field=row["place"],
+        observed=wording.milliseconds(row["level"]),
+        expected=wording.milliseconds(row["usual"]),
+        strength=row["strength"],
+        since=row["since"],
+        details={"share": wording.percent(row["slow_now"] / row["now"])},
+        evidence=(Evidence(source="spans", query=query, detail=detail, window=periods.incident),),
+    )
+
+
+def _gap_facts(edges: list[dict[str, Any]], periods: Periods) -> list[Fact]:
+    """A gap lies between two services. It is held against the one more of whose other edges rose too."""
+    risen: Counter[str] = Counter()
+    calm: Counter[str] = Counter()
+    for edge in edges:
+        (risen if edge["strength"] >= ROSE else calm).update([edge["caller"], edge["service"]])
+
+    def suspicion(service: str) -> float:
+        return risen[service] / (risen[service] + calm[service] + 1)
+
+    blamed: dict[str, list[dict[str, Any]]] = {}
+    for edge in edges:
+        if edge["strength"] >= FAINTEST:
+            caller, callee = edge["caller"], edge["service"]
+            at_caller = risen[caller] > 1 and suspicion(caller) > suspicion(callee)
+            blamed.setdefault(caller if at_caller else callee, []).append(edge)
+    return [_gap_fact(service, own, risen[service] + calm[service], periods) for service, own in blamed.items()]
+
+
+def _gap_fact(service: str, edges: list[dict[str, Any]], degree: int, periods: Periods) -> Fact:
+    worst = edges[0]
+    doubt = 1.0
+    for edge in edges:
+        doubt *= 1 - edge["strength"] * (1 if edge is worst else 0.5)  # edges share traces, so each adds only half
+    return Fact(
+        component=service,
+        role="origin",
+        kind="trace.gap",
+        field=f"{worst['caller']} → {worst['service']}",
+        observed=wording.milliseconds(worst["level"]),
+        expected=wording.milliseconds(worst["usual"]),
+        strength=1 - doubt,
+        since=worst["since"],
+        details={"edges": f"{len(edges)} of {degree}"},
+        evidence=tuple(
+            Evidence(
+                source="spans",
+                query=f'caller="{edge["caller"]}" callee="{edge["service"]}"',
+                detail=f"the caller's span less the callee's {_counts(edge)}",
+                window=periods.incident,
+            )
+            for edge in edges[:3]
+        ),
+    )

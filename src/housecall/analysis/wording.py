@@ -1,0 +1,38 @@
+"""Numbers and times as a tired person reads them."""
+
+from datetime import timedelta
+
+QUOTE_LIMIT = 400
+
+
+def number(value: float) -> str:
+    size = abs(value)
+    for limit, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
+        if limit <= size < 1e15:
+            return f"{value / limit:.3g}{suffix}"
+    return f"{value:,.0f}" if 100 <= size < 1e6 else f"{value + 0.0:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def milliseconds(value: float) -> str:
+    return f"{value / 1000:.3g} s" if 1000 <= value < 1e6 else f"{number(value)} ms"
+
+
+def duration(length: timedelta) -> str:
+    seconds = abs(length.total_seconds())
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def quote(line: str) -> str:
+    line = " ".join(line.split())
+    return line if len(line) <= QUOTE_LIMIT else line[: QUOTE_LIMIT - 1] + "…"
+
+
+def listing(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,60 @@
+format: 1
+calls:
+  - {capability: metrics.series, required: true}
+  - {capability: topology.edges}
+  - {capability: kubernetes.state}
+knowledge:
+  - {section: CPU, checks: "cpu*"}
+  - {section: Memory, checks: "memory*"}
+  - {section: Network, checks: [packet-loss, slow-node]}
+checks:
+  - id: cpu
+    when: {kind: metric.cpu}
+    weight: 0.9
+    summary: "{component} is burning CPU: {field} rose from {expected} to {observed}."
+    next:
+      - Find the busy process or thread in {component}, with a profile if you can.
+      - To buy time, give {component} more CPU or more replicas.
+  - id: memory-leak
+    when: {kind: metric.memory, details: {shape: climbing}}
+    weight: 0.9
+    summary: "Memory use of {component} keeps climbing, as in a leak: {field} rose from {expected} to {observed}."
+    next:
+      - Take a heap dump of {component}, then restart it to buy time.
+      - Check what changed in {component} before the climb began.
+  - id: memory
+    when: {kind: metric.memory, details: {shape: step}}
+    weight: 0.8
+    summary: "{component} uses much more memory: {field} {direction} from {expected} to {observed}."
+    next: Compare the memory use of {component} with its limit, and find what holds it.
+  - id: disk
+    when: {kind: metric.disk}
+    weight: 0.8
+    summary: "The disk of {component} is filling: {field} {direction} from {expected} to {observed}."
+    next: Find what is growing on the disk of {component}; free space or enlarge the volume.
+  - id: disk-io
+    when: {kind: metric.disk_io}
+    weight: 0.7
+    summary: "{component} uses its disk much harder: {field} rose from {expected} to {observed}."
+    next: Find the process in {component} that reads or writes so much.
+  - id: packet-loss
+    when: {kind: metric.packet_loss}
+    weight: 0.85
+    summary: "{component} is losing network packets: {field} rose from {expected} to {observed}."
+    next: Check the interface counters and links of {component}, and measure loss to it from a neighbour.
+  - id: slow-node
+    when: {kind: metric.node_latency}
+    weight: 0.9
+    summary: >-
+      {observed} unrelated workloads on {component} slowed together ({workloads}), against {expected} elsewhere,
+      which points at the node or its network.
+    next:
+      - Compare round-trip times to {component} with those to other nodes.
+      - Move one workload off {component}, and see whether it recovers.
+  - id: setting-changed
+    when: {kind: metric.setting}
+    also:
+      - {role: symptom, min_strength: 0.3}
+    weight: 0.85
+    summary: "A setting of {component} changed as its trouble began: {field} {direction} from {expected} to {observed}."
+    next: Find who changed {field} of {component}, and put it back.

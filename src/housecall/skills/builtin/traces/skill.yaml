@@ -1,0 +1,47 @@
+format: 1
+calls:
+  - {capability: traces.spans, required: true}
+  - {capability: topology.edges}
+knowledge:
+  - {section: Own time, checks: own-time}
+  - {section: Gap, checks: gap}
+checks:
+  - id: own-time
+    when: {kind: trace.self_time}
+    weight: 0.8
+    summary: >-
+      {component} is slow in itself: its own time in {field} rose from {expected} to {observed} in {share} of spans.
+    next:
+      - Profile {field} in {component}, and look for a lock or an untraced call.
+      - Check what changed in {component}.
+  - id: gap
+    when: {kind: trace.gap}
+    weight: 0.8
+    summary: >-
+      Calls lose time at {component}, in the network or a queue outside any handler: on {field} the gap between
+      caller and callee rose from {expected} to {observed} ({edges} of its edges rose).
+    next:
+      - Compare round-trip times to {component} with those to its neighbours.
+      - Check the accept queue, worker pool and proxy of {component}.
+  - id: errors-start
+    when: {kind: trace.errors}
+    weight: 0.85
+    summary: "Errors start in {component}: {observed} of {field} fail with nothing failing below, against {expected} before."
+    next:
+      - Read the first errors that {component} logged after the onset.
+      - Check what changed in {component}.
+  - id: unanswered
+    when: {kind: trace.unanswered}
+    weight: 0.75
+    summary: "{component} does not answer: {observed} of calls on {field} fail with no span from it, against {expected} before."
+    next: Check that {component} is up, reachable, and not refusing work.
+  - id: more-calls
+    when: {kind: trace.calls, details: {direction: rose}}
+    weight: 0.45
+    summary: "{component} calls {field} far more: {observed} times a request, against {expected} before."
+    next: Look in {component} for retries, a cache that stopped working, or a call inside a loop.
+  - id: fewer-calls
+    when: {kind: trace.calls, details: {direction: fell}}
+    weight: 0.25
+    summary: "{component} calls {field} far less: {observed} times a request, against {expected} before."
+    next: Check whether {component} fails or returns before it makes this call.

@@ -1,0 +1,79 @@
+"""All the Skills in force: the built-in ones, overridden and extended by those in the home."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from housecall.core.errors import SkillError
+from housecall.core.records import Record
+from housecall.skills.folder import read_skill
+from housecall.skills.skill import Origin, Skill
+from housecall.skills.validation import problems
+
+BUILT_IN = Path(__file__).parent / "builtin"
+
+
+class Broken(Record):
+    """A folder that was left out. One bad Skill must not stop a diagnosis."""
+
+    folder: Path
+    problems: tuple[str, ...]
+
+
+class Pool(Record):
+    skills: dict[str, Skill] = {}
+    broken: tuple[Broken, ...] = ()
+
+
+def load_pool(home: Path) -> Pool:
+    return add_skills(built_in(), skill_folders(home / "skills"), "user")
+
+
+@cache
+def built_in() -> Pool:
+    return add_skills(Pool(), skill_folders(BUILT_IN), "built-in")
+
+
+def skill_folders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!._]*") if path.is_dir())
+
+
+def add_skills(pool: Pool, folders: Iterable[Path], origin: Origin) -> Pool:
+    """A new Skill takes the place of one with the same name. If it is broken, the old one stays."""
+    skills, broken = dict(pool.skills), list(pool.broken)
+    waiting: dict[str, Skill] = {}
+    for folder in folders:
+        try:
+            waiting[folder.name] = read_skill(folder, origin)
+        except SkillError as error:
+            broken.append(Broken(folder=folder, problems=(str(error),)))
+    while ready := [skill for skill in waiting.values() if skill.extends == skill.name or skill.extends not in waiting]:
+        for skill in ready:
+            del waiting[skill.name]
+            whole, found = _resolve(skill, skills)
+            if found:
+                broken.append(Broken(folder=skill.folder, problems=tuple(found)))
+            else:
+                skills[skill.name] = whole
+    broken += [Broken(folder=skill.folder, problems=("extends: goes round in a circle",)) for skill in waiting.values()]
+    return Pool(skills=dict(sorted(skills.items())), broken=tuple(broken))
+
+
+def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]]:
+    """The Skill with what it inherits, and its problems."""
+    if skill.extends is None:
+        return skill, problems(skill)
+    if skill.extends not in known:
+        return skill, [f"extends: there is no valid Skill {skill.extends!r}"]
+    parent = known[skill.extends]
+    replaced_checks = {check.id for check in skill.checks}
+    replaced_calls = {call.capability for call in skill.calls}
+    whole = skill.model_copy(
+        update={
+            "match": skill.match or parent.match,
+            "calls": (*skill.calls, *(call for call in parent.calls if call.capability not in replaced_calls)),
+            "checks": (*skill.checks, *(check for check in parent.checks if check.id not in replaced_checks)),
+            "knowledge": (*skill.knowledge, *parent.knowledge),
+        }
+    )
+    return whole, problems(whole)
