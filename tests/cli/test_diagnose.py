@@ -74,6 +74,10 @@ def test_without_json_an_error_goes_to_standard_error_alone(asked):
     assert (result.exit_code, result.stdout, result.stderr) == (2, "", "error: bad: holds nothing to analyse\n")
 
 
+def test_an_unset_variable_does_not_mean_the_current_folder(asked):
+    assert lines(diagnose("", "--json")) == [{"error": "A bundle's name is empty."}]
+
+
 def test_a_bug_is_placed_but_spills_no_secret_or_traceback(asked):
     result = diagnose("bug", "--json")
     assert "Unexpected KeyError at housecall" in result.stderr

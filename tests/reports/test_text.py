@@ -37,7 +37,7 @@ def test_numbers_are_short(value, written):
 
 
 def test_near_certainty_is_not_rounded_up_to_certainty():
-    assert (percent(0.999), percent(1)) == ("99%", "100%")
+    assert (percent(0.002), percent(0.999), percent(1)) == ("<1%", "99%", "100%")
 
 
 def test_a_stray_backtick_is_only_text():

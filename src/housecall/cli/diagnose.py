@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def diagnose(
     bundles: Annotated[
-        list[str], typer.Argument(metavar="BUNDLE...", help="A folder of telemetry, or a .zip or .tar.gz of one.")
+        list[str], typer.Argument(metavar="BUNDLE", help="A folder of telemetry, or a .zip or .tar.gz of one.")
     ],
     as_json: JsonOption = False,
     at: Annotated[
@@ -71,6 +71,10 @@ def _moment(text: str) -> datetime:
 
 
 def _diagnose(bundle: str, subject: str, at: datetime | None, service: str | None, namespace: str | None) -> "Report":
+    from housecall.core.errors import BundleError
+
+    if not bundle:  # an unset shell variable, most likely; as a path it would mean the current folder
+        raise BundleError("A bundle's name is empty.")
     with progress(subject) as update:
         from housecall import api
 
@@ -81,4 +85,4 @@ def _about(bundle: str, problem: str) -> str:
     from housecall.core.redaction import redact
 
     name = redact(bundle)
-    return problem if name in problem else f"{name}: {problem}"
+    return problem if not name or problem.startswith((f"{name}:", f"{name} ")) else f"{name}: {problem}"

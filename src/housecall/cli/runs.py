@@ -73,7 +73,7 @@ def runs(
 
 @app.command()
 def delete(
-    chosen: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="The runs to delete.")] = None,
+    chosen: Annotated[list[str] | None, typer.Argument(metavar="ID", help="The runs to delete.")] = None,
     older_than: Annotated[
         str | None, typer.Option("--older-than", metavar="AGE", help="Delete all runs older than this: 12h, 30d.")
     ] = None,

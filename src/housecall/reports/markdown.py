@@ -45,7 +45,7 @@ def _standing(cause: Cause, story: Story) -> str:
     moment = story.since if cause is story.first else cause.since
     since = f"Since **{instant(moment)}**. " if moment else ""
     check = " / ".join(_code(name) for name in (cause.skill, cause.check) if name)
-    return f"{since}Confidence {percent(cause.confidence)}" + (f", from {check}." if check else ".")
+    return f"{since}Confidence {_text(percent(cause.confidence))}" + (f", from {check}." if check else ".")
 
 
 def _reasoning(report: Report, story: Story) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _evidence(evidence: Evidence) -> str:
 
 def _background(report: Report, story: Story) -> Iterator[str]:
     moments = (
-        f"{instant(moment.time)}, {moment.kind} {_code(moment.component)}".strip() + f": {_text(moment.text)}"
+        f"{instant(moment.time)}, {moment.kind} {_code(says.subject(moment))}".strip() + f": {_text(moment.text)}"
         for moment in sorted(report.timeline, key=lambda moment: moment.time)
     )
     yield from _section("Timeline", _bullets(moments))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from housecall.core.facts import Fact
-from housecall.core.report import CallStatus, Cause, Chart, Outcome, Report, SkillRun, SourceStatus
+from housecall.core.report import CallStatus, Cause, Chart, Moment, Outcome, Report, SkillRun, SourceStatus
 from housecall.reports.text import count, instant, period
 
 _VERDICTS = {"cause_found": "Cause found", "inconclusive": "Inconclusive", "no_fault": "No fault found"}
@@ -56,8 +56,8 @@ def tell(report: Report) -> Story:
 def _ways_forward(report: Report, unread: tuple[SourceStatus, ...]) -> tuple[str, ...]:
     """Advice about the diagnosis itself, for when no Skill had any about the system."""
     steps = []
-    if unread:
-        steps.append("Mend the sources that were not read in full, and diagnose again.")
+    if any(source.outcome == "failed" for source in unread):
+        steps.append("Mend the sources that failed, and diagnose again.")
     if report.verdict != "cause_found" and report.window and report.event.at is None:
         steps.append("If you know when the trouble began, diagnose again with `--at TIME` to look there.")
     if report.verdict == "inconclusive":
@@ -82,6 +82,11 @@ def setting(report: Report) -> list[tuple[str, str]]:
     if report.baseline:
         lines.append(("Baseline", period(report.baseline)))
     return lines
+
+
+def subject(moment: Moment) -> str:
+    """A moment's component, unless its text names it anyway."""
+    return "" if moment.component in moment.text.split() else moment.component
 
 
 def skill_result(skill: SkillRun) -> str:

@@ -22,7 +22,7 @@ _VERDICT_STYLES = {"cause_found": "bold red", "inconclusive": "bold yellow", "no
 _OUTCOME_STYLES = {"failed": "bold red", "partial": "bold yellow", "empty": "bold", "data": "bold"}
 
 # The order in which the parts of the short view get their rows.
-MUST, FIRST, CONTEXT, SECOND, SPACE, REST = range(6)
+MUST, FIRST, CONTEXT, SPACE, SECOND, THIRD, REST = range(7)
 
 Ranked = Iterator[tuple[int, Entry]]
 
@@ -40,7 +40,7 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     yield from ((MUST, entry) for entry in _answer(report, story, screen, limit=4))
     yield SPACE, BLANK
     for index, evidence in enumerate(story.first.evidence[:3] if story.first else ()):
-        yield (FIRST, SECOND, REST)[index], _evidence(evidence, report, screen, limit=2)
+        yield (FIRST, THIRD, REST)[index], _evidence(evidence, report, screen, limit=2)
     for fact in () if story.first else report.facts[:3]:
         yield SECOND, Entry("Seen", screen.wrap((fact.component, "bold"), " ", says.observation(fact), limit=1))
     for chart in story.charts[:1]:
@@ -49,9 +49,9 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     yield SPACE, BLANK
     yield from _context(report, story, screen)
     yield from ((MUST, entry) for entry in _unread(story.unread, screen))
-    if report.warnings:
-        more = f"(1 of {len(report.warnings)}) " if len(report.warnings) > 1 else ""
-        yield MUST, Entry("Warning", screen.wrap(more, report.warnings[0], limit=2), "bold yellow")
+    for index, (rank, warning) in enumerate(zip((MUST, FIRST, SECOND), report.warnings, strict=False), start=1):
+        place = f"({index} of {len(report.warnings)}) " if len(report.warnings) > 1 else ""
+        yield rank, Entry("Warning", screen.wrap((place, "dim"), warning, limit=2), "bold yellow")
     yield MUST, Entry("More", screen.wrap((f"housecall show {report.id} --verbose", COMMAND)))
 
 
@@ -99,7 +99,7 @@ def _trend(chart: Chart, report: Report, screen: Screen, *, named: bool, whole: 
         furthest = max(values, key=lambda value: abs(value - usual))
         figures = f"usual {number(usual)}, {'peak' if furthest >= usual else 'low'} {number(furthest)}"
     if len(chart.points) > 1 and line.endswith(" "):
-        figures += f"; no data after {clock(max(chart.points)[0])} UTC"
+        figures += f"; ends {clock(max(chart.points)[0])} UTC"
     title = f"{chart.component} {chart.title}" if named else chart.title
     pieces: list[Piece] = [(line, "magenta"), (f"  {title}: {figures}", "")]
     return Entry("Trend", screen.wrap(*pieces, limit=None if whole else 2))
@@ -212,7 +212,7 @@ def _details(cause: Cause, report: Report, story: Story, screen: Screen) -> Iter
 
 def _surroundings(report: Report, screen: Screen) -> Iterator[Entry]:
     for moment in sorted(report.timeline, key=lambda moment: moment.time):
-        what = " ".join(filter(None, [moment.kind, moment.component]))
+        what = " ".join(filter(None, [moment.kind, says.subject(moment)]))
         yield Entry("Timeline", screen.wrap((instant(moment.time), "dim"), f" {what}: {moment.text}", indent=2))
     callees: dict[str, list[str]] = {}
     for edge in report.graph:

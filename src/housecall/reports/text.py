@@ -65,7 +65,9 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    """Rounding never turns a doubt into a certainty."""
+    """Rounding never turns a doubt into a certainty, either way."""
+    if share < 0.01:
+        return "<1%"
     return f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 

@@ -26,7 +26,7 @@ def test_a_series_that_stopped_is_shown_to_have():
     stopped = chart(missing=range(17))
     drawn = plot(stopped, onset=ONSET, alert=None, analysed=slow_price().window)
     assert [(round(left), round(width)) for left, width in drawn.gaps] == [(70, 30)]
-    assert "no data after 03:11:30 UTC" in " ".join(render_terminal(slow_price(charts=(stopped,))).plain.split())
+    assert "ends 03:11:30 UTC" in " ".join(render_terminal(slow_price(charts=(stopped,))).plain.split())
 
 
 def test_an_alert_hours_away_does_not_squash_the_series():

@@ -20,7 +20,7 @@ def test_callers_stand_above_callees_and_the_trouble_is_marked():
     found = nodes(drawing)
     assert found["web"].top < found["cart"].top < found["price"].top < found["db"].top
     assert [found[name].mark for name in ("price", "cart", "web", "db")] == ["cause", "affected", "affected", ""]
-    assert sum(arrow.hurt for arrow in drawing.arrows) == 2
+    assert sum(arrow.kind == "hurt" for arrow in drawing.arrows) == 2
     assert drawing.left_out == ()
 
 

@@ -25,8 +25,11 @@ def render_html(report: Report) -> str:
     story = says.tell(report)
     alert_time = report.event.alert.started_at if report.event.alert else None
 
+    began = {cause.component: cause.since for cause in report.causes}
+
     def plot_of(chart: Chart) -> Plot:
-        return plot(chart, onset=report.onset, alert=alert_time, analysed=report.window)
+        onset = began.get(chart.component) or report.onset  # a suspect's own, so that its chart agrees with its text
+        return plot(chart, onset=onset, alert=alert_time, analysed=report.window)
 
     style = files(__name__).joinpath("templates/report.css").read_text(encoding="utf-8")
     return (

@@ -13,8 +13,12 @@ from housecall.reports.page.layers import Bend, Layers, Link, Slot, layer, place
 from housecall.reports.story import tell
 from housecall.reports.text import plain
 
-Mark = Literal["cause", "lead", "affected", "suspect", ""]
+Mark = Literal["cause", "best lead", "lead", "affected", "suspect", ""]
+ArrowKind = Literal["call", "near", "hurt"]  # near: the first suspect's own calls; hurt: trouble passes along it
 
+_ARROWS_BACK_TO_FRONT = ("call", "near", "hurt")
+
+LINKS_PER_NODE = 1.5  # of a sheet's most nodes; with more arrows than this, none can be followed
 CANDIDATES = 80  # nearest components that are tried for a place; each try lays the graph out again
 SUSPECTS_MARKED = 3  # besides the first; further ones are too faint to point at
 CELL_WIDTH = 6.7  # of the 11-pixel monospace type that names are set in
@@ -49,7 +53,7 @@ class Arrow:
     path: str
     down: bool
     up: bool
-    hurt: bool  # trouble passes along it
+    kind: ArrowKind
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,11 @@ def draw_graph(report: Report, sheet: Sheet) -> Drawing:
 
     def arrow(link: Link) -> Arrow:
         path = _path(layers.routes[link], centres, tops, height, sheet.node_width)
-        hurt = all(marks.get(end) in ("cause", "affected") for end in link)
-        return Arrow(path, down=link in calls, up=link[::-1] in calls, hurt=hurt)
+        ends = {marks.get(end) for end in link}
+        kind: ArrowKind = (
+            "hurt" if ends <= {"cause", "affected"} else "near" if ends & {"cause", "best lead"} else "call"
+        )
+        return Arrow(path, down=link in calls, up=link[::-1] in calls, kind=kind)
 
     calls = set(links)
     return Drawing(
@@ -99,7 +106,7 @@ def draw_graph(report: Report, sheet: Sheet) -> Drawing:
         node_width=sheet.node_width,
         node_height=height,
         nodes=tuple(map(node, shown)),
-        arrows=tuple(sorted(map(arrow, layers.routes), key=lambda drawn: drawn.hurt)),
+        arrows=tuple(sorted(map(arrow, layers.routes), key=lambda drawn: _ARROWS_BACK_TO_FRONT.index(drawn.kind))),
         left_out=tuple(sorted(neighbours.keys() - set(shown))),
         marks_left_out=len(marks.keys() - set(shown)),
         absent=tuple(name for name, mark in all_marks.items() if name not in marks and mark != "affected"),
@@ -111,7 +118,7 @@ def _marks(report: Report) -> dict[str, Mark]:
     story = tell(report)
     if story.first is None:
         return {}
-    marks: dict[str, Mark] = {story.first.component: "cause" if story.found else "lead"}
+    marks: dict[str, Mark] = {story.first.component: "cause" if story.found else "best lead"}
     affected = story.first.affected if story.found else ()
     for other in story.others[:SUSPECTS_MARKED]:
         if other.component not in affected:
@@ -152,7 +159,7 @@ def _choose(
 
 
 def _fits(layers: Layers, sheet: Sheet) -> bool:
-    return all(
+    return len(layers.routes) <= LINKS_PER_NODE * sheet.most_nodes and all(
         sum(BEND_WIDTH if isinstance(slot, Bend) else sheet.node_width + NODE_GAP for slot in row) <= sheet.width
         for row in layers.rows
     )
