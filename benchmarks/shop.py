@@ -5,13 +5,13 @@ A case takes about half a minute. They run one at a time, so that one shop's fau
 
 import argparse
 import json
-import os
 import random
 import sys
 import tempfile
 from pathlib import Path
 from typing import get_args
 
+from housecall.api import diagnose
 from housecall.core.errors import HousecallError
 from housecall.core.report import Report, Verdict
 from housecall.demo.layout import SERVICES, Fault
@@ -60,8 +60,6 @@ def _share(flags: list[bool]) -> float | None:
 
 
 def main() -> None:
-    from housecall.api import diagnose
-
     parser = argparse.ArgumentParser(prog="python -m benchmarks.shop", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print the figures on one line")
     parser.add_argument("--quick", action="store_true", help="one case of each fault, not two")
@@ -72,13 +70,13 @@ def main() -> None:
     if options.keep and (options.keep / "labels.jsonl").exists():
         parser.error(f"{options.keep} already holds a recording")
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["HOUSECALL_HOME"] = str(Path(scratch, "home"))  # built-in Skills only, and no runs left behind
+        home = Path(scratch, "home")  # an empty one, so only the built-in Skills run
         folder = options.keep or Path(scratch, "bundles")
         try:
             cases = record_cases(folder, 1 if options.quick else RUNS_PER_FAULT, options.seed)
         except HousecallError as error:
             parser.error(str(error))
-        pairs = [(truth, diagnose(folder / case)) for case, truth in cases.items()]
+        pairs = [(truth, diagnose(folder / case, home=home, save=False)) for case, truth in cases.items()]
     for truth, report in pairs:
         if not is_right(truth, report):
             ranked = [cause.component for cause in report.causes[:3]]
