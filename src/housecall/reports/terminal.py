@@ -40,7 +40,7 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     yield from ((MUST, entry) for entry in _answer(report, story, screen, limit=4))
     yield SPACE, BLANK
     for index, evidence in enumerate(story.first.evidence[:3] if story.first else ()):
-        yield (FIRST, THIRD, REST)[index], _evidence(evidence, report, screen, limit=2)
+        yield (FIRST, THIRD, REST)[index], _evidence(evidence, report, screen, limit=2 if index else 3)
     for fact in () if story.first else report.facts[:3]:
         yield SECOND, Entry("Seen", screen.wrap((fact.component, "bold"), " ", says.observation(fact), limit=1))
     for chart in story.charts[:1]:
@@ -73,7 +73,7 @@ def _answer(report: Report, story: Story, screen: Screen, limit: int | None) -> 
         yield Entry("Lead", screen.wrap(first.summary, limit=limit))
 
 
-def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | None, label: str = "Why") -> Entry:
+def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | None) -> Entry:
     known_day = day(report.window.end) if report.window else ""
     window = period(evidence.window, known_day=known_day) if evidence.window else ""
     lines = screen.wrap((f"{evidence.source}: ", "bold"), evidence.detail, limit=limit)
@@ -84,7 +84,7 @@ def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | N
     origin = ["  ".join(filter(None, [query, window]))]
     if MARGIN + 2 + cell_len(origin[0]) > screen.width:
         origin = [query, window]
-    return Entry(label, [*lines, *(Text.assemble("  ", (part, "dim")) for part in origin if part)])
+    return Entry("Why", [*lines, *(Text.assemble("  ", (part, "dim")) for part in origin if part)])
 
 
 def _trend(chart: Chart, report: Report, screen: Screen, *, named: bool, whole: bool = False) -> Entry:
