@@ -16,6 +16,8 @@ MASK = "[REDACTED]"
 MIXED_SECRET_LENGTH = 6  # enough when it mixes kinds of character
 PLAIN_SECRET_LENGTH = 12  # letters alone or digits alone: longer than most words, ports and sizes
 
+_ANY_CLUE = "|".join(map(re.escape, CLUES))
+
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -24,11 +26,14 @@ def redact(text: str, known: Collection[str] = ()) -> str:
     for secret in known:
         text = text.replace(secret, MASK)
     lowered = text.lower()
-    if not any(clue in lowered for clue in CLUES):
+    if not _compiled(_ANY_CLUE).search(lowered):
         return text
+    present = {clue for clue in CLUES if clue in lowered}
+    steps = [step for step in STEPS if not present.isdisjoint(step.clues)]
+    opened = {gate for gate in {step.gate for step in steps} if _compiled(gate).search(text)}
     text = text.replace(STOP, "").replace(MASK, HIDDEN)
-    for step in STEPS:
-        if any(clue in lowered for clue in step.clues):
+    for step in steps:
+        if step.gate in opened:
             text = _compiled(step.pattern).sub(step.python_template, text)
     return text.replace(STOP, "").replace(HIDDEN, MASK)
 
@@ -37,11 +42,12 @@ def redact_record(record: R, known: Collection[str] = ()) -> R:
     """Redact every string in a record, at any depth."""
     changed = {}
     for name, field in type(record).model_fields.items():
-        before = getattr(record, name)
+        if not (before := getattr(record, name)):
+            continue
         after = _redact_value(before, known)
         if name == "value" and isinstance(label := getattr(record, "name", None), str):
             after = _redact_entry(label, after)
-        if after != before:
+        if after is not before and after != before:
             changed[name] = _fitted(after, field)
     return record.model_copy(update=changed) if changed else record
 

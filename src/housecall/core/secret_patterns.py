@@ -21,14 +21,16 @@ class Step:
     clues: tuple[str, ...]  # lower-case literals, of which any match holds one; the step is skipped without them
     pattern: str
     template: str = "${1}" + HIDDEN
+    gate: str = ""  # a second test, shared by steps whose clues are common words
 
     @cached_property
     def python_template(self) -> str:
         return re.sub(r"\$\{(\d)\}", r"\\g<\1>", self.template)
 
-    @cached_property
-    def rust_pattern(self) -> str:
-        return re.sub(r"\\[bswd]", lambda found: _ASCII_IN_RUST[found[0]], self.pattern)
+
+def for_rust(pattern: str) -> str:
+    """Python runs the patterns in ASCII mode, which Rust must be told class by class."""
+    return re.sub(r"\\[bswd]", lambda found: _ASCII_IN_RUST[found[0]], pattern)
 
 
 _KEY_KINDS = "api|access|secret|private|signing|encryption|account|master|license|auth|app|session|subscription|client"
@@ -36,7 +38,7 @@ _NAME = (
     r"(?i:pass(?:word|wd|phrase|code)\d?|secret|token|credentials?|(?:\b|[_.-]|db)(?:pass|pwd|pw)"
     rf"|(?:{_KEY_KINDS})[_. -]?key(?:[_-](?:base|data))?|_auth|session[_-]?id|authorization|cookie)"
 )
-_NAME_CLUES = ("pass", "pw", "secret", "token", "credential", "key", "auth", "session", "cookie")
+_NAME_CLUES = ("pass", "pw", "secret", "token", "credential", "key", "_auth", "authorization", "session", "cookie")
 
 # Matched at the end of a name: `db_password` holds a password, and `password_file` does not.
 SECRET_NAME = _NAME + "$"
@@ -86,6 +88,12 @@ _FLAG = rf"--[\w.-]{{0,40}}?{_NAME}(?: +|\x22, ?)"
 _VARIABLE = rf"{_NAME}{_QUOTE}?(?:,\s*|\r?\n *){_QUOTE}?value{_ASSIGN}"
 _INTRO = f"(?:{_KEY}|{_FLAG}|{_VARIABLE})"
 
+
+def _named(pattern: str, template: str = "${1}" + HIDDEN) -> Step:
+    """A step about a value that follows a credential's name."""
+    return Step(_NAME_CLUES, pattern, template, gate=rf"""{_NAME}(?:[\s"'\x5c\]:=>,]|%3)""")
+
+
 STEPS = (
     Step(
         ("private key",),
@@ -107,9 +115,9 @@ STEPS = (
     ),
     Step(("/bot",), r"(api\.telegram\.org/bot)\d+:[\w-]+"),
     # Harmless text that would otherwise read as name and value.
-    Step(_NAME_CLUES, rf"({_INTRO})({_HARMLESS}{_END})", _PLANT_STOP),
-    Step(_NAME_CLUES, rf"({_INTRO}{_QUOTE})({_HARMLESS}{_QUOTE})", _PLANT_STOP),
-    Step(_NAME_CLUES, rf"({_FLAG})(-|(?:is|flag|option|must|and|or) )", _PLANT_STOP),
+    _named(rf"({_INTRO})({_HARMLESS}{_END}|\x5c+[nr])", _PLANT_STOP),
+    _named(rf"({_INTRO}{_QUOTE})({_HARMLESS}{_QUOTE})", _PLANT_STOP),
+    _named(rf"({_FLAG})(-|(?:is|flag|option|must|and|or) )", _PLANT_STOP),
     Step(("pwd",), r"(\b(?:OLD)?PWD=)(/)", _PLANT_STOP),
     Step(("secret", "token"), rf"([a-z-](?:secret|token)|://(?:secret|token))(:\d{{2,5}}(?:/|{_END}))", _PLANT_STOP),
     # A chain of errors: "cannot refresh token: connection refused".
@@ -136,17 +144,17 @@ STEPS = (
         ("basic ",), r"(\bBasic +)(?:[A-Za-z0-9+/]{6,}={1,2}|[A-Za-z0-9+/]{0,9}[a-z0-9][A-Z][A-Z0-9][A-Za-z0-9+/]{8,})"
     ),
     # Quoted values may hold anything. One that was cut short is masked to the end of its line.
-    Step(_NAME_CLUES, rf'({_INTRO}(?:\[|b)?")(?:[^"\x5c\n{STOP}]|\x5c.)+'),
-    Step(_NAME_CLUES, rf"({_INTRO}(?:\[|b)?')(?:[^'\x5c\n{STOP}]|\x5c.)+"),
-    Step(_NAME_CLUES, rf'({_INTRO}\[?\x5c+")(?:[^"\x5c\n{STOP}]|\x5c+[^"\x5c\n])+'),
-    Step(_NAME_CLUES, rf"({_NAME})(: *[|>][+-]?\r?\n +)[^\n]+(?:\n +[\w+/=]{{16,}})*", _CLOSE),  # a YAML block
-    Step(_NAME_CLUES, rf"(<[\w:.-]{{0,40}}?{_NAME}>)[^<\n]+(</)", _KEEP_ENDS),
-    Step(_NAME_CLUES, rf"({_NAME}[:=][{{\[])[^\s{{}}\[\]=:\x22']+([}}\]])", _KEEP_ENDS),
-    Step(_NAME_CLUES, rf"({_NAME})({_ASSIGN}b['\x22]{HIDDEN})", _PLANT_STOP),
+    _named(rf'({_INTRO}(?:\[|b)?")(?:[^"\x5c\n{STOP}]|\x5c.)+'),
+    _named(rf"({_INTRO}(?:\[|b)?')(?:[^'\x5c\n{STOP}]|\x5c.)+"),
+    _named(rf'({_INTRO}\[?\x5c+")(?:[^"\x5c\n{STOP}]|\x5c+[^"\x5c\n])+'),
+    _named(rf"({_NAME})(: *[|>][+-]?\r?\n +)[^\n]+(?:\n +[\w+/=]{{16,}})*", _CLOSE),  # a YAML block
+    _named(rf"(<[\w:.-]{{0,40}}?{_NAME}>)[^<\n]+(</)", _KEEP_ENDS),
+    _named(rf"({_NAME}[:=][{{\[])[^\s{{}}\[\]=:\x22']+([}}\]])", _KEEP_ENDS),
+    _named(rf"({_NAME})({_ASSIGN}b['\x22]{HIDDEN})", _PLANT_STOP),
     # A bare value ends where the next `name=` starts.
-    Step(_NAME_CLUES, r"([^:=])([&,;][A-Za-z_][\w. -]{0,40}=)", _PLANT_STOP),
-    Step(_NAME_CLUES, rf"({_INTRO}){_BARE}"),
-    Step(("sig", "key="), rf"((?:[?&](?i:sig|key)|(?i:[?&;-]signature))=)[^\s&\x22'{STOP}]+"),
+    _named(r"([^:=])([&,;][A-Za-z_][\w. -]{0,40}=)", _PLANT_STOP),
+    _named(rf"({_INTRO}){_BARE}"),
+    Step(("sig=", "signature=", "key="), rf"((?:[?&](?i:sig|key)|(?i:[?&;-]signature))=)[^\s&\x22'{STOP}]+"),
     Step(('"auth',), rf"(\x22auth{_ASSIGN}{_QUOTE})[A-Za-z0-9+/]{{12,}}=*"),  # a registry login
     # Commands and statements that take a password by position.
     Step(("mysql", "mariadb"), rf"(\b(?:mysql|mariadb)\w{{0,8}} (?:[^\n|;]{{0,200}}? )?-p){_ARGUMENT}"),

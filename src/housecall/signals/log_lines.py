@@ -30,7 +30,7 @@ _HEAD = 100
 _WORD = "(?:trace|debug|info|notice|note|warn|warning|error|err|severe|fatal|crit|critical|panic|emerg)"
 _LEVEL_MARK = (
     r"(?-u)(?:^|[ \t\[(|:-])(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC|DBG|INF|WRN|ERR)"
-    r"(?:[ \t\])|:\[]|$)"
+    r"(?:[ \t\])|:\[]|(?u:\xa0)|$)"
     rf"|[\[<\t](?i:{_WORD}) *[\]>\t]"
     rf'|(?:level|lvl|severity)"?[=:] ?"?(?i:{_WORD})\b'
     rf"|^(?i:{_WORD}|fail|dbug|trce)(?:[:\t]| error:)"
@@ -45,6 +45,11 @@ _RUNTIME_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)(?: (?:st
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC| GMT)?"
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _OWN_TIME = rf"(?:[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}}[T ]|[0-9]{{1,2}}[-/ ]{_MONTH}[-/ ][0-9]{{4}}[: ]){_CLOCK}"
+# What may stand before a line's own time. A date anywhere else is part of what the line says.
+_BEFORE_TIME = (
+    r"^(?:\[?(?:[A-Z]{1,8}|info|warn|error|debug)\]?[ :,]+|[0-9]+:[A-Z] "
+    r"|[^ ]+ [^ ]+ [^ ]+ \[|(?:[a-z]+=[^ ]+ )*(?:time|ts|t|timestamp)=\x22?)?\[?"
+)
 
 _JSON_KEYS = {
     "time": ("time", "timestamp", "@timestamp", "ts", "Timestamp", "asctime", "@t", "t.$date", "instant.epochSecond"),
@@ -72,10 +77,9 @@ def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
         .filter(text != "")
     )
     fields = _json_fields(rows["message"])
-    continues = text.str.contains(_CONTINUATION)
-    own_time = pl.when(pl.col("stamp").is_null() & ~continues).then(text.str.head(_HEAD)).str.extract(_OWN_TIME, 0)
-    # Only a year-first date is taken from JSON: nothing in a log could settle 01/02/2024.
-    json_time = pl.when(fields["time"].str.contains(r"^\s*[0-9]{4}")).then(fields["time"])
+    own_time = pl.when(pl.col("stamp").is_null()).then(text.str.head(_HEAD)).str.extract(f"{_BEFORE_TIME}({_OWN_TIME})")
+    # Only an epoch or a year-first date is taken from JSON: nothing in a log could settle 01/02/2024.
+    json_time = pl.when(fields["time"].str.contains("^[0-9]{4}[-/]|^[0-9]{10}")).then(fields["time"])
     times = parse_times(rows.select(pl.coalesce("stamp", json_time, own_time)).to_series())
     rows = rows.with_columns(
         pl.coalesce(fields["message"], text.str.replace(rf"^(?:\[{_OWN_TIME}\]|{_OWN_TIME})[ \t]+", "")),

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import polars as pl
 
 from housecall.core.redaction import MASK, is_secret_name
-from housecall.core.secret_patterns import CLUES, HIDDEN, STEPS, STOP
+from housecall.core.secret_patterns import CLUES, HIDDEN, STEPS, STOP, for_rust
 
 # A column whose first rows repeat this much is a label, and is checked through its distinct values.
 SAMPLE_ROWS = 1000
 LABEL_SHARE = 0.5
+
+KEY_LINES = 110  # an 8,192-bit RSA key takes about a hundred
 
 
 def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame:
@@ -19,7 +21,7 @@ def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame
         if is_secret_name(column.name)
         else redact_column(column, known)
         for column in table.iter_columns()
-        if column.dtype == pl.String
+        if column.dtype == pl.String and column.null_count() < len(column)
     )
 
 
@@ -27,7 +29,7 @@ def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
     """What `redact` gives for each string. Only distinct strings that hold a clue reach the patterns."""
     sample = column.head(SAMPLE_ROWS)
     texts = column.unique() if sample.n_unique() < LABEL_SHARE * len(sample) else column
-    before = texts.filter(_holds(texts, [*CLUES, *known])).unique()
+    before = texts.filter(texts.str.contains_any([*CLUES, *known], ascii_case_insensitive=True)).unique()
     if before.is_empty():
         return column
     after = _run_steps(before, known)
@@ -38,16 +40,28 @@ def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
 def _run_steps(texts: pl.Series, known: Sequence[str]) -> pl.Series:
     for secret in known:
         texts = texts.str.replace_all(secret, MASK, literal=True)
-    rows_with = {clues: _holds(texts, clues).arg_true() for clues in {step.clues for step in STEPS}}
+    rows_for = _rows_for_steps(texts)
     texts = texts.str.replace_many([STOP, MASK], ["", HIDDEN])
     for step in STEPS:
-        if len(rows := rows_with[step.clues]):
-            texts = texts.scatter(rows, texts.gather(rows).str.replace_all(step.rust_pattern, step.template))
+        if (rows := rows_for.get((step.clues, step.gate))) is not None:
+            texts = texts.scatter(rows, texts.gather(rows).str.replace_all(for_rust(step.pattern), step.template))
     return texts.str.replace_many([STOP, HIDDEN], ["", MASK])
 
 
-def _holds(texts: pl.Series, clues: Sequence[str]) -> pl.Series:
-    return texts.str.contains_any(list(clues), ascii_case_insensitive=True)
+def _rows_for_steps(texts: pl.Series) -> dict[tuple[tuple[str, ...], str], pl.Series]:
+    """For each set of clues and its gate, the rows that pass. One scan finds every clue."""
+    found = pl.first().str.extract_many(list(CLUES), ascii_case_insensitive=True, overlapping=True)
+    pairs = texts.to_frame().select(clue=found).with_row_index("row").explode("clue")
+    by_clue = pairs.group_by(pl.col("clue").str.to_lowercase()).agg(pl.col("row").unique())
+    rows_with = dict(zip(by_clue["clue"], by_clue["row"], strict=True))
+    passed = {}
+    for clues, gate in {(step.clues, step.gate) for step in STEPS}:
+        if parts := [rows_with[clue] for clue in clues if clue in rows_with]:
+            rows = pl.concat(parts).unique().sort()
+            rows = rows.filter(texts.gather(rows).str.contains(for_rust(gate))) if gate else rows
+            if len(rows):
+                passed[clues, gate] = rows
+    return passed
 
 
 def mask_key_lines(logs: pl.DataFrame) -> pl.DataFrame:
@@ -55,7 +69,10 @@ def mask_key_lines(logs: pl.DataFrame) -> pl.DataFrame:
     if not logs["message"].str.contains("PRIVATE KEY", literal=True).any():
         return logs
     message, stream = pl.col("message"), ["service", "instance", "container", "run"]
-    edge = message.str.extract("-----(BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]*$")
+    edge = message.str.extract("-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
+    edge = pl.when(message.str.contains("(?s)-----BEGIN .*-----END ")).then(pl.lit("whole")).otherwise(edge)
     body = r"(^|\s)(?:[A-Za-z0-9+/]{40,}={0,2}|[A-Za-z0-9+/]+==?)\s*$|^\s*[A-Za-z0-9+/]+\s*$"
-    inside = (edge.forward_fill().over(stream) == "BEGIN") | (edge.backward_fill().over(stream) == "END")
+    after_begin = edge.forward_fill(KEY_LINES).over(stream) == "BEGIN"
+    before_end = edge.backward_fill(KEY_LINES).over(stream) == "END"
+    inside = after_begin | before_end
     return logs.with_columns(pl.when(inside).then(message.str.replace(body, "${1}" + MASK)).otherwise(message))

@@ -58,6 +58,9 @@ def plausible(times: pl.Series) -> pl.Series:
 def strays(times: pl.Series) -> pl.Series:
     """Mark the few times that lie days away from all the rest."""
     days = times.to_physical() // _DAY_US
+    first, last = days.min(), days.max()
+    if not (isinstance(first, int) and isinstance(last, int) and last - first > STRAY_DAYS):
+        return pl.repeat(False, len(times), eager=True)
     groups = (
         days.drop_nulls()
         .rename("day")
@@ -88,7 +91,7 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     number = pl.col("n").cast(pl.Float64)
     serial = ((number - _SERIAL_EPOCH) * _DAY_US / 1000).round() * 1000
     micros = pl.coalesce(
-        pl.when(number.is_between(*_SERIAL_DAYS) & (number != number.floor()).any()).then(serial),
+        pl.when(number.is_between(*_SERIAL_DAYS).all() & (number != number.floor()).any()).then(serial),
         *(pl.when(number < below).then((number * scale).round()) for below, scale in EPOCH_UNITS),
     )
     micros = pl.when(micros.abs() < 1e17).then(micros).cast(pl.Int64, strict=False)

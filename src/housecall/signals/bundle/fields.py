@@ -8,13 +8,22 @@ import polars as pl
 
 from housecall.core.errors import BundleError
 from housecall.core.redaction import redact
+from housecall.core.tables import Signals
 from housecall.signals.bundle.columns import find_columns, plain
 from housecall.signals.bundle.quantities import parse_quantities
 from housecall.signals.bundle.sheets import LINE, Sheet, quoted
 from housecall.signals.labels import POD_SUFFIX
+from housecall.signals.log_lines import strip_ansi
 from housecall.signals.timestamps import AmbiguousError, parse_times, plausible, strays
 
 _NO_TEXT = ["", "null", "NULL", "None", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-"]
+_TEXT = pl.first()
+_UNTIDY = (
+    _TEXT.str.starts_with(" ").any()
+    | _TEXT.str.ends_with(" ").any()
+    | _TEXT.head(1000).str.contains(r"^\s|\s$|[\x00\x1b]").any()  # these come from a tool, so are on every row
+    | _TEXT.filter(_TEXT.str.len_bytes() <= max(map(len, _NO_TEXT))).is_in(_NO_TEXT).any()
+)
 
 
 class Fields:
@@ -24,6 +33,9 @@ class Fields:
         self.sheet = sheet
         self.rows = sheet.cells
         self.places = find_columns(table, sheet.header)
+        if sheet.packed:  # its labels were told from its columns once already
+            fixed = getattr(Signals(), table).columns
+            self.places = {name: place for place, name in enumerate(sheet.header) if name in fixed}
 
     def require(self, *columns: str) -> None:
         if missing := [column for column in columns if column not in self.places]:
@@ -102,8 +114,8 @@ class Fields:
         try:
             yield
         except AmbiguousError as error:
-            line = self.rows[LINE].filter(as_text(cells) == error.text).min()
-            raise BundleError(f"{self.sheet.unit} {line!s}: {quoted(error.text)} {error}") from None
+            place = self.sheet.place(self.rows[LINE].filter(as_text(cells) == error.text))
+            raise BundleError(f"{place}: {quoted(error.text)} {error}") from None
 
     def _with_date(self, cells: pl.Series) -> pl.Series:
         """Spreadsheets often keep the date and the time of day apart."""
@@ -135,7 +147,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def as_label(cells: pl.Series) -> pl.Series:
     """Trimmed text, and null for the usual ways of writing nothing. Clean columns are not copied."""
     texts = as_text(cells)
-    if (texts.str.strip_chars().str.len_bytes() != texts.str.len_bytes()).any():
-        texts = texts.str.strip_chars()
-    short = texts.str.len_bytes() <= max(map(len, _NO_TEXT))
-    return texts.set(texts.is_in(_NO_TEXT), None) if texts.filter(short).is_in(_NO_TEXT).any() else texts
+    if not texts.count() or not texts.to_frame().select(_UNTIDY).item():
+        return texts
+    texts = strip_ansi(texts).str.strip_chars("\0").str.strip_chars()
+    return texts.set(texts.is_in(_NO_TEXT), None)

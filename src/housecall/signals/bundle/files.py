@@ -27,6 +27,10 @@ MAX_RATIO = 500
 RATIO_FLOOR = GIB // 4  # below this, any ratio is harmless
 _CHUNK = 1024**2
 
+ENCODING_SAMPLE = 4 * _CHUNK
+UTF8 = "utf-8-sig"
+_CODECS = {"utf_8": UTF8, "utf_16": "utf-16", "cp1252": "cp1252"}
+
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -52,13 +56,21 @@ def open_files(path: Path) -> Iterator[Files]:
         yield files
 
 
-def read_text(path: Path) -> str:
-    # No threshold: colour codes and hex dumps look like a wrong encoding, and are normal in logs.
-    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252", "latin_1"]
+def encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        sample = file.read(ENCODING_SAMPLE)
+    if len(sample) == ENCODING_SAMPLE:  # end on a whole character, in UTF-8 and UTF-16 alike
+        sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
+    # The first that fits is taken, with no scoring: colour codes and hex dumps score as a wrong encoding.
     matches = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=encodings, threshold=100, steps=1, chunk_size=128, preemptive_behaviour=False
+        sample, cp_isolation=list(_CODECS), threshold=100, steps=1, chunk_size=128, preemptive_behaviour=False
     )
-    return str(matches.best())
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return next((codec for name, codec in _CODECS.items() if name in fitting), UTF8)
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding_of(path), errors="replace")
 
 
 def _is_litter(part: str) -> bool:
@@ -117,6 +129,9 @@ class _Unpacker:
             members = archive.infolist()
             for member in members:
                 self._count(member.file_size)
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    # Python unpacks the other methods with no bound on memory.
+                    raise BundleError("the archive is not compressed with deflate; unpack it and name the folder")
             for member in members:
                 regular = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
                 if not member.is_dir() and (target := self._place(member.filename, regular)):

@@ -7,6 +7,7 @@ import zipfile
 from housecall.core.bundle import Bundle
 from housecall.signals.alerts import webhook_body
 from housecall.signals.bundle.documents import CLUSTER_VERSION, VERSION
+from housecall.signals.bundle.formats import PACKED_MARK
 from housecall.signals.bundle.layout import TABLES
 
 
@@ -34,6 +35,12 @@ def pack_bundle(bundle: Bundle) -> bytes:
         for name in TABLES:
             if (table := getattr(bundle.signals, name)).height:
                 content = io.BytesIO()
-                table.write_parquet(content, compression="zstd", compression_level=1, statistics=False)
+                table.write_parquet(
+                    content,
+                    compression="zstd",
+                    compression_level=1,
+                    statistics=False,
+                    metadata={PACKED_MARK: str(VERSION)},
+                )
                 archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), content.getbuffer())
     return packed.getvalue()

@@ -90,7 +90,13 @@ def parse_quantities(cells: pl.Series, names: pl.Series, decimal_point: bool) ->
 
 def _read(texts: pl.Series, decimal_point: bool) -> pl.DataFrame:
     """The number, measure and unit size of each distinct text."""
-    bare = texts.str.replace_all("\u2212", "-").str.replace_all("∞", "inf").str.strip_chars().str.strip_chars("'")
+    bare = (
+        texts.str.normalize("NFKC")
+        .str.replace_all("\u2212", "-")
+        .str.replace_all("∞", "inf")
+        .str.strip_chars()
+        .str.strip_chars("'")
+    )
     bare = bare.str.replace_all(r"([0-9])[\s'\u2019_]([0-9]{3})", "${1}${2}").str.replace(r"^\((.*)\)$", "-${1}")
     digits, exponent = pl.col("digits"), pl.col("exponent").fill_null("")
     unit = pl.col("unit").str.replace_all(r"\s", "")
@@ -124,7 +130,7 @@ def _decimal_comma(parts: pl.DataFrame, decimal_point: bool) -> bool:
     if some_point != some_comma:
         return some_comma
     unclear = parts.filter(point != comma)
-    if decimal_point and not some_comma:
+    if decimal_point:
         unclear = unclear.filter(pl.col("digits").str.contains(",", literal=True))
     if unclear.height:
         raise AmbiguousError(

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -16,21 +16,22 @@ import polars as pl
 from housecall.core.bundle import Bundle
 from housecall.core.errors import BundleError
 from housecall.core.redaction import distinctive, redact, redact_record
-from housecall.core.report import SourceStatus
+from housecall.core.report import Outcome, SourceStatus
 from housecall.core.tables import LOGS, Signals
 from housecall.signals.alerts import read_alert
 from housecall.signals.bundle import documents, tables
 from housecall.signals.bundle.files import open_files, read_text
+from housecall.signals.bundle.formats import read_sheet
 from housecall.signals.bundle.layout import TABLES, Layout, lay_out
 from housecall.signals.bundle.metrics import metrics_table
-from housecall.signals.bundle.sheets import Sheet, counted, read_sheet
+from housecall.signals.bundle.sheets import Sheet, counted
 from housecall.signals.kubernetes import ClusterReading, read_cluster
 from housecall.signals.log_lines import MESSAGE_LIMIT, cut_long, read_lines
 from housecall.signals.redaction import mask_key_lines, redact_table
 from housecall.signals.timestamps import strays
 
-# Text takes several times its size while it is parsed, so large files take turns.
-PARALLEL_BYTES = 1024**3
+# A table takes about twice its size while it is read, so large ones take turns. Polars spreads each over the cores.
+PARALLEL_BYTES = 16 * 1024**2
 
 T = TypeVar("T")
 
@@ -61,8 +62,8 @@ class _Reader:
         # A password that is part of a component's name cannot be hidden without renaming the component.
         self.known = distinctive(secret for secret in reading.secrets if not any(secret in name for name in services))
 
-        signals, now = self._signals(services)
-        cluster = None if reading.cluster is None else redact_record(reading.cluster, self.known)
+        cluster = reading.cluster and redact_record(reading.cluster)
+        signals, now = self._signals(services, cluster and cluster.observed_at)
         signals = replace(signals, topology=redact_table(topology, self.known), cluster=cluster)
         sources = tuple(redact_record(source, self.known) for source in self._sources(index))
         _require_something(signals, sources)
@@ -75,18 +76,21 @@ class _Reader:
             sources=sources,
         )
 
-    def _signals(self, services: Collection[str]) -> tuple[Signals, datetime | None]:
+    def _signals(self, services: Collection[str], observed_at: datetime | None) -> tuple[Signals, datetime | None]:
         size = sum(path.stat().st_size for files in self.layout.tables.values() for path in files.values())
-        with ThreadPoolExecutor(3 if size < PARALLEL_BYTES else 1) as pool:
+        with ThreadPoolExecutor(1) as pool:
             spans = pool.submit(self._redacted_table, "spans", tables.spans_table)
             metrics = pool.submit(self._redacted_table, "metrics", partial(metrics_table, services=services))
-            logs = pool.submit(self._logs)
+            if size >= PARALLEL_BYTES:
+                wait([spans, metrics])
+            # On this thread, where Polars keeps the compiled patterns from one bundle to the next.
+            lines, table_end, raw_end = self._logs()
             changes = self._redacted_table("changes", tables.changes_table)
-        lines, table_end, raw_end = logs.result()
         signals = Signals(metrics=metrics.result(), logs=lines, spans=spans.result(), changes=changes)
         # Raw logs often carry local time with no offset, and changes may be planned ones, so those count last.
-        ends = [end for end in (_latest(signals.metrics["time"]), _latest(signals.spans["start"]), table_end) if end]
-        return signals, max(ends, default=None) or raw_end or _latest(changes["time"])
+        ends = (_latest(signals.metrics["time"]), _latest(signals.spans["start"]), table_end)
+        now = max(filter(None, ends), default=None) or max(filter(None, (raw_end, observed_at)), default=None)
+        return signals, now or _latest(changes["time"])
 
     @contextmanager
     def _reporting(self, name: str) -> Iterator[None]:
@@ -152,10 +156,12 @@ class _Reader:
             schema=dict.fromkeys(["service", "container", "run", "message"], pl.String),
             orient="row",
         )
-        rows = read_lines(files.with_columns(pl.col("message").str.split("\n")).explode("message"))
-        outcome = "data" if rows.height else "empty"
-        detail = counted(len(texts), "file")
-        self.statuses.append(SourceStatus(name="logs/", outcome=outcome, rows=rows.height, detail=detail))
+        rows = LOGS.to_frame()
+        with self._reporting("logs/"):
+            rows = read_lines(files.with_columns(pl.col("message").str.split("\n")).explode("message"))
+            outcome: Outcome = "data" if rows.height else "empty"
+            detail = counted(len(texts), "file")
+            self.statuses.append(SourceStatus(name="logs/", outcome=outcome, rows=rows.height, detail=detail))
         return rows
 
     def _cluster(self) -> ClusterReading:

@@ -1,0 +1,207 @@
+"""Parquet, CSV and JSON Lines files into sheets."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from housecall.core.errors import BundleError
+from housecall.signals.bundle.columns import find_columns
+from housecall.signals.bundle.files import UTF8, encoding_of, read_text
+from housecall.signals.bundle.sheets import LINE, Sheet
+from housecall.signals.log_lines import json_field
+
+# A small file can describe a vast table. Ten million spans are ninety million cells.
+MAX_CELLS = 500_000_000
+MAX_COLUMNS = 20_000  # a wide export of a few hundred services
+MAX_JSON_KEYS = 50  # when lines disagree on types, each key costs a pass over the file
+TITLE_LINES = 30  # how far down a header is looked for
+PACKED_MARK = "housecall"  # a key in the Parquet metadata of packed tables
+_HEAD = MAX_COLUMNS * 200  # characters that hold any header
+
+
+def read_sheet(table: str, name: str, path: Path) -> Sheet:
+    ending = name.rsplit(".", 1)[-1].lower()
+    if ending == "parquet":
+        return _parquet(path)
+    encoding = encoding_of(path)
+    with path.open(encoding=encoding, errors="replace", newline="") as file:
+        head = file.read(_HEAD)
+    if head.startswith(("PK\x03\x04", "PAR1", "\x1f")):
+        raise BundleError(f"it is a workbook, an archive or Parquet, not text; save it as {ending}")
+    if not head.strip():
+        return _named(pl.DataFrame(), _line_numbers(0))
+    # Polars reads UTF-8 with plain line ends straight from the disk, in a fraction of the memory.
+    source = path if encoding == UTF8 and "\r" not in head else read_text(path).encode()
+    head = head.replace("\r\n", "\n").replace("\r", "\n")
+    return _delimited(table, head, source, path) if ending in ("csv", "tsv") else _json_lines(head, source, path)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise BundleError(
+            f"it has {rows:,} rows of {columns:,} columns; "
+            f"the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+        )
+
+
+def _named(frame: pl.DataFrame, lines: pl.Series, unit: str = "line") -> Sheet:
+    """A sheet from a frame with names of its own. Nested objects become columns with dotted names."""
+    header: list[str] = []
+    columns: list[pl.Series] = []
+    pending = [(column.name, column) for column in reversed(frame.get_columns())]
+    while pending:
+        name, column = pending.pop()
+        if column.dtype == pl.Struct:
+            prefix = "" if name in ("labels", "tags", "attributes") else f"{name}."
+            pending += [(prefix + inner.name, inner) for inner in reversed(column.struct.unnest().get_columns())]
+            continue
+        if column.dtype.is_nested():
+            encoded = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
+            column = json_field(encoded, "v")
+        header.append(name)
+        columns.append(column.rename(str(len(columns))))
+    _check_size(len(lines), len(header))
+    return Sheet(header, pl.DataFrame([*columns, lines.rename(LINE)]), unit)
+
+
+def _line_numbers(count: int, first: int = 1) -> pl.Series:
+    return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True).rename(LINE)
+
+
+def _parquet(path: Path) -> Sheet:
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    _check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    frame = scan.collect()
+    sheet = _named(frame, _line_numbers(frame.height), "row")
+    with path.open("rb") as file:
+        sheet.packed = PACKED_MARK in pl.read_parquet_metadata(file)
+    return sheet
+
+
+def _json_lines(head: str, source: Path | bytes, path: Path) -> Sheet:
+    if re.match(r"\s*\[\s*\{", head):
+        frame = pl.read_json(read_text(path).encode(), infer_schema_length=None)
+        return _named(frame, _line_numbers(frame.height), "row")
+    if (whole := _objects(source)) is not None:
+        return _named(whole, _line_numbers(whole.height), "row")
+
+    lines = pl.Series("text", [read_text(path)]).str.split("\n").explode().str.strip_chars().str.strip_chars_end(",")
+    # Python writes NaN and Infinity, which are not JSON.
+    lines = lines.str.replace_all(r'(": ?)(?:NaN|-?Infinity)([,}])', "${1}null${2}").str.replace(r",\s*\}$", "}")
+    rows = pl.DataFrame([lines, _line_numbers(len(lines))]).filter(pl.col("text") != "")
+    account = Sheet([], rows)
+    broken = ~rows["text"].str.starts_with("{") | rows["text"].str.json_path_match("$").is_null()
+    rows = account.drop(rows, broken, "of broken JSON; each line must be one object")
+    objects = _objects(rows["text"].str.join("\n").item().encode())
+    sheet = _named(_key_by_key(rows["text"]) if objects is None else objects, rows[LINE])
+    sheet.losses = account.losses
+    return sheet
+
+
+def _objects(source: Path | bytes) -> pl.DataFrame | None:
+    try:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+            return pl.read_ndjson(file, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _key_by_key(lines: pl.Series) -> pl.DataFrame:
+    """For files in which one key holds text on one line and an object on another."""
+    keys = lines.str.extract_all(r'"[\w@. -]{1,64}"\s*:').explode().drop_nulls().str.extract('"(.*)"').rename("key")
+    common = keys.value_counts().sort("count", "key", descending=[True, False])["key"].head(MAX_JSON_KEYS)
+    columns = (json_field(lines, key).rename(key) for key in common)
+    return pl.DataFrame([column for column in columns if column.count()])
+
+
+def _delimited(table: str, head: str, source: Path | bytes, path: Path) -> Sheet:
+    separator, header, header_line = _find_header(table, head)
+    with path.open("rb") as file:
+        _check_size(sum(chunk.count(b"\n") for chunk in iter(partial(file.read, _HEAD), b"")), len(header))
+    names = [str(place) for place in range(len(header) + 1)]  # one more, to catch rows that are too long
+    parse = partial(
+        pl.read_csv,
+        has_header=False,
+        separator=separator,
+        schema=dict.fromkeys(names, pl.String),
+        encoding="utf8-lossy",
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+        glob=False,
+    )
+    cells = None
+    if f'{separator} "' not in head[:10_000]:
+        with suppress(pl.exceptions.ComputeError):
+            cells = parse(source, skip_lines=header_line)
+    if cells is None:
+        cells = parse(_requoted(path, separator, header_line))
+
+    cells = _without_padding(cells.with_columns(_line_numbers(cells.height, header_line + 1)), header)
+    sheet = Sheet(header, cells, decimal_point=separator != ";", multiline=True)
+    too_long = cells[names[-1]].str.strip_chars().fill_null("") != ""
+    sheet.cells = sheet.drop(cells, too_long, f"with more cells than the header; quote text that holds {separator!r}")
+    return sheet
+
+
+def _requoted(path: Path, separator: str, skipped: int) -> bytes:
+    """Stray quotes, a space before a quote, a file cut short: Python's reader is slower, and accepts them."""
+    body = read_text(path).split("\n", skipped)[skipped:]
+    csv.field_size_limit(2**31 - 1)
+    mended = io.StringIO()
+    rows = csv.reader(io.StringIO("".join(body)), delimiter=separator, skipinitialspace=True)
+    csv.writer(mended, delimiter=separator, lineterminator="\n").writerows(rows)
+    return mended.getvalue().encode()
+
+
+def _without_padding(cells: pl.DataFrame, header: list[str]) -> pl.DataFrame:
+    """Blank rows, and the header again where exports were joined, carry nothing."""
+    named = [(pl.col(str(place)), name) for place, name in enumerate(header) if name][:3]
+    first, title = named[0]
+    doubtful = cells.filter(first.is_null() | (first == "") | first.str.starts_with(" ") | first.str.ends_with(title))
+    if doubtful.is_empty():
+        return cells
+    blank = pl.all_horizontal(pl.col(pl.String).str.strip_chars().fill_null("") == "")
+    again = pl.all_horizontal(cell.str.strip_chars("\ufeff ") == name for cell, name in named)
+    return cells.filter(~pl.col(LINE).is_in(doubtful.filter(blank | again)[LINE].implode()))
+
+
+def _find_header(table: str, text: str) -> tuple[str, list[str], int]:
+    """The separator, the names and their line: the reading of the first lines that gives the most known columns."""
+    readings = []
+    head = text.split("\n", TITLE_LINES)[:TITLE_LINES]
+    for number, line in enumerate(head, 1):
+        for separator in (mark for mark in ",;\t|" if mark in line):
+            try:
+                names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+            except csv.Error:
+                continue
+            if separator == ",":
+                names = _rejoin_selectors(names)
+            known = len(find_columns(table, names[:100]))
+            # A title may start with "Date" too, but it goes on with a date, not with a name.
+            named = sum(name[:1].isalpha() or name[:1] in ("{", "_", "@") for name in names)
+            readings.append((known, named if known else 0, -number, len(names), separator, names))
+    if not readings:
+        raise BundleError("it has no header of columns separated by commas, semicolons, tabs or bars")
+    *_, line_above, _, separator, names = max(readings)
+    if not any(names):
+        raise BundleError("its header names no column")
+    return separator, names, -line_above
+
+
+def _rejoin_selectors(names: list[str]) -> list[str]:
+    """`up{a="1",b="2"}` in an unquoted header has been split at its comma."""
+    joined: list[str] = []
+    for name in names:
+        if joined and re.search(r'="[^{}]*$', joined[-1]) and "{" in joined[-1]:
+            joined[-1] += "," + name
+        else:
+            joined.append(name)
+    return joined
