@@ -28,7 +28,7 @@ _TELLTALES = {
     "Mountable secrets": "ServiceAccount",
     "Max replicas": "HorizontalPodAutoscaler",
 }
-_START = re.compile(r"(?m)^(?=Name:[ \t]+\S+[ \t]*\n(?:Namespace|Roles|Labels|IsDefaultClass):)")
+_START = re.compile(r"(?m)^(?=Name:[ \t]+\S+[ \t]*\n(?:Namespace|Roles|Labels|Selector|IsDefaultClass):)")
 
 
 def read_descriptions(command: Kubectl, text: str) -> Iterator[Json]:

@@ -1,0 +1,137 @@
+"""The addresses that workloads are configured to call, and what each leads to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import final
+
+from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.stating import Proof
+from housecall.analysis.kubernetes.view import Key, View
+from housecall.core.cluster import Container, Service
+
+_HOST = r"[a-zA-Z0-9][a-zA-Z0-9.-]{0,252}"
+_URL = re.compile(rf"(?:jdbc:)?([a-z][a-z0-9+]{{0,20}}):///?(?:[^@/\s]*@)?({_HOST})(?::(\d{{1,5}}))?(?:[/?;]|$)")
+_PLACE = re.compile(rf"({_HOST})(?::(\d{{1,5}}))?")
+_PLACE_NAME = re.compile(r"(?i)(?:HOSTS?|HOSTNAME|ADDRS?|ADDRESS|SERVERS?|ENDPOINT)$")
+_OWN_NAME = re.compile(r"(?i)LISTEN|BIND|ADVERTISE|ALLOWED|NO_PROXY|^HOST(?:NAME)?$|IMAGE")
+_DEFAULT_PORTS = {"http": 80, "https": 443, "mysql": 3306, "postgres": 5432, "postgresql": 5432, "redis": 6379}
+_STORES = re.compile(
+    r"mysql|maria|percona|postgres|redis|valkey|mongo|rabbit|kafka|cassandra|elastic|memcache|mssql|oracle|cockroach"
+)
+_STORE_PORTS = {1433, 1521, 3306, 5432, 5672, 6379, 9042, 9092, 9200, 11211, 27017}
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: str
+    holder: str  # such as "environment variable" or "Secret db key"
+    source: str
+
+
+@final
+@dataclass(frozen=True)
+class Address:
+    app: App
+    variable: str
+    host: str
+    port: int | None
+    port_variable: str  # the same as `variable`, unless the port is set apart
+    setting: Setting
+    key: Key | None  # the Service that it names; None for a host outside the cluster
+    service: Service | None
+    target: App | None
+
+    @property
+    def place(self) -> str:
+        return f"{self.host}:{self.port}" if self.port else self.host
+
+    @property
+    def proof(self) -> Proof:
+        return Proof(self.setting.source, f"{self.app.name}: {self.setting.holder} {self.variable} gives {self.place}")
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """How a log line may name it."""
+        return (self.host, *([self.service.cluster_ip] if self.service and self.service.cluster_ip != "None" else []))
+
+
+class Addresses:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._namespaces = {namespace for namespace, _ in (*view.apps, *view.services)}
+        self.of = {app: list(self._read(app)) for app in view.apps.values()}
+        self.to: dict[Key, list[Address]] = defaultdict(list)
+        self.callers: dict[App, list[Address]] = defaultdict(list)
+        for address in (address for addresses in self.of.values() for address in addresses):
+            if address.key:
+                self.to[address.key].append(address)
+            if address.target and address.target is not address.app:
+                self.callers[address.target].append(address)
+
+    def _read(self, app: App) -> Iterator[Address]:
+        for container in app.spec.containers:
+            settings = environment(self._view, app, container)
+            for name, setting in settings.items():
+                for host, port, port_name in _places(name, settings):
+                    key = self._service_named(host.lower(), app.namespace)
+                    service = self._view.services.get(key) if key else None
+                    target = self._view.owner(service) if service else self._view.apps.get(key or ("", ""))
+                    yield Address(app, name, host, port, port_name, setting, key, service, target)
+
+    def _service_named(self, host: str, namespace: str) -> Key | None:
+        name, in_cluster, _ = f"{host}.".partition(".svc.")
+        parts = name.strip(".").split(".")
+        if host == "localhost" or parts[-1].isdigit():
+            return None
+        if len(parts) == 1:
+            return namespace, parts[0]
+        if (namespace, parts[-1]) in self._view.services and parts[0][-1:].isdigit():
+            return namespace, parts[-1]  # one pod of a StatefulSet
+        return (parts[-1], parts[-2]) if in_cluster or parts[-1] in self._namespaces else None
+
+
+def environment(view: View, app: App, container: Container) -> dict[str, Setting]:
+    """A container's variables, as far as their values are known."""
+    settings = {}
+    for reference in container.variables_from:
+        if holder := view.settings(reference.kind, app.namespace, reference.name):
+            for key, value in holder.values.items():
+                settings[reference.prefix + key] = Setting(value, f"{reference.kind} {holder.name} key", holder.source)
+    for variable in container.variables:
+        settings.pop(variable.name, None)
+        if variable.value is not None:
+            settings[variable.name] = Setting(variable.value, "environment variable", app.source)
+        elif (used := variable.reference) and (holder := view.settings(used.kind, app.namespace, used.name)):
+            for value in filter(None, map(holder.values.get, used.keys)):
+                settings[variable.name] = Setting(value, f"variable from {used.kind} {used.name},", holder.source)
+    return settings
+
+
+def _places(name: str, settings: dict[str, Setting]) -> Iterator[tuple[str, int | None, str]]:
+    if _OWN_NAME.search(name):
+        return
+    for part in settings[name].value.strip().split(","):
+        if url := _URL.match(part):
+            if url[1] not in ("file", "unix", "s3", "gs", "sqlite", "lb"):
+                yield url[2], int(url[3]) if url[3] else _DEFAULT_PORTS.get(url[1]), name
+        elif (place := _PLACE.fullmatch(part)) and place[2] and not place[1].isdigit():
+            yield place[1], int(place[2]), name
+        elif place and _PLACE_NAME.search(name) and re.search(r"[a-z.]", part) and part not in ("true", "false"):
+            sibling = _PLACE_NAME.sub("port" if name.islower() else "PORT", name)
+            port = settings[sibling].value if sibling in settings else ""
+            yield (place[1], int(port), sibling) if re.fullmatch(r"[0-9]{1,5}", port) else (place[1], None, name)
+
+
+def is_store(app: App) -> bool:
+    """Whether it is a database, cache or broker."""
+    images = (container.image.rpartition("/")[2] for container in app.containers[:1])
+    return any(port.number in _STORE_PORTS for port in app.ports) or any(map(_STORES.match, images))
+
+
+def leads_to_store(address: Address) -> bool:
+    if address.target and is_store(address.target):
+        return True
+    named = f"{address.variable}_{address.host}".lower()
+    return address.port in _STORE_PORTS or bool(_STORES.search(named) or re.search(r"(?:^|_)(?:db|database)_", named))

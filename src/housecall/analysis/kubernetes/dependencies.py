@@ -1,0 +1,284 @@
+"""Why a workload cannot use what it depends on: its addresses, its DNS settings, and what its databases answer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from housecall.analysis.kubernetes.addresses import Address, is_store, leads_to_store
+from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.log_clues import UNREACHABLE, Clue
+from housecall.analysis.kubernetes.notation import names
+from housecall.analysis.kubernetes.scene import Scene
+from housecall.analysis.kubernetes.stating import (
+    BACKGROUND,
+    LIKELY,
+    POSSIBLE,
+    SUSPECT,
+    VERIFIED,
+    Finding,
+    Proof,
+    about,
+    found,
+    standing,
+    unlisted,
+)
+from housecall.core.cluster import Service
+
+MANY_CLIENTS = 3  # so many do not all get their own settings wrong at once
+NEAR_NAME = 0.75  # how alike two names must be for one to pass as a slip for the other
+
+# What a database may answer, and whether that is the database's own fault.
+_ANSWERS = {
+    "exhausted": ("dependency.exhausted", True),
+    "replica": ("dependency.read-only", True),
+    "store-full": ("dependency.full", True),
+    "locks": ("dependency.locks", True),
+    "credentials": ("dependency.credentials", False),
+    "privileges": ("dependency.privileges", False),
+    "schema": ("dependency.schema", False),
+}
+
+
+def examine_addresses(scene: Scene, app: App) -> Iterator[Finding]:
+    if not app.pods and scene.view.cluster.listing("Pod", app.namespace):
+        return  # nothing runs, so nothing calls
+    for address in scene.addresses.of[app]:
+        if finding := _wrong_host(scene, address) or _wrong_port(scene, address) or _wrong_target(scene, address):
+            yield finding
+    yield from _resolver(scene, app)
+    yield from _unreachable(scene, app)
+
+
+def _complaint(scene: Scene, address: Address) -> Clue | None:
+    """A line about this address. A program that dies of a failed connection often does not say to what."""
+    named = scene.logs.first(address.app, *UNREACHABLE, naming=address.aliases)
+    return named or (scene.logs.first(address.app, *UNREACHABLE) if address.app.failing else None)
+
+
+def _stated(address: Address, kind: str, field: str, expected: str, strength: float, *proofs: Proof | None) -> Finding:
+    finding = found(about(address.app), kind, field, address.place, expected, address.proof, *proofs, strength=strength)
+    return finding.adding({"holder": address.setting.holder.rstrip(",")})
+
+
+def _wrong_host(scene: Scene, address: Address) -> Finding | None:
+    view, key = scene.view, address.key
+    listing = key and view.lacks("Service", *key)
+    if key is None or address.host in address.app.spec.host_aliases or key in view.declared_services:
+        return None
+    elsewhere = (address.app.namespace, key[1]) in view.services and key not in view.services
+    if not (listing or (elsewhere and scene.logs.first(address.app, "dns"))):
+        return None
+    if address.target and not view.services_of.get(address.target):
+        return None  # the workload is there and its Service is not, which is stated of that workload
+    called = {one.key for one in scene.addresses.of[address.app]}
+    spare = [
+        name
+        for namespace, name in view.services
+        if namespace == address.app.namespace and (namespace, name) not in called
+    ]
+    hinted = _service_in_name(scene, address)
+    near = [hinted.name] if hinted and hinted.name in spare else get_close_matches(key[1], spare, 1, NEAR_NAME)
+    near = near or [name for name in spare if key[1].startswith(f"{name}-")]
+    clue = _complaint(scene, address) or (scene.logs.first(address.app, "dns") if near else None)
+    # Addresses of optional features that were never deployed are common, and harmless.
+    named = clue and (clue.naming(address.host) or near)
+    strength = VERIFIED if named and (near or address.app.failing) else SUSPECT if clue else BACKGROUND
+    if near and not clue:
+        strength = LIKELY if hinted or key[1].startswith(near[0]) else POSSIBLE
+    expected = f"the nearest is {near[0]}" if near else "none has a similar name"
+    return _stated(
+        address, "address.host", address.variable, expected, strength, unlisted(listing, key[1]), clue and clue.proof
+    )
+
+
+def _wrong_port(scene: Scene, address: Address) -> Finding | None:
+    service = address.service
+    if not (service and service.ports and address.port and address.key) or service.type == "ExternalName":
+        return None
+    open_ports = {port.port for port in service.ports}
+    own_ports = {port.number for port in address.target.ports} if address.target else set()
+    if address.port in open_ports or (service.cluster_ip == "None" and (address.port in own_ports or not own_ports)):
+        return None  # a headless Service resolves to the pods, on whatever port they serve
+    clue = _complaint(scene, address)
+    offer = Proof(service.source, f"Service {service.name} has the ports {names(sorted(open_ports))}")
+    strength = VERIFIED if clue else LIKELY
+    callers = scene.addresses.to[address.key]
+    declared = scene.view.declared_services.get(address.key)
+    was_open = declared and any(port.port == address.port for port in declared.ports)
+    # The Service is the odd one out when the pod and every caller agree on another port.
+    agreed = all(one.port == address.port for one in callers) and (address.port in own_ports or len(callers) > 1)
+    if address.target and (was_open or agreed):
+        return found(
+            about(address.target),
+            "service.port",
+            "port",
+            names(sorted(open_ports)),
+            str(address.port),
+            offer,
+            address.proof,
+            clue and clue.proof,
+            strength=strength,
+            explains=[one.app.name for one in callers],
+            service=service.name,
+            callers=names(one.app.name for one in callers),
+        )
+    expected = f"Service {service.name} serves port {names(sorted(open_ports))}"
+    return _stated(address, "address.port", address.port_variable, expected, strength, offer, clue and clue.proof)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _service_in_name(scene: Scene, address: Address) -> Service | None:
+    """The Service that a variable such as `BILLING_SERVICE_ADDR` is named after."""
+    stem = re.sub(r"(?:host|hostname|addr|address|url|uri|endpoint)$", "", _letters(address.variable))
+    stems = {stem, stem.removesuffix("service"), stem + "service"}
+    services = (one for (namespace, name), one in scene.view.services.items() if namespace == address.app.namespace)
+    return next((one for one in services if _letters(one.name) in stems), None)
+
+
+def _wrong_target(scene: Scene, address: Address) -> Finding | None:
+    """An address that works as an address, and leads somewhere else than its name says."""
+    meant = _service_in_name(scene, address)
+    owner = meant and scene.view.owner(meant)
+    if not meant or owner is address.app or (address.service and owner is address.target) or meant.name in address.host:
+        return None
+    clue = _complaint(scene, address)
+    uncalled = not any(one.app is address.app for one in scene.addresses.to.get((meant.namespace, meant.name), ()))
+    strength = (
+        VERIFIED if clue and clue.naming(*address.aliases) else SUSPECT if address.service or clue else BACKGROUND
+    )
+    offer = Proof(meant.source, f"Service {meant.name} exists")
+    return (
+        _stated(address, "address.target", address.variable, meant.name, strength, offer, clue and clue.proof)
+        if uncalled
+        else None
+    )
+
+
+def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
+    spec = app.spec
+    clue = scene.logs.first(app, "dns")
+    inside = [address for address in scene.addresses.of[app] if address.service]
+    state = standing(app.troubled[0]) if app.troubled else None
+    for address in inside:
+        if (alias := spec.host_aliases.get(address.host)) and alias not in address.aliases:
+            proof = Proof(app.source, f"hostAliases maps {address.host} to {alias}")
+            yield found(
+                about(app),
+                "dns.alias",
+                "hostAliases",
+                f"{address.host} to {alias}",
+                names(address.aliases[1:], "the Service"),
+                proof,
+                state,
+                strength=LIKELY,
+            )
+    cluster_dns = {one.cluster_ip for one in scene.view.services.values() if one.name in ("kube-dns", "coredns")}
+    if spec.dns_policy == "None" and not cluster_dns & set(spec.nameservers):
+        setting = f"dnsPolicy None with nameserver {names(spec.nameservers)}"
+    elif spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy in ("", "ClusterFirst")):
+        setting = "dnsPolicy Default" if spec.dns_policy == "Default" else "hostNetwork without ClusterFirstWithHostNet"
+    else:
+        return
+    if clue or inside:
+        strength = VERIFIED if clue else LIKELY if app.failing else POSSIBLE
+        proof = Proof(app.declared.source if app.declared else app.source, f"{app.reference} has {setting}")
+        line = clue.quote if clue else f"it calls {inside[0].host}"
+        yield found(
+            about(app),
+            "dns.config",
+            "dnsPolicy",
+            setting,
+            "the cluster's DNS",
+            proof,
+            clue and clue.proof,
+            state,
+            strength=strength,
+            line=line,
+        )
+
+
+def _unreachable(scene: Scene, app: App) -> Iterator[Finding]:
+    """The general fact: what it says it cannot reach."""
+    clue = scene.logs.first(app, "certificate", "pool", *UNREACHABLE)
+    if clue is None:
+        return
+    address = next((one for one in scene.addresses.of[app] if clue.naming(*one.aliases)), None)
+    clue = (address and clue.naming(*address.aliases)) or clue
+    kinds = {"certificate": "dependency.certificate", "pool": "dependency.pool", "dns": "dns.failing"}
+    # Exporters and other optional clients complain for ever without harm, so a well workload's lines count for little.
+    needed = address and address.target and (address.target.failing or clue.signature in ("dns", "certificate"))
+    strength = VERIFIED if app.failing else SUSPECT if needed else BACKGROUND
+    yield found(
+        about(app),
+        kinds.get(clue.signature, "dependency.unreachable"),
+        address.place if address else "a dependency",
+        clue.quote,
+        "a connection",
+        clue.proof,
+        address and address.proof,
+        standing(app.troubled[0]) if app.troubled else None,
+        strength=strength,
+        role="symptom",
+    )
+
+
+def examine_stores(scene: Scene) -> Iterator[Finding]:
+    """What databases answer their clients. An answer that many clients get is one fault, and the database's."""
+    groups: dict[tuple[str, App | str], list[tuple[App, Clue, Address | None]]] = defaultdict(list)
+    for app in scene.apps:
+        clue = scene.logs.first(app, *_ANSWERS)
+        if clue and is_store(app):
+            # A database also logs its clients' mistakes, which are theirs.
+            if _ANSWERS[clue.signature][1]:
+                groups[clue.signature, app].append((app, clue, None))
+        elif clue:
+            address = _store_meant(scene, app, clue)
+            groups[clue.signature, (address.target or address.host) if address else app.name].append(
+                (app, clue, address)
+            )
+    for (signature, store), reports in groups.items():
+        kind, stores_fault = _ANSWERS[signature]
+        clients = [app for app, _, _ in reports if app is not store]
+        if isinstance(store, App) and (stores_fault or len(clients) >= MANY_CLIENTS):
+            strength = VERIFIED if any(app.failing for app in clients) else LIKELY if clients else SUSPECT
+            yield found(
+                about(store),
+                kind,
+                store.name,
+                reports[0][1].quote,
+                "an answer",
+                *(proof for _, clue, address in reports[:3] for proof in (clue.proof, address and address.proof)),
+                strength=min(strength, SUSPECT) if signature == "locks" else strength,
+                explains=[app.name for app in clients],
+                clients=names((app.name for app in clients), "its clients"),
+            )
+            continue
+        for app, clue, address in reports:
+            name = store.name if isinstance(store, App) else address.host if address else "its database"
+            strength = VERIFIED if app.failing else LIKELY
+            yield found(
+                about(app),
+                kind,
+                name,
+                clue.quote,
+                "an answer",
+                clue.proof,
+                address and address.proof,
+                strength=strength,
+                clients=app.name,
+            )
+
+
+def _store_meant(scene: Scene, app: App, clue: Clue) -> Address | None:
+    stores = [address for address in scene.addresses.of[app] if leads_to_store(address)]
+    cache = bool(re.search(r"(?i)redis|WRONGPASS|NOAUTH|MISCONF|OOM command|READONLY|number of clients", clue.lines[0]))
+    broker = "ACCESS_REFUSED" in clue.lines[0]
+
+    def fit(address: Address) -> tuple[bool, bool, bool]:
+        return bool(clue.naming(*address.aliases)), (address.port == 6379) == cache, (address.port == 5672) == broker
+
+    return max(stores, key=fit, default=None)

@@ -1,0 +1,168 @@
+"""Well-known errors in the last lines of each container's log."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import final
+
+import polars as pl
+
+from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
+from housecall.analysis.kubernetes.stating import Proof
+
+LINE_LIMIT = 2_000  # an error names its cause well within this
+KEPT_LINES = 12  # for each signature and log: enough to tell apart the hosts that it could not reach
+TAIL_LINES = 100  # an error that has not recurred in this many lines is over
+REPEATS = 3  # fewer is a blip, in a workload that is otherwise well
+
+# Both Polars and Python run these, without regard to case.
+SIGNATURES = {
+    "privileges": r"command denied to user|permission denied for (?:table|relation|schema|database)"
+    r"|denied for user \S+ to database|not authorized on \S+ to execute|NOPERM ",
+    "credentials": r"access denied for user|password authentication failed|WRONGPASS|NOAUTH |ACCESS_REFUSED|ORA-01017"
+    r"|login failed for user '|ERR (?:invalid password|(?:client sent )?AUTH)|AuthenticationFailed|MongoSecurityExc"
+    r"|SASL\w* ?authentication ?(?:failed|exception)|bad auth ?:|authentication failure.{0,40}redis",
+    "exhausted": r"too many connections|too many clients already|remaining connection slots|max_user_connections"
+    r"|max number of clients reached|ORA-00020|too many open connections",
+    "schema": r"unknown (?:database|column) '|(?:database|relation|column|role) \S+ does not exist"
+    r"|table \S+ doesn't exist|no such table",
+    "replica": r"read.only option so|READONLY you can't write|in a read-only transaction|NotWritablePrimary",
+    "store-full": r"OOM command not allowed|MISCONF |the table \S+ is full|could not extend file",
+    "locks": r"lock wait timeout exceeded|deadlock (?:found|detected)",
+    "pool": r"connection is not available, request timed out|QueuePool limit|pool (?:is )?exhausted",
+    "heap": r"OutOfMemoryError|OutOfMemoryException|heap out of memory|MemoryError|runtime: out of memory",
+    "rbac": r"is forbidden: User \S{1,3}system:serviceaccount",
+    "disk-full": r"no space left on device|disk quota exceeded|ENOSPC",
+    "read-only": r"read-only file system|EROFS",
+    "permission": r"permission denied|EACCES|operation not permitted|file\.AccessDeniedException"
+    r"|UnauthorizedAccessException",
+    "bind": r"address already in use|EADDRINUSE|port \d+ (?:is|was) already in use",
+    "files": r"too many open files|EMFILE",
+    "certificate": r"x509: |certificate has expired|PKIX path|CERTIFICATE_VERIFY_FAILED|SSLHandshakeException",
+    "setting": r"(?:environment|env) var\w*.{0,60}(?:not set|missing|required|not defined|empty|undefined)"
+    r"|missing (?:required )?(?:env|config)|could not resolve placeholder|(?-i:KeyError: '[A-Z_]{3,}')"
+    r"|(?-i:[A-Z]{2,20}_[A-Z_]{2,40})\W{1,3}(?:is not set|not set|must be set|is required)"
+    r"|(?:invalid|bad|malformed) config|(?:failed to|error|cannot|unable to) (?:pars|load|read)\w* (?:\w+ )?config"
+    r"|fatal config file error|unknown directive",
+    "command": r"exec format error|executable file not found|command not found|sh: .{1,80}: not found"
+    r"|cannot find module|can't open file|could not find or load main class|unable to access jarfile|no module named"
+    r"|unknown flag|flag provided but not defined|unrecognized (?:option|argument)|exec \S+: no such file",
+    "dns": r"UnknownHostException|no such host|name or service not known|failure in name resolution|ENOTFOUND"
+    r"|EAI_AGAIN|could not (?:translate host name|resolve host)|host not found|name resolver error|NXDOMAIN"
+    r"|DNS resolution failed|lookup \S+ on \S+:53|bad address '|unable to resolve host|unknown MySQL server host",
+    "timeout": r"i/o timeout|connect(?:ion)? time(?:d )?out|ETIMEDOUT|upstream timed out|ConnectTimeout",
+    "refused": r"connection refused|ECONNREFUSED|UnableToConnect|communications link failure|no route to host"
+    r"|no healthy upstream|(?:failed to|could not|unable to|can't|cannot) connect|error while dialing",
+    "not-found": r"HTTP/[\d.]{1,3}\W{1,3}404\b|status\w{0,5}\W{1,4}404\b",
+    "listening": r"(?:listening|listen|serving|started|starting|running).{0,40}(?:\bport\S{0,4} ?|:)\d{2,5}\b",
+}
+UNREACHABLE = ("dns", "timeout", "refused")
+
+_ERROR = r"caused by|(?:error|exception)\b|panic|fatal|\[emerg\]|\bfail|cannot|unable to"
+_FRAME = r"^(?:\S+ )?\s*(?:at |\.\.\. \d|File \x22|--- End)"
+_STAMPS = re.compile(r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)+")
+_LOG = ("service", "container", "run")
+
+
+@final
+@dataclass(frozen=True)
+class Clue:
+    signature: str
+    service: str
+    container: str | None
+    previous: bool  # from the run before the last restart
+    lines: tuple[str, ...]  # the last few, newest first
+    count: int = 1
+    lasting: bool = False  # whether it is among the log's latest lines
+
+    @property
+    def quote(self) -> str:
+        """The newest line, from shortly before the error."""
+        line = _STAMPS.sub("", self.lines[0])
+        hit = re.search(SIGNATURES.get(self.signature, _ERROR), line, re.IGNORECASE)
+        if not hit or len(line) <= 160:
+            return line
+        start = max(hit.start() - 60, 0)
+        return ("…" if start else "") + line[start : start + 160] + ("…" if start + 160 < len(line) else "")
+
+    @property
+    def proof(self) -> Proof:
+        parts = [self.service, self.container and f"container {self.container}", self.previous and "previous run"]
+        repeats = f"{self.count} lines such as: " if self.count > 1 else ""
+        return Proof(", ".join(part for part in parts if isinstance(part, str)), repeats + self.lines[0], "logs")
+
+    def naming(self, *words: str) -> "Clue | None":
+        """The same clue, narrowed to the lines that hold one of these hosts, addresses or paths."""
+        wanted = "|".join(re.escape(word) for word in words if word)
+        lines = tuple(line for line in self.lines if wanted and re.search(rf"(?<![\w-])(?:{wanted})(?![\w-])", line))
+        if not lines:
+            return None
+        return Clue(self.signature, self.service, self.container, self.previous, lines, len(lines), self.lasting)
+
+
+class Logs:
+    def __init__(self, logs: pl.DataFrame) -> None:
+        stale = pl.col("time") < pl.col("time").max() - timedelta(seconds=RECENT_SECONDS)
+        tail = (pl.len() - pl.int_range(pl.len())).over(_LOG) <= TAIL_LINES
+        self._lines = logs.select(
+            *_LOG, pl.col("message").str.slice(0, LINE_LIMIT), lasting=tail & ~stale.fill_null(False)
+        )
+        self._clues: dict[str, list[Clue]] = defaultdict(list)
+        # A line counts for the first signature that it fits.
+        fitting = [pl.when(_fits(pattern)).then(pl.lit(name)) for name, pattern in SIGNATURES.items()]
+        groups = (
+            self._lines.with_columns(signature=pl.coalesce(fitting))
+            .drop_nulls("signature")
+            .group_by("signature", *_LOG, maintain_order=True)
+            .agg(pl.col("message").reverse().unique(maintain_order=True).head(KEPT_LINES), pl.len(), pl.any("lasting"))
+        )
+        for signature, service, container, run, lines, count, lasting in groups.iter_rows():
+            self._clues[service].append(Clue(signature, service, container, bool(run), tuple(lines), count, lasting))
+
+    def clues(self, app: App, *signatures: str) -> list[Clue]:
+        """The errors that bear on its state now, in the order asked for, the main container's first."""
+        found = [
+            clue
+            for name in _log_names(app)
+            for clue in self._clues.get(name, ())
+            if clue.signature in signatures
+            and (clue.lasting or app.failing)
+            and (app.failing or (not clue.previous and clue.count >= REPEATS))
+        ]
+        return sorted(found, key=lambda clue: (clue.container is not None, signatures.index(clue.signature)))
+
+    def first(self, app: App, *signatures: str, naming: tuple[str, ...] = ()) -> Clue | None:
+        clues = self.clues(app, *signatures)
+        return next(filter(None, (clue.naming(*naming) if naming else clue for clue in clues)), None)
+
+    def listening(self, app: App) -> set[str]:
+        """The ports that it says it serves on."""
+        clues = [clue for name in _log_names(app) for clue in self._clues.get(name, ())]
+        lines = [line for clue in clues if clue.signature == "listening" for line in clue.lines]
+        hits = (re.search(SIGNATURES["listening"], line, re.IGNORECASE) for line in lines)
+        return {re.split(r"\D", hit[0])[-1] for hit in hits if hit}
+
+    def last_words(self, app: App, container: str) -> Clue | None:
+        """The line that best says why a container died: the last error of its last full run, or else its last line."""
+        lines = self._lines.filter(pl.col("service").is_in(_log_names(app)), pl.col("message").str.contains(r"\S"))
+        own = lines.filter(pl.col("container") == container)
+        lines = own if own.height else lines.filter(pl.col("container").is_null())
+        previous = lines.filter(pl.col("run").is_not_null())
+        lines = (
+            (previous if previous.height else lines).filter(~pl.col("message").str.contains(_FRAME)).tail(TAIL_LINES)
+        )
+        errors = lines.filter(_fits(_ERROR))
+        if lines.is_empty():
+            return None
+        service, name, run, message, _ = (errors if errors.height else lines).row(-1)
+        return Clue("error" if errors.height else "last", service, name, bool(run), (message,))
+
+
+def _fits(pattern: str) -> pl.Expr:
+    # A Unicode word boundary would take Polars off its fast engine.
+    return pl.col("message").str.contains("(?i)" + pattern.replace(r"\b", r"(?-u:\b)"))
+
+
+def _log_names(app: App) -> list[str]:
+    return list(dict.fromkeys([app.name, *(pod.name for pod in app.pods)]))

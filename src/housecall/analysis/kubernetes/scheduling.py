@@ -1,0 +1,254 @@
+"""Why a pod has no node. The scheduler's message lumps causes together, so each rule is tested on each node."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.notation import (
+    amount,
+    carries,
+    holds,
+    names,
+    pairs,
+    pod_total,
+    selects,
+    terms,
+    written,
+)
+from housecall.analysis.kubernetes.scene import Scene
+from housecall.analysis.kubernetes.stating import SUSPECT, Finding, Proof, about, found, reported, standing, unlisted
+from housecall.analysis.kubernetes.storage import examine_claims
+from housecall.analysis.kubernetes.view import View
+from housecall.core.cluster import Event, Labels, Node, Pod, PodRule, PodSpec, Selector, Taint
+from housecall.core.facts import Role
+
+# The scheduler reports the first rule that each node breaks. Those that it tests last come first here, since the
+# nodes that got furthest show what is really in the way.
+_REASONS = {
+    "anti-affinity": "scheduling.anti-affinity",
+    "pod affinity": "scheduling.pod-affinity",
+    "topology spread": "scheduling.spread",
+    "volume node affinity": "scheduling.volume-zone",
+    "PersistentVolume's node affinity": "scheduling.volume-zone",
+    "Insufficient ": "scheduling.resources",
+    "Too many pods": "scheduling.resources",
+    "free ports": "scheduling.host-port",
+    "node affinity/selector": "scheduling.placement",
+    "taint": "scheduling.taint",
+    "were unschedulable": "scheduling.cordon",
+}
+_NODE_TROUBLE = re.compile(r"node\.kubernetes\.io/(?:not-ready|unreachable|network-unavailable|\w+-pressure)")
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    kind: str
+    field: str
+    wanted: str
+    there: str = ""  # what the node has instead
+
+
+def examine_scheduling(scene: Scene, app: App) -> Iterator[Finding]:
+    view = scene.view
+    pod = next((pod for pod in app.troubled if is_unscheduled(pod)), None)
+    if pod is None:
+        yield from _pinned_to_nothing(view, app)
+        return
+    spec = app.spec_of(pod)
+    event = _verdict(view, pod)
+    if claims := list(examine_claims(view, app, pod)):
+        yield from claims
+    elif spec.scheduling_gates or pod.status == "SchedulingGated":
+        gates = names(spec.scheduling_gates, "unnamed")
+        yield found(about(app, pod), "scheduling.gate", "schedulingGates", gates, "none", standing(pod))
+    elif spec.scheduler not in ("", "default-scheduler") and not event:
+        setting = Proof(app.source, f"schedulerName is {spec.scheduler}, and no scheduler has reported on the pod")
+        field = "schedulerName"
+        yield found(
+            about(app, pod), "scheduling.scheduler", field, spec.scheduler, "default-scheduler", standing(pod), setting
+        )
+    elif finding := _tested(view, app, pod, event) or (event and _as_reported(app, pod, event)):
+        yield finding
+
+
+def is_unscheduled(pod: Pod) -> bool:
+    return not pod.node and pod.status in ("Pending", "SchedulingGated", "Unschedulable")
+
+
+def _verdict(view: View, pod: Pod) -> Event | None:
+    conditions = [
+        Event(kind="Pod", name=pod.name, reason=one.reason, message=one.message, source=pod.source)
+        for one in pod.conditions
+        if one.type == "PodScheduled" and one.message
+    ]
+    return next(iter([*view.warnings(pod, "FailedScheduling"), *conditions]), None)
+
+
+def _pinned_to_nothing(view: View, app: App) -> Iterator[Finding]:
+    declared = app.declared.template.node_name if app.declared and app.declared.template else ""
+    name = next((pod.node for pod in app.troubled if pod.node), declared if app.short else "")
+    if name and (listing := view.lacks("Node", "", name)):
+        yield found(about(app), "scheduling.node-name", "nodeName", name, names(view.nodes), unlisted(listing, name))
+
+
+def _tested(view: View, app: App, pod: Pod, event: Event | None) -> Finding | None:
+    spec = app.spec_of(pod)
+    nodes = list(view.nodes.values())
+    if not nodes or not view.cluster.listing("Node") or any(node.labels is None for node in nodes):
+        return None
+    # Nodes kept for the control plane refuse every pod, so they say nothing about one that did not ask for them.
+    asks = spec.node_selector or any(one.operator in ("In", "Exists") for term in spec.node_affinity for one in term)
+    workers = [node for node in nodes if not (node.control_plane and any(_repellents(spec, node)))]
+    selected = [node for node in (nodes if asks else workers or nodes) if carries(_labels(node), spec.node_selector)]
+    allowed = [node for node in selected if _meets(spec.node_affinity, node)]
+    if not allowed:
+        return _no_such_node(app, pod, selected or nodes, bool(selected), event)
+    if event and "node affinity/selector" in event.message and not (spec.complete or spec.node_selector):
+        return None  # the pod has a rule that was not shown
+    candidates = [node for node in allowed if node in workers] or allowed
+    obstacles = {node.name: list(_obstacles(view, app, pod, node)) for node in candidates}
+    fewest = min(map(len, obstacles.values()))
+    if fewest == 0:
+        return None
+    nearest = {name: found[0] for name, found in obstacles.items() if len(found) == fewest}
+    (kind, field), _ = Counter((one.kind, one.field) for one in nearest.values()).most_common(1)[0]
+    blocked = {name: one for name, one in nearest.items() if (one.kind, one.field) == (kind, field)}
+    first = next(iter(blocked.values()))
+    there = names(f"{name} {one.there}".strip() for name, one in blocked.items())
+    node = next(iter(blocked))
+    every = "; ".join(f"{one.field} {one.wanted} {one.there}".strip() for one in obstacles[node])
+    proof = Proof(view.nodes[node].source, f"What keeps the pod off {node}: {every}")
+    role: Role = "symptom" if kind == "scheduling.node-down" else "origin"
+    return found(about(app, pod), kind, field, first.wanted, there, proof, reported(event), standing(pod), role=role)
+
+
+def _labels(node: Node) -> Labels:
+    """A pod that asks for a host name means the node of that name, even if the label has gone."""
+    return {"kubernetes.io/hostname": node.name, **(node.labels or {}), "metadata.name": node.name}
+
+
+def _meets(affinity: tuple[Selector, ...], node: Node) -> bool:
+    return not affinity or any(selects(term, _labels(node)) for term in affinity)
+
+
+def _no_such_node(app: App, pod: Pod, nodes: list[Node], by_affinity: bool, event: Event | None) -> Finding:
+    spec = app.spec_of(pod)
+    if by_affinity:
+        term = spec.node_affinity[0]
+        unmet = [one for one in term if not any(holds(one, _labels(node)) for node in nodes)] or list(term)
+        kind, field, wanted, keys = "scheduling.affinity", "nodeAffinity", terms(unmet), [one.key for one in unmet]
+    else:
+        kind, field, wanted, keys = (
+            "scheduling.selector",
+            "nodeSelector",
+            pairs(spec.node_selector),
+            [*spec.node_selector],
+        )
+    there = [f"{key}={_labels(node)[key]}" for key in keys for node in nodes if key in _labels(node)]
+    have = names(there, f"no {names(keys)} label")
+    proofs = Proof(app.source, f"{field} requires {wanted}"), Proof(nodes[0].source, f"The nodes have {have}")
+    return found(about(app, pod), kind, field, wanted, have, *proofs, reported(event))
+
+
+def _obstacles(view: View, app: App, pod: Pod, node: Node) -> Iterator[Obstacle]:
+    spec = app.spec_of(pod)
+    yield from _repellents(spec, node)
+    if not carries(node.labels, spec.node_selector):
+        yield Obstacle("scheduling.selector", "nodeSelector", pairs(spec.node_selector), "without that label")
+    neighbours = [other for other in view.pods_on.get(node.name, ()) if other.status not in ("Completed", "Succeeded")]
+    taken = {port: other.name for other in neighbours if other.spec for port in _host_ports(other.spec)}
+    for port in _host_ports(spec) & taken.keys():
+        yield Obstacle("scheduling.host-port", "hostPort", str(port), f"(pod {taken[port]})")
+    yield from _shortages(spec, node, neighbours)
+    for rule in spec.pod_rules:
+        yield from _pod_rule(view, app, rule, node)
+    claims = (one.name for volume in spec.volumes for one in volume.references if one.kind == "PersistentVolumeClaim")
+    bound = {claim.volume for name in claims if (claim := view.claims.get((app.namespace, name)))}
+    for volume in view.live.volumes if bound else ():
+        if volume.name in bound and not _meets(volume.node_affinity, node):
+            yield Obstacle("scheduling.volume-zone", volume.name, terms(volume.node_affinity[0]))
+
+
+def _repellents(spec: PodSpec, node: Node) -> Iterator[Obstacle]:
+    cordon = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+    if node.cordoned and not _tolerates(spec, cordon):
+        yield Obstacle("scheduling.cordon", "spec.unschedulable", "a schedulable node")
+    taints = [one for one in node.taints if one.effect != "PreferNoSchedule" and not _tolerates(spec, one)]
+    down = [one.key.rpartition("/")[2] for one in taints if _NODE_TROUBLE.match(one.key)]
+    down += ["not-ready" for one in node.conditions if one.type == "Ready" and one.status != "True"]
+    if down:
+        yield Obstacle("scheduling.node-down", "node condition", "a working node", f"({down[0]})")
+    for taint in (one for one in taints if one.key != cordon.key and not _NODE_TROUBLE.match(one.key)):
+        yield Obstacle(
+            "scheduling.taint", "taints", f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
+        )
+
+
+def _tolerates(spec: PodSpec, taint: Taint) -> bool:
+    return any(
+        one.key in ("", taint.key) and one.value in (None, taint.value) and one.effect in ("", taint.effect)
+        for one in spec.tolerations
+    )
+
+
+def _host_ports(spec: PodSpec) -> set[int]:
+    ports = (port for container in spec.containers for port in container.ports)
+    return {port.number if spec.host_network else port.host_port for port in ports} - {0}
+
+
+def _shortages(spec: PodSpec, node: Node, neighbours: list[Pod]) -> Iterator[Obstacle]:
+    if not node.allocatable:
+        return
+    others = [pod_total(other.spec) | {"pods": Decimal(1)} for other in neighbours if other.spec]
+    for resource, asked in (pod_total(spec) | {"pods": Decimal(1)}).items():
+        seen = sum((other.get(resource, Decimal(0)) for other in others), Decimal(0))
+        total = amount(node.allocatable.get(resource, "0"))
+        free = max(total - max(amount(node.requested.get(resource, "0")), seen), Decimal(0))
+        if asked > free:
+            there = f"has {written(resource, free)} free of {written(resource, total)}"
+            greedy = (
+                other.name for other in neighbours if other.spec and pod_total(other.spec).get(resource, 0) > total / 2
+            )
+            there += "".join(f" (most is held by {name})" for name in greedy)
+            yield Obstacle("scheduling.resources", resource, written(resource, asked), there)
+
+
+def _pod_rule(view: View, app: App, rule: PodRule, node: Node) -> Iterator[Obstacle]:
+    domain = _labels(node).get(rule.topology)
+    wanted = f"{terms(rule.selector)} by {rule.topology}"
+    if rule.type == "spread":
+        if domain is None:
+            yield Obstacle("scheduling.spread", "topologySpreadConstraints", wanted, "(no such label)")
+        return
+    placed = [
+        (pod, _labels(other).get(rule.topology))
+        for other in view.nodes.values()
+        for pod in view.pods_on.get(other.name, ())
+        if pod.namespace == app.namespace and pod.labels is not None and selects(rule.selector, pod.labels)
+    ]
+    near = [pod.name for pod, where in placed if domain is not None and where == domain]
+    if rule.type == "anti-affinity" and near:
+        yield Obstacle("scheduling.anti-affinity", "podAntiAffinity", wanted, f"({near[0]})")
+    # The first pod of a group that is drawn to itself may go anywhere.
+    elif rule.type == "affinity" and not near and (placed or not selects(rule.selector, app.labels or {})):
+        yield Obstacle("scheduling.pod-affinity", "podAffinity", wanted)
+
+
+def _as_reported(app: App, pod: Pod, event: Event) -> Finding:
+    verdict = event.message.partition(" preemption:")[0].partition("available: ")[2] or event.message
+    parts = [part for part in re.split(r", (?=\d)", verdict) if "node-role.kubernetes.io/" not in part] or [verdict]
+    reasons = ((part, kind) for words, kind in _REASONS.items() for part in parts if words in part)
+    part, kind = next(reasons, (verdict, ""))
+    return found(
+        about(app, pod),
+        "scheduling.reported",
+        kind.partition(".")[2] or "other",
+        part.rstrip("."),
+        "a node that fits",
+        reported(event),
+        standing(pod),
+        strength=0.9 if kind and not _NODE_TROUBLE.search(part) else SUSPECT,
+    )
