@@ -30,9 +30,11 @@ async def diagnose_event(
     progress("Analysing")
     seen = await asyncio.to_thread(study, data.signals, data.tails, event)
     found = {skill.name: apply_checks(skill, seen.facts) for skill in data.skills}
-    suspects = rank([finding for own in found.values() for finding in own], seen.graph, event.service)
-    verdict, reason = decide(suspects, event, bundle.sources, bool(seen.window or data.signals.cluster))
-    causes = findings.causes(suspects) if verdict != "no_fault" else ()
+    suspects = rank([finding for own in found.values() for finding in own], seen.graph, seen.traffic, event)
+    verdict, reason = decide(suspects, event, bundle.sources, bool(seen.periods or data.signals.cluster))
+    suspects = findings.shortlist(suspects) if verdict != "no_fault" else []
+    causes = findings.causes(suspects)
+    periods = findings.periods(causes, seen)
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
         Report(
@@ -43,14 +45,14 @@ async def diagnose_event(
             reason=reason,
             causes=causes,
             event=event,
-            onset=seen.onset if causes else None,
-            baseline=seen.baseline,
-            window=seen.window,
+            onset=findings.onset(causes, seen),
+            baseline=periods.baseline if periods else None,
+            window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": len(found.get(run.name, ()))}) for run in data.runs),
             sources=bundle.sources,
             warnings=(*left_out, *seen.notes),
             timeline=findings.timeline(causes, seen, event),
-            charts=findings.charts(causes, seen, event),
+            charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),
             facts=tuple(seen.facts[:MOST_FACTS]),
         )

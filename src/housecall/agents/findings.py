@@ -1,12 +1,17 @@
 """Put ranked suspects into a report's terms."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import islice
 from typing import TypeVar
 
 from housecall.agents.ranking import Suspect
+from housecall.analysis.periods import Periods
 from housecall.analysis.study import Study
 from housecall.core.events import Event
+from housecall.core.facts import Fact
 from housecall.core.report import Cause, Chart, Moment
+from housecall.skills.checks import Finding
 
 MOST_CAUSES = 5
 LEAST_SCORE = 0.02
@@ -19,25 +24,37 @@ MOST_CONFIDENCE = 0.97  # computation can be wrong in ways that it cannot see
 T = TypeVar("T")
 
 
+def shortlist(suspects: Sequence[Suspect]) -> list[Suspect]:
+    return [suspect for suspect in suspects[:MOST_CAUSES] if suspect.score >= LEAST_SCORE]
+
+
 def causes(suspects: Sequence[Suspect]) -> tuple[Cause, ...]:
-    return tuple(_cause(suspect) for suspect in suspects[:MOST_CAUSES] if suspect.score >= LEAST_SCORE)
+    return tuple(map(_cause, suspects))
+
+
+def _varied(suspect: Suspect) -> list[Finding]:
+    """One finding of each kind, so that five percentiles of one latency do not crowd out a log line."""
+    by_kind: dict[str, Finding] = {}
+    for finding in suspect.findings:
+        if finding.score >= WORTH_TELLING * suspect.findings[0].score:
+            by_kind.setdefault(finding.fact.kind, finding)
+    return list(by_kind.values())
+
+
+def _facts(suspect: Suspect) -> list[Fact]:
+    return [fact for finding in _varied(suspect) for fact in (finding.fact, *finding.support)]
 
 
 def _cause(suspect: Suspect) -> Cause:
-    best, *rest = suspect.findings
-    others = [finding for finding in rest if finding.score >= WORTH_TELLING * best.score]
-    # One of each kind first, so that five percentiles of one latency do not crowd out a log line.
-    firsts = list({finding.fact.kind: finding for finding in reversed([best, *others])}.values())
-    varied = [finding for finding in (best, *others) if any(finding is first for first in firsts)]
-    facts = [fact for finding in varied for fact in (finding.fact, *finding.support)]
+    best, *others = _varied(suspect)
     return Cause(
         component=suspect.component,
         summary=best.summary,
         confidence=round(min(suspect.confidence, MOST_CONFIDENCE), 2),
-        evidence=_distinct(evidence for fact in facts for evidence in fact.evidence)[:MOST_EVIDENCE],
+        evidence=_distinct(evidence for fact in _facts(suspect) for evidence in fact.evidence)[:MOST_EVIDENCE],
         since=best.fact.since,
         next_steps=best.next_steps,
-        also=_distinct(finding.summary for finding in varied[1:])[:3],
+        also=_distinct(finding.summary for finding in others)[:3],
         affected=suspect.affected,
         skill=best.skill.name,
         check=best.check.id,
@@ -45,15 +62,27 @@ def _cause(suspect: Suspect) -> Cause:
     )
 
 
-def charts(found: Sequence[Cause], study: Study, event: Event) -> tuple[Chart, ...]:
-    """The series behind the evidence; failing those, any of the component's that moved. Then what the alert saw."""
-    chosen: list[Chart] = []
-    for place, cause in enumerate(found[:3]):
-        cited = [study.charts[each.query] for each in cause.evidence if each.query in study.charts]
-        moved = [chart for chart in study.charts.values() if chart.component == cause.component]
-        chosen += (cited or moved)[: 1 if place else MOST_CHARTS]
-    chosen += [chart for chart in study.charts.values() if chart.component == event.service][:1]
-    return _distinct(chosen)
+def onset(found: Sequence[Cause], study: Study) -> datetime | None:
+    """When the first suspect or the alert's own signal moved, whichever came first."""
+    felt = study.episode.start if study.episode and study.felt else None
+    return min(filter(None, [felt, *(cause.since for cause in found[:1])]), default=None)
+
+
+def periods(found: Sequence[Cause], study: Study) -> Periods | None:
+    """Each source has periods of its own. The report gives those behind its first suspect."""
+    sources = [*(evidence.source for cause in found[:1] for evidence in cause.evidence), *study.periods]
+    return next((study.periods[source] for source in sources if source in study.periods), None)
+
+
+def charts(suspects: Sequence[Suspect], study: Study, event: Event) -> tuple[Chart, ...]:
+    """The series behind the first suspects' findings, and then what the alerting service showed."""
+    alerting = [fact for fact in study.facts if fact.component == event.service and fact.role == "symptom"]
+    wanted = [(_facts(suspect), 1 if place else MOST_CHARTS) for place, suspect in enumerate(suspects[:3])]
+    return _distinct(
+        chart
+        for facts, most in (*wanted, (alerting, 1))
+        for chart in islice(filter(None, map(study.draw, facts)), most)
+    )
 
 
 def timeline(found: Sequence[Cause], study: Study, event: Event) -> tuple[Moment, ...]:
@@ -63,12 +92,15 @@ def timeline(found: Sequence[Cause], study: Study, event: Event) -> tuple[Moment
         for fact in changes
         if fact.since
     ]
-    if study.onset:
-        moments.append(Moment(time=study.onset, kind="onset", text="The data first departs from its usual state"))
+    if study.episode and study.felt:
+        for time, text in ((study.episode.start, "leaves"), (study.episode.end, "returns towards")):
+            if time:
+                text = f"The signal behind the alert {text} its usual range"
+                moments.append(Moment(time=time, kind="onset", component=event.service or "", text=text))
     moments += [
         Moment(time=cause.since, kind="finding", component=cause.component, text=cause.summary)
-        for cause in found[:3]
-        if cause.since
+        for place, cause in enumerate(found[:3])
+        if cause.since and (not place or cause.confidence or cause.component in found[0].affected)
     ]
     if alert := event.alert:
         for time, what in ((alert.started_at, "fired"), (alert.ended_at, "resolved")):

@@ -1,22 +1,30 @@
 """Tell causes from victims, and say how sure that is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
+from housecall.agents.excuses import Excuses
 from housecall.analysis.graph import CallGraph
+from housecall.analysis.numbers import grade
+from housecall.core.events import Event
 from housecall.skills.checks import Finding
 
-FULL_EXCUSE = 0.85  # a victim keeps a little of its score, in case the explanation is wrong
-# A dependency's trouble excuses a caller's in full once it is this large beside it.
-COMPARABLE = 0.75
-CORROBORATION = 0.35  # what a second family of evidence adds; never its full score, since both see the same requests
-SUPPORT = 0.3  # what being the common dependency of all the other trouble adds
-UNRELATED = 0.6  # for a component that the alerting service does not depend on
+CORROBORATION = 0.35  # the most that other evidence adds; never its full score, since it sees the same requests
+SUPPORT = 0.4  # the most that being the common dependency of the victims adds
+UNRELATED = 0.6  # what is left to a component that the alerting service does not depend on
+# A service with few requests has noisy quantiles and ratios, and can hurt few users.
+IDLE = 0.35  # the most that this takes from its symptoms
+BUSY_SHARE = 0.1  # of the alerting service's traffic; here it takes half as much
+EXPLANATORY = 1.4  # a finding that names a mechanism leads the summary unless a bare symptom is this much stronger
 AFFECTED = 0.25  # the score from which a victim is named
-UNKNOWN_CAUSE = 0.3  # the score of "something that the data does not show"
-SHARPNESS = 4  # how decisively a higher score wins
+
+# Confidence is a suspect's share of score ** SHARPNESS, among all suspects and "something that the data does not show".
+SHARPNESS = 6
+UNKNOWN_CAUSE = 0.3
+UNPROMPTED = 0.42  # in its place when no time is given: a search of all the data finds more by chance
+GUESSED = 0.6  # the most for a symptom that was put above others with no call graph to go by
 
 
 @dataclass(frozen=True)
@@ -24,91 +32,75 @@ class Suspect:
     component: str
     score: float
     confidence: float
+    guessed: bool  # it may as well be a victim: no call graph says what it depends on
     findings: tuple[Finding, ...]  # the most telling first
     affected: tuple[str, ...]
-    excused: bool  # more a victim than a suspect
 
 
-def rank(findings: Sequence[Finding], graph: CallGraph, alerting: str | None) -> list[Suspect]:
+def rank(findings: Sequence[Finding], graph: CallGraph, traffic: Mapping[str, float], event: Event) -> list[Suspect]:
+    alerting = event.service
     held: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         held[finding.component].append(finding)
-    trouble = {name: _trouble(own) for name, own in held.items()}
-    below = {name: graph.dependencies(name) for name in held}
-    explained = _explained(findings)
+    excuses = Excuses(held, graph, alerting)
+    own = {
+        name: sorted(((excuses.own_part(finding), finding) for finding in each), key=lambda pair: -pair[0])
+        for name, each in held.items()
+    }
+    raw = {name: max(finding.score for finding in each) for name, each in held.items()}
+    excused = {name for name in held if own[name][0][0] < raw[name] / 2}
+    victims = {name: _victims(name, held[name], excused, graph) for name in held}
+    all_harm = sum(raw[name] for name in excused)
+    below_alert = graph.dependencies(alerting) if alerting else {}
+    busiest = traffic.get(alerting or "") or max(traffic.values(), default=0)
 
-    scored: dict[str, list[tuple[float, Finding]]] = {}
-    for name, own in held.items():
-        excuse = max((trouble.get(other, 0) for other in below[name] if _is_below(other, name, below)), default=0)
-        pairs = [(_own_part(finding, excuse, explained.get(name, 0)), finding) for finding in own]
-        scored[name] = sorted(pairs, key=lambda pair: -pair[0])
-
-    scores = {name: _combine(pairs) for name, pairs in scored.items()}
-    excused = {name for name in held if scores[name] < max(finding.score for finding in held[name]) / 2}
-    victims = {name: _victims(name, held[name], excused, trouble, graph) for name in held}
-    all_trouble = sum(trouble[name] for name in excused)
-    related = {alerting, *graph.dependencies(alerting)} if alerting and graph.dependencies(alerting) else None
+    scores = {}
     for name in held:
-        share = sum(trouble[victim] for victim in victims[name]) / (all_trouble + 0.5)
-        scores[name] *= 1 + SUPPORT * share
-        if related and name in graph and name not in related:
-            scores[name] *= UNRELATED
+        score = _corroborated(own[name])
+        score *= 1 + SUPPORT * sum(raw[victim] for victim in victims[name]) / (all_harm + AFFECTED)
+        if below_alert and name in graph and name != alerting and name not in below_alert:
+            score *= UNRELATED
+        if busiest > 0 and name in traffic and own[name][0][1].fact.role == "symptom":
+            score *= 1 - IDLE * (1 - grade(traffic[name] / busiest, BUSY_SHARE))
+        scores[name] = score
 
-    total = UNKNOWN_CAUSE**SHARPNESS + sum(score**SHARPNESS for score in scores.values())
+    total = (UNKNOWN_CAUSE if event.at or event.alert else UNPROMPTED) ** SHARPNESS + sum(
+        score**SHARPNESS for score in scores.values()
+    )
+    telling = {name: _most_telling_first(scored) for name, scored in own.items()}
+    several = sum(score >= AFFECTED for name, score in raw.items() if name != alerting) > 1
+    guessed = {name for name in held if several and name not in graph and not _is_mechanism(telling[name][0])}
     return [
         Suspect(
             component=name,
             score=scores[name],
-            confidence=scores[name] ** SHARPNESS / total,
-            findings=_in_telling_order(scored[name]),
-            affected=tuple(victim for victim in victims[name] if trouble[victim] >= AFFECTED),
-            excused=name in excused,
+            confidence=scores[name] ** SHARPNESS / total * (GUESSED if name in guessed else 1),
+            guessed=name in guessed,
+            findings=telling[name],
+            affected=tuple(sorted((v for v in victims[name] if raw[v] >= AFFECTED), key=lambda v: (-raw[v], v))),
         )
         for name in sorted(held, key=lambda name: (-round(scores[name], 9), name))
     ]
 
 
-def _trouble(findings: list[Finding]) -> float:
-    return max((finding.score for finding in findings if finding.fact.role != "context" or finding.support), default=0)
-
-
-def _is_below(other: str, name: str, below: dict[str, dict[str, int]]) -> bool:
-    """In a cycle each depends on the other, and neither is excused by it."""
-    return name not in below.get(other, ())
-
-
-def _explained(findings: Sequence[Finding]) -> dict[str, float]:
-    """For each component, the best score of a finding that claims to account for it."""
-    best: dict[str, float] = defaultdict(float)
-    for finding in findings:
-        for name in finding.fact.explains:
-            if name != finding.component:
-                best[name] = max(best[name], finding.score)
-    return best
-
-
-def _own_part(finding: Finding, by_dependency: float, by_claim: float) -> float:
-    """The finding's score, less the part that another component accounts for."""
-    excuse = max(by_claim, 0 if finding.fact.role == "origin" else by_dependency)
-    return finding.score * (1 - FULL_EXCUSE * min(1, excuse / (COMPARABLE * finding.score + 1e-9)) ** 2)
-
-
-def _combine(pairs: list[tuple[float, Finding]]) -> float:
-    by_source: dict[str, float] = {}
-    for score, finding in pairs:
-        by_source.setdefault(finding.fact.evidence[0].source, score)
-    best, *others = by_source.values()
+def _corroborated(scored: list[tuple[float, Finding]]) -> float:
+    """The best score, raised by evidence of another sort: another source, or a symptom beside a fault."""
+    by_sort: dict[tuple[str, str], float] = {}
+    for score, finding in scored:
+        by_sort.setdefault((finding.fact.evidence[0].source, finding.fact.role), score)
+    best, *others = by_sort.values()
     return best * (1 + CORROBORATION * (1 - prod(1 - score for score in others)))
 
 
-def _victims(
-    name: str, own: list[Finding], excused: set[str], trouble: dict[str, float], graph: CallGraph
-) -> list[str]:
-    claimed = {other for finding in own for other in finding.fact.explains}
-    return sorted(
-        (claimed | graph.dependants(name).keys()) & excused - {name}, key=lambda other: (-trouble[other], other)
-    )
+def _is_mechanism(finding: Finding) -> bool:
+    return finding.fact.role == "origin" or bool(finding.support)
 
 
-def _in_telling_order(pairs: list[tuple[float, Finding]]) -> tuple[Finding, ...]:
-    return tuple(finding for _, finding in pairs)
+def _most_telling_first(scored: list[tuple[float, Finding]]) -> tuple[Finding, ...]:
+    ordered = sorted(scored, key=lambda pair: -pair[0] * (EXPLANATORY if _is_mechanism(pair[1]) else 1))
+    return tuple(finding for _, finding in ordered)
+
+
+def _victims(name: str, findings: list[Finding], excused: set[str], graph: CallGraph) -> list[str]:
+    claimed = {other for finding in findings for other in finding.fact.explains}
+    return sorted((claimed | graph.dependants(name).keys()) & excused - {name})

@@ -18,6 +18,11 @@ def decide(
     if suspects and suspects[0].confidence >= SURE:
         return "cause_found", f"The evidence points at {suspects[0].component}, and at nothing else as strongly."
     if suspects and suspects[0].score >= QUIET:
+        if suspects[0].guessed:
+            return (
+                "inconclusive",
+                "Several services show trouble, and there is no call graph to tell cause from victim.",
+            )
         if len(suspects) > 1 and suspects[1].confidence >= RIVAL:
             return (
                 "inconclusive",

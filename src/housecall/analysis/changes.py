@@ -1,5 +1,6 @@
 """Releases and other changes, as suspects by how closely they came before the trouble."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -7,18 +8,26 @@ import polars as pl
 from housecall.analysis import wording
 from housecall.analysis.numbers import FAINTEST
 from housecall.core.facts import Evidence, Fact
+from housecall.core.tables import TIME
 
 HALF_LIFE = timedelta(minutes=30)  # most bad changes show within a rollout's length
 # A change is often recorded when it ends, so one just after the onset may still be behind it. Later ones are remedies.
 RECORDING_DELAY = timedelta(minutes=2)
+CLEAR = 0.3  # the strength from which a service's own trouble dates it
 MOST_CHANGES = 200
 
 
-def change_facts(changes: pl.DataFrame, onset: datetime | None, landmark: str) -> list[Fact]:
-    """`landmark` says what `onset` is, for the text: "the onset" or "the alert"."""
-    if onset is None:
-        return []
-    lead = (onset - pl.col("time")).dt.total_microseconds() / 1e6
+def change_facts(
+    changes: pl.DataFrame, facts: Sequence[Fact], onset: datetime | None, at: datetime | None
+) -> list[Fact]:
+    """Each change is measured against its own service's trouble; failing that the onset, or the event's time."""
+    trouble = sorted(
+        (f for f in facts if f.since and f.role != "context" and f.strength >= CLEAR), key=lambda f: f.strength
+    )
+    began = {fact.component: fact.since for fact in trouble}
+    own = pl.col("service").replace_strict(began, default=None, return_dtype=TIME)
+    landmark = pl.coalesce(own, pl.lit(onset or at, TIME))
+    lead = (landmark - pl.col("time")).dt.total_microseconds() / 1e6
     closeness = (
         pl.when(lead >= 0)
         .then(1 / (1 + lead / HALF_LIFE.total_seconds()))
@@ -30,24 +39,26 @@ def change_facts(changes: pl.DataFrame, onset: datetime | None, landmark: str) -
             "service",
             pl.col("kind").fill_null("change"),
             pl.col("description").fill_null(""),
+            lead=lead,
             strength=closeness,
         )
         .filter(pl.col("strength") >= FAINTEST)
         .sort(["strength", "service"], descending=[True, False])
         .head(MOST_CHANGES)
     )
-    facts = []
-    for time, service, kind, description, strength in near.iter_rows():
-        when = f"{wording.duration(onset - time)} {'before' if time <= onset else 'after'} {landmark}"
-        what = wording.quote(description) or "no description"
-        detail = f"{kind} at {time:%H:%M:%S} UTC, {when}: {what}"
-        facts.append(
+    found = []
+    for time, service, kind, description, seconds, strength in near.iter_rows():
+        what = "its trouble began" if service in began else "the onset" if onset else "the alert"
+        when = f"{wording.duration(timedelta(seconds=seconds))} {'before' if seconds >= 0 else 'after'} {what}"
+        described = wording.quote(description) or "no description"
+        detail = f"{kind} at {time:%H:%M:%S} UTC, {when}: {described}"
+        found.append(
             Fact(
                 component=service,
                 role="context",
                 kind="change.recent",
                 field=kind,
-                observed=what,
+                observed=described,
                 expected="no change",
                 strength=strength,
                 since=time,
@@ -55,4 +66,4 @@ def change_facts(changes: pl.DataFrame, onset: datetime | None, landmark: str) -
                 evidence=(Evidence(source="changes", query=f'service="{service}"', detail=detail),),
             )
         )
-    return facts
+    return found

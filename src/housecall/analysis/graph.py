@@ -16,6 +16,12 @@ class CallGraph:
     def __contains__(self, component: str) -> bool:
         return component in self._callees or component in self._callers
 
+    def callees(self, component: str) -> list[str]:
+        return self._callees.get(component, [])
+
+    def callers(self, component: str) -> list[str]:
+        return self._callers.get(component, [])
+
     def dependencies(self, component: str) -> dict[str, int]:
         """All that the component calls, directly or not, with the number of hops to each."""
         return _reach(self._callees, component)

@@ -1,17 +1,30 @@
 """Split logs and spans into the time taken as normal and the time under study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import polars as pl
 
+from housecall.core.events import Event
 from housecall.core.records import Window
 
 # Kept out of the baseline, because trouble starts before it shows: a share of the time before it, up to a limit.
 ONSET_GUARD = (0.25, timedelta(minutes=2))
 ALERT_GUARD = (0.5, timedelta(minutes=10))  # an alert alone dates the onset only roughly
-# An onset from metrics is ignored if it would leave logs and spans less than this share of their past.
+# An onset that would leave less than this share of the time before the alert as baseline must be beyond doubt.
 LEAST_PAST = 1 / 3
+BEYOND_DOUBT = 0.7
+SHORTEST_INCIDENT = timedelta(minutes=5)  # a lull sooner than this is not taken for the end
+
+
+@dataclass(frozen=True)
+class Episode:
+    """The stretch in which one series was clearly out of its usual range."""
+
+    start: datetime
+    end: datetime | None  # None if it lasts to the end of the data
+    strength: float
 
 
 @dataclass(frozen=True)
@@ -22,20 +35,26 @@ class Periods:
     def label(self, rows: pl.LazyFrame, column: str) -> pl.LazyFrame:
         """Keep the rows of either period, with `after` true in the incident."""
         time = pl.col(column)
-        after = time >= self.incident.start
+        after = time.is_between(self.incident.start, self.incident.end)
         return rows.filter((time < self.baseline.end) | after).with_columns(after=after)
 
 
-def split(extent: Window, at: datetime | None, own_onset: datetime | None, metric_onset: datetime | None) -> Periods:
+def split(extent: Window, event: Event, episodes: Sequence[Episode]) -> Periods:
+    at = event.at
     latest = min(at or extent.end, extent.end)
-    if metric_onset and metric_onset < extent.start + LEAST_PAST * (latest - extent.start):
-        metric_onset = None
-    onsets = [onset for onset in (own_onset, metric_onset) if onset and onset <= latest]
-    if onsets:
+    early = extent.start + LEAST_PAST * (latest - extent.start)
+    episodes = [each for each in episodes if each.start >= early or each.strength >= BEYOND_DOUBT]
+    if onsets := [each.start for each in episodes if extent.start < each.start <= latest]:
         pivot, (share, most) = min(onsets), ONSET_GUARD
     elif at and at < extent.end:
         pivot, (share, most) = max(at, extent.start), ALERT_GUARD
     else:
         pivot, (share, most) = extent.start + (extent.end - extent.start) * 2 / 3, ALERT_GUARD
     guard = min(share * (pivot - extent.start), most)
-    return Periods(Window(start=extent.start, end=pivot - guard), Window(start=pivot, end=extent.end))
+
+    # The calm after a recovery would water the incident down.
+    end = max((each.end or extent.end for each in episodes), default=extent.end)
+    if event.alert and event.alert.ended_at and at and event.alert.ended_at > at:
+        end = min(end, event.alert.ended_at)
+    end = min(max(end, pivot + SHORTEST_INCIDENT, at or pivot), extent.end)
+    return Periods(Window(start=extent.start, end=pivot - guard), Window(start=pivot, end=end))

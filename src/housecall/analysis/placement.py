@@ -26,7 +26,9 @@ def node_facts(
         for node in nodes[workload]:
             tenants[node].add(workload)
     # A workload with a slow dependency is no witness, either way.
+    links = [fact for fact in facts if fact.kind == "metric.link_latency"]
     victims = {name for name in slow if not slow.keys().isdisjoint(graph.dependencies(name))}
+    victims = (victims | {name for fact in links for name in fact.explains}) - {fact.component for fact in links}
     witnesses = (measured & nodes.keys()) - victims
     sources = sorted(slow.keys() - victims)
 
@@ -52,7 +54,7 @@ def node_facts(
                 since=min(filter(None, (slow[name].since for name in hit)), default=None),
                 details={"workloads": wording.listing(hit)},
                 evidence=tuple(slow[name].evidence[0] for name in hit[:3]),
-                explains=tuple(sorted(hosted & slow.keys())),
+                explains=tuple(sorted((hosted | victims) & slow.keys())),
             )
         )
     return found

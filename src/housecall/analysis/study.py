@@ -1,7 +1,7 @@
 """All analysis of one event, in order."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import polars as pl
@@ -10,13 +10,14 @@ from housecall.analysis import kubernetes
 from housecall.analysis.changes import change_facts
 from housecall.analysis.derived import derive_series
 from housecall.analysis.graph import CallGraph
+from housecall.analysis.links import link_facts
 from housecall.analysis.logs.counts import count_facts, standing_errors
 from housecall.analysis.logs.sequences import sequence_facts
 from housecall.analysis.logs.templates import IS_ERROR, with_templates
 from housecall.analysis.metrics.facts import study_metrics
-from housecall.analysis.metrics.measures import LATENCY, measure_of
-from housecall.analysis.periods import split
+from housecall.analysis.periods import Episode, Periods, split
 from housecall.analysis.placement import node_facts, with_tenants
+from housecall.analysis.plots import Plotter
 from housecall.analysis.traces.delays import delay_facts
 from housecall.analysis.traces.failures import failure_facts
 from housecall.analysis.traces.tree import build_tree, call_edges
@@ -31,49 +32,44 @@ from housecall.core.tables import Signals
 class Study:
     facts: list[Fact] = field(default_factory=list)
     graph: CallGraph = field(default_factory=CallGraph)
-    charts: dict[str, Chart] = field(default_factory=dict)  # by the query in a fact's evidence
-    onset: datetime | None = None
-    baseline: Window | None = None
-    window: Window | None = None  # None when nothing had a baseline to be compared with
+    draw: Callable[[Fact], Chart | None] = lambda fact: None  # the series behind a fact
+    episode: Episode | None = None
+    felt: bool = False  # whether the episode is that of the alert's own signal
+    periods: dict[str, Periods] = field(default_factory=dict)  # by source, for those that had a baseline
+    traffic: dict[str, float] = field(default_factory=dict)  # each service's usual request rate, in one unit
     notes: list[str] = field(default_factory=list)
 
 
 def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     """`tails` holds the last lines of each container, which count however old they are."""
     layout = kubernetes.layout(signals.cluster) if signals.cluster else kubernetes.Layout()
-    signals = replace(signals, metrics=_by_workload(signals.metrics, layout.workloads))
-    metrics = study_metrics(signals.metrics, event)
-    requests = _study_requests(signals, event, metrics.onset)
-    graph = CallGraph(
-        [
-            *signals.topology.select("caller", "callee").rows(),
-            *_label_edges(signals.metrics),
-            *requests.graph.edges,
-            *layout.edges,
-        ]
-    )
-    onset = metrics.onset or requests.onset
+    metrics = study_metrics(_by_workload(signals.metrics, layout.workloads), event)
+    requests = _study_requests(signals, event, metrics.episode if metrics.felt or not event.at else None)
+    declared = signals.topology.select("caller", "callee").rows()
+    graph = CallGraph([*declared, *_label_edges(signals.metrics), *requests.graph.edges, *layout.edges])
+    dating = next((each for each in (metrics, requests) if each.felt), metrics if metrics.episode else requests)
 
     facts = with_tenants(metrics.facts, layout.nodes) + requests.facts
-    if layout.nodes:
-        facts += node_facts(metrics.facts, _timed_services(signals.metrics), layout.nodes, graph)
-    facts += change_facts(signals.changes, onset or event.at, "the onset" if onset else "the alert")
+    facts += link_facts(metrics.facts, metrics.timed, graph)
+    facts += node_facts(facts, set(metrics.timed), layout.nodes, graph)
     if signals.cluster:
         facts += kubernetes.examine(signals.cluster, tails, event.namespace)
-    elif requests.window is None:
+    elif not requests.periods:
         facts += standing_errors(with_templates(tails.filter(IS_ERROR)))
+    facts += change_facts(signals.changes, facts, dating.episode.start if dating.episode else None, event.at)
     return Study(
         facts=sorted(facts, key=lambda fact: (-round(fact.strength, 9), fact.component, fact.kind, fact.field)),
         graph=graph,
-        charts=metrics.charts | requests.charts,
-        onset=onset,
-        baseline=metrics.baseline or requests.baseline,
-        window=metrics.window or requests.window,
+        draw=lambda fact: metrics.draw(fact) or requests.draw(fact),
+        episode=dating.episode,
+        felt=dating.felt,
+        periods=({"metrics": metrics.periods} if metrics.periods else {}) | requests.periods,
+        traffic=metrics.traffic,
         notes=metrics.notes + requests.notes,
     )
 
 
-def _study_requests(signals: Signals, event: Event, metric_onset: datetime | None) -> Study:
+def _study_requests(signals: Signals, event: Event, in_metrics: Episode | None) -> Study:
     """Logs and spans, which share their periods because sequences join them."""
     logs = signals.logs.filter(pl.col("time").is_not_null())
     times = pl.concat([logs["time"], signals.spans["start"]])
@@ -84,7 +80,7 @@ def _study_requests(signals: Signals, event: Event, metric_onset: datetime | Non
     graph = CallGraph(call_edges(tree))
     extent = Window(start=first, end=last)
     derived = study_metrics(derive_series(logs, tree, extent), event)
-    periods = split(extent, event.at, derived.onset, metric_onset)
+    periods = split(extent, event, [each for each in (derived.episode, in_metrics) if each])
     if periods.baseline.start == periods.baseline.end:
         return Study(graph=graph, notes=["Logs and spans begin too late to tell what is usual."])
 
@@ -97,7 +93,8 @@ def _study_requests(signals: Signals, event: Event, metric_onset: datetime | Non
         *delay_facts(tree, periods),
         *failure_facts(tree, periods),
     ]
-    return Study(facts, graph, derived.charts, derived.onset, periods.baseline, periods.incident)
+    draw = Plotter(lines, tree, periods).draw
+    return Study(facts, graph, draw, derived.episode, derived.felt, {"logs": periods, "spans": periods})
 
 
 def _by_workload(metrics: pl.DataFrame, workloads: Mapping[str, str]) -> pl.DataFrame:
@@ -115,8 +112,3 @@ def _label_edges(metrics: pl.DataFrame) -> list[tuple[str, str]]:
         for end in ("caller", "callee")
     ]
     return metrics.select(ends).unique().rows() if {"caller", "callee"} & {*metrics.columns} else []
-
-
-def _timed_services(metrics: pl.DataFrame) -> set[str]:
-    timed = [name for name in metrics["metric"].unique() if measure_of(name) is LATENCY]
-    return set(metrics.filter(pl.col("metric").is_in(timed), pl.col("value") > 0)["service"].unique())

@@ -30,6 +30,7 @@ class Fact(Record):
     expected: str
     evidence: tuple[Evidence, ...] = Field(min_length=1)
     strength: float = Field(default=1.0, ge=0, le=1)  # how surely this is real, current and out of the ordinary
+    factor: float | None = Field(default=None, gt=1)  # how many times worse, where that can be said
     since: AwareDatetime | None = None
     details: dict[str, str] = {}  # further values for checks and their summaries, as its FactKind lists them
     explains: tuple[str, ...] = ()  # other components whose trouble follows from this fact

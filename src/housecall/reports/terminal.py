@@ -112,8 +112,7 @@ def _first_steps(story: Story, screen: Screen) -> Ranked:
 
 def _context(report: Report, story: Story, screen: Screen) -> Ranked:
     room = screen.width - MARGIN
-    if story.others:
-        rivals = [f"{cause.component} {percent(cause.confidence)}" for cause in story.others]
+    if rivals := [f"{cause.component} {percent(cause.confidence)}" for cause in story.others if cause.confidence]:
         yield CONTEXT, Entry("Suspects" if story.found else "Leads", screen.wrap(_names(rivals, screen, room)))
     if story.first and story.found and story.first.affected:
         yield CONTEXT, Entry("Affected", screen.wrap(_names(story.first.affected, screen, room)))

@@ -1,12 +1,13 @@
 """All the Skills in force: the built-in ones, overridden and extended by those in the home."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
 from housecall.core.errors import SkillError
 from housecall.core.records import Record
-from housecall.skills.folder import read_skill
+from housecall.skills.folder import DOCUMENT, SPEC, read_skill
 from housecall.skills.skill import Origin, Skill
 from housecall.skills.validation import problems
 
@@ -24,6 +25,14 @@ class Pool(Record):
     skills: dict[str, Skill] = {}
     broken: tuple[Broken, ...] = ()
 
+    def get(self, name: str) -> Skill:
+        if name in self.skills:
+            return self.skills[name]
+        if broken := next((each for each in self.broken if each.folder.name == name), None):
+            raise SkillError(f"The Skill in {broken.folder} is not valid: {'; '.join(broken.problems)}")
+        near = "".join(f" Did you mean {other}?" for other in get_close_matches(name, self.skills, n=1))
+        raise SkillError(f"There is no Skill {name!r}.{near} `housecall skills list` shows them all.")
+
 
 def load_pool(home: Path) -> Pool:
     return add_skills(built_in(), skill_folders(home / "skills"), "user")
@@ -32,6 +41,26 @@ def load_pool(home: Path) -> Pool:
 @cache
 def built_in() -> Pool:
     return add_skills(Pool(), skill_folders(BUILT_IN), "built-in")
+
+
+def check_skills(home: Path, paths: Sequence[Path]) -> list[tuple[Path, tuple[str, ...]]]:
+    """Each Skill's folder with its problems: of those in force, or of the ones given as if they were added."""
+    pool = load_pool(home)
+    folders = [folder for path in paths for folder in _folders_at(path)]
+    if folders:
+        pool = add_skills(Pool(skills=pool.skills), folders, "user")
+    problems = {skill.folder: () for skill in pool.skills.values()} | {
+        each.folder: each.problems for each in pool.broken
+    }
+    return [(folder, problems.get(folder, ())) for folder in folders or problems]
+
+
+def _folders_at(path: Path) -> list[Path]:
+    path = (path.parent if path.is_file() else path).resolve()
+    if not path.is_dir():
+        raise SkillError(f"There is no folder {path}.")
+    is_skill = (path / DOCUMENT).exists() or (path / SPEC).exists()
+    return [path] if is_skill else skill_folders(path) or [path]
 
 
 def skill_folders(parent: Path) -> list[Path]:

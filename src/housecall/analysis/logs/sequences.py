@@ -3,6 +3,7 @@
 This catches faults that are neither slow nor marked as failed, such as a swallowed exception or an early return.
 """
 
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ FEWEST_BEFORE = 3
 FEWEST_AFTER = 3
 NOTABLE_SIGMAS = 2.2
 NOTABLE_SHARE = 0.15
+UNDER_WAY = timedelta(seconds=10)
 _END = "(end)"
 
 
@@ -30,7 +32,11 @@ def sequence_facts(lines: pl.DataFrame, tree: pl.DataFrame, periods: Periods) ->
     traced = traced.select(
         "time", "after", "service", "template", "message", trouble=IS_TROUBLE, trace=TRACE_KEY, key=SPAN_KEY
     )
-    steps = pl.concat([_line_steps(traced), _openings(traced, tree.lazy())], how="diagonal").collect()
+    every = pl.concat([_line_steps(traced), _openings(traced, tree.lazy())], how="diagonal")
+    # A request that was under way when a period ended has been cut off, and has not stopped.
+    end = pl.when("after").then(pl.lit(periods.incident.end)).otherwise(pl.lit(periods.baseline.end))
+    unfinished = pl.col("time") > end - min(UNDER_WAY, (periods.incident.end - periods.incident.start) / 10)
+    steps = every.filter(~unfinished).collect()
     broken = _broken(steps)
     return [_fact(row, periods) for row in _votes(steps, broken).iter_rows(named=True)]
 
@@ -44,6 +50,7 @@ def _line_steps(traced: pl.LazyFrame) -> pl.LazyFrame:
         "after",
         "time",
         source=pl.col("template"),
+        shown=pl.col("template"),
         target=pl.when(goes_on).then(pl.col("template").shift(-1)).otherwise(pl.lit(_END)),
         outcome=pl.when(~goes_on)
         .then(pl.when("trouble").then(pl.lit("branch")).otherwise(pl.lit("stops")))
@@ -75,6 +82,7 @@ def _openings(traced: pl.LazyFrame, tree: pl.LazyFrame) -> pl.LazyFrame:
             "after",
             time=pl.col("start") + pl.duration(microseconds=(pl.col("duration_ms") * 1000).cast(pl.Int64)),
             source=pl.format("the start of {}", "place"),
+            shown=pl.format("the start of {}", "operation"),
             target=pl.col("template").fill_null(_END),
             outcome=pl.when(silent)
             .then(pl.lit("silent"))
@@ -96,9 +104,16 @@ def _broken(steps: pl.DataFrame) -> pl.DataFrame:
     return (
         steps.lazy()
         .group_by(*place, "target", "outcome")
-        .agg(before=(~pl.col("after")).sum(), now=pl.col("after").sum(), example=pl.col("example").last())
+        .agg(
+            before=(~pl.col("after")).sum(),
+            now=pl.col("after").sum(),
+            example=pl.col("example").last(),
+            shown=pl.col("shown").first(),
+        )
         .sort("before", "target", descending=True)
         .with_columns(all_before=all_before, all_after=all_after, usual=pl.col("target").first().over(place))
+        # Where an error used to come, its absence is a recovery.
+        .filter(pl.col("outcome").first().over(place) != "fails")
         .filter(pl.col("all_before") >= FEWEST_BEFORE, after >= FEWEST_AFTER, before <= RARE * pl.col("all_before"))
         .with_columns(strength=grade(sigmas, NOTABLE_SIGMAS, 3) * grade(rise, NOTABLE_SHARE))
         .filter(pl.col("strength") >= FAINTEST)
@@ -131,15 +146,15 @@ def _fact(row: dict[str, Any], periods: Periods) -> Fact:
     happens = "nothing" if row["target"] == _END else row["target"]
     usual = "nothing" if row["usual"] == _END else row["usual"]
     detail = (
-        f"{row['source']} is followed by {happens} in {row['now']:,} of {row['all_after']:,} cases, against "
+        f"{row['shown']} is followed by {happens} in {row['now']:,} of {row['all_after']:,} cases, against "
         f"{row['before']:,} of {row['all_before']:,} before, when {usual} usually came next"
     )
-    query = f'service="{row["service"]}" lines by span, after "{row["source"]}"'
+    query = f'service="{row["service"]}" lines by span, after "{row["shown"]}"'
     return Fact(
         component=row["service"],
         role="symptom",
         kind="log.sequence",
-        field=row["source"],
+        field=row["shown"],
         observed=happens,
         expected=usual,
         strength=row["strength"],

@@ -18,6 +18,12 @@ class Measure:
     cumulative: bool = True  # may come as a counter
     good_high: bool = False  # success rather than failure is counted
 
+    @property
+    def telling(self) -> bool:
+        """Whether a shift is trouble in itself, and so can date an incident."""
+        # Outgoing calls mix long polls with requests, which makes their quantiles jump for no reason.
+        return not self.either_way and self.name != "call_latency"
+
 
 LATENCY = Measure("latency", "symptom", notable=2, cumulative=False)
 CALL_LATENCY = Measure("call_latency", "symptom", notable=2, cumulative=False)
@@ -26,7 +32,7 @@ SUCCESS = Measure("errors", "symptom", notable=3, cumulative=False, good_high=Tr
 DOWN = Measure("down", "origin", notable=3, cumulative=False, good_high=True)
 RESTARTS = Measure("restarts", "origin", notable=3, negligible=1e-4)
 CPU = Measure("cpu", "origin", notable=2)
-THROTTLING = Measure("cpu", "origin", notable=3, negligible=0.05)
+THROTTLING = Measure("throttling", "origin", notable=3, negligible=0.05)
 MEMORY = Measure("memory", "origin", notable=1.5, cumulative=False)
 FREE_MEMORY = Measure("memory", "origin", notable=2, cumulative=False, good_high=True)
 DISK = Measure("disk", "origin", notable=1.5, cumulative=False)
@@ -59,9 +65,10 @@ _RULES: tuple[tuple[str, Measure | None], ...] = (
         r"retr?ans\w*|packets? (loss|lost|drop\w*|err\w*)|(receive|transmit|rx|tx|network|net) (drop\w*|err\w*)",
         PACKET_LOSS,
     ),
+    (rf"page ?faults?|pg\w*fault|{_MEMORY} failures|gc", VOLUME),
     (r"^up$|probe success|ready|healthy|(replicas|pods) available|available (replicas|pods)", DOWN),
     (
-        r"err|errs|errors?|fail\w*|faults?(?<!page faults)|5 ?xx|exceptions?|timeouts?|rejected|unavailable|unhealthy",
+        r"err|errs|errors?|fail\w*|faults?|5 ?xx|exceptions?|timeouts?|rejected|unavailable|unhealthy",
         ERRORS,
     ),
     (r"(success\w*|ok) (rate|ratio|percent|pct)|availability|^success$|apdex", SUCCESS),
@@ -95,6 +102,10 @@ def words(metric: str) -> str:
 @lru_cache(maxsize=65536)
 def measure_of(metric: str) -> Measure | None:
     return next((measure for pattern, measure in _COMPILED if pattern.search(words(metric))), OTHER)
+
+
+def is_median(metric: str) -> bool:
+    return bool(re.search(r"\b(p?50|median)\b", words(metric)))
 
 
 def is_percent(metric: str) -> bool:

@@ -18,6 +18,15 @@ NEARLY_FULL = 0.85
 
 
 @dataclass(frozen=True)
+class Cut:
+    """Three columns."""
+
+    baseline_end: int
+    start: int  # of the time under study
+    live: int  # a shift counts only if it lasts to here
+
+
+@dataclass(frozen=True)
 class Shifts:
     """An entry per series."""
 
@@ -28,13 +37,13 @@ class Shifts:
     end: Array
     usual: Array  # in the series' own units, as is `level`
     level: Array
-    sigmas: Array
+    factor: Array  # how many times worse it got
     climbing: Array  # still rising, steadily, as a leak does
     judged: Array  # had a baseline, and points to compare with it
 
 
-def find_shifts(panel: Panel, baseline_end: int, cut: int) -> Shifts:
-    """Compare the columns from `cut` on with those before `baseline_end`."""
+def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
+    baseline_end, cut = columns_at.baseline_end, columns_at.live
     baseline = panel.badness[:, :baseline_end]
     points = np.isfinite(baseline).sum(axis=1)
     low_tail, low, centre, high, high_tail = quantiles(baseline, 0.05, 0.25, 0.5, 0.75, 0.95)
@@ -49,7 +58,8 @@ def find_shifts(panel: Panel, baseline_end: int, cut: int) -> Shifts:
 
     # The tail counts too: a series that often spikes must spike higher than usual to be news.
     tail = np.where(rose, high_tail - centre, centre - low_tail) / 1.645
-    spread = np.fmax(np.fmax((high - low) / 1.349, tail), LEAST_SPREAD + SHORT_BASELINE_SPREAD / np.maximum(points, 1))
+    body = np.fmax((high - low) / 1.349, LEAST_SPREAD + SHORT_BASELINE_SPREAD / np.maximum(points, 1))
+    spread = np.fmax(body, tail)
 
     start, end = _best_stretch(excess, height, cut)
     columns = np.arange(excess.shape[1])
@@ -60,7 +70,9 @@ def find_shifts(panel: Panel, baseline_end: int, cut: int) -> Shifts:
     level = np.where(panel.flags(measures.ERRORS, measures.RESTARTS), mean(values), median(values))
 
     size = grade(height, panel.notable)
-    size = np.where(level >= NEARLY_FULL * panel.full, np.sqrt(size), size)
+    nearly_full = level >= NEARLY_FULL * panel.full  # bad however often it has happened before
+    size = np.where(nearly_full, np.sqrt(size), size)
+    spread = np.where(nearly_full, body, spread)
     lasting = np.where((length == 1) & ~panel.flags(measures.RESTARTS), 0.5, 1.0)
     judged = (points >= FEWEST_BASELINE_POINTS) & np.isfinite(excess[:, cut:]).any(axis=1)
     strength = np.where(judged & (length > 0), size * grade(height / spread, NOTABLE_SIGMAS, 3) * lasting, 0)
@@ -70,7 +82,7 @@ def find_shifts(panel: Panel, baseline_end: int, cut: int) -> Shifts:
     first = np.minimum(departed.argmax(axis=1), start)
     usual = median(panel.values[:, :baseline_end])
     climbing = _climbs(np.where(columns >= first[:, None], panel.values, np.nan))
-    return Shifts(strength, rose, start, first, end, usual, level, height / spread, climbing, judged)
+    return Shifts(strength, rose, start, first, end, usual, level, np.exp(np.clip(height, 0.01, 100)), climbing, judged)
 
 
 def _block_levels(panel: Panel, excess: Array) -> Array:

@@ -48,10 +48,24 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
         .lazy()
     )
     calls = tree.filter("is_call").select(parent="key", seen_ms="duration_ms", gap_ms="self_ms")
+    # Asynchronous frameworks record a handler and the call that it awaits as siblings, not as parent and child.
+    longest = pl.col("duration_ms").arg_max()
+    siblings = (
+        tree.filter("is_call")
+        .group_by("parent")
+        .agg(call_start=pl.col("start").get(longest), call_ms=pl.col("duration_ms").max())
+    )
+    delay_ms = (pl.col("call_start") - pl.col("start")).dt.total_microseconds() / 1000
+    awaits = pl.col("children").is_null() & ~is_entry & (delay_ms >= 0) & (delay_ms < pl.col("duration_ms"))
+    awaited_ms = pl.min_horizontal("call_ms", pl.col("duration_ms") - delay_ms)
     return (
         tree.join(calls, on="parent", how="left")
-        .with_columns(pl.col("seen_ms").fill_null(pl.col("duration_ms")))
-        .drop("above", "above_operation", "covered_ms", "child_failed")
+        .join(siblings, on="parent", how="left")
+        .with_columns(
+            pl.col("seen_ms").fill_null(pl.col("duration_ms")),
+            pl.col("self_ms") - pl.when(awaits).then(awaited_ms).otherwise(0),
+        )
+        .drop("call_start", "call_ms", "above", "above_operation", "covered_ms", "child_failed")
         .collect()
     )
 

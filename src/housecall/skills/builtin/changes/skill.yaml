@@ -7,12 +7,11 @@ checks:
   - id: bad-change
     when: {kind: change.recent}
     also:
-      - kind: [metric.latency, metric.errors, metric.cpu, metric.memory, metric.down, metric.restarts, metric.vanished]
+      - kind: [metric.latency, metric.errors, metric.cpu, metric.throttling, metric.memory, metric.down, metric.restarts, metric.vanished]
         min_strength: 0.3
     weight: 1.0
     summary: >-
-      {component} went bad after a {field} {when} ({observed}): {also.field} went from {also.expected} to
-      {also.observed}.
+      {component} had a {field} ({observed}) {when}: {also.field} went from {also.expected} to {also.observed}.
     next: &roll-back
       - Roll back the {field} of {component} ({observed}), and see whether it recovers.
   - id: bad-change-in-requests
@@ -21,7 +20,7 @@ checks:
       - {kind: [trace.self_time, trace.errors, trace.calls], min_strength: 0.3}
     weight: 0.95
     summary: >-
-      {component} went bad after a {field} {when} ({observed}): in its spans, {also.field} went from
+      {component} had a {field} ({observed}) {when}: in its spans, {also.field} went from
       {also.expected} to {also.observed}.
     next: *roll-back
   - id: bad-change-in-logs
@@ -29,10 +28,10 @@ checks:
     also:
       - {kind: [log.new, log.surge], details: {severity: error}, min_strength: 0.3}
     weight: 0.9
-    summary: "{component} began to log errors after a {field} {when} ({observed}): {also.line}"
+    summary: "{component} had a {field} ({observed}) {when}, and now logs: {also.line}"
     next: *roll-back
   - id: recent-change
     when: {kind: change.recent}
     weight: 0.2
-    summary: "{component} had a {field} {when} ({observed}), which may be a coincidence."
+    summary: "{component} had a {field} ({observed}) {when}, which may be a coincidence."
     next: Read what the {field} of {component} changed.

@@ -6,15 +6,33 @@ calls:
 knowledge:
   - {section: CPU, checks: "cpu*"}
   - {section: Memory, checks: "memory*"}
-  - {section: Network, checks: [packet-loss, slow-node]}
+  - {section: Network, checks: [packet-loss, slow-node, slow-link]}
 checks:
   - id: cpu
     when: {kind: metric.cpu}
+    unless:
+      - &more-traffic {kind: metric.traffic, details: {direction: rose}, min_strength: 0.4}
     weight: 0.9
     summary: "{component} is burning CPU: {field} rose from {expected} to {observed}."
     next:
       - Find the busy process or thread in {component}, with a profile if you can.
       - To buy time, give {component} more CPU or more replicas.
+  - id: cpu-throttled
+    when: {kind: metric.throttling}
+    unless: [*more-traffic]
+    weight: 0.85
+    summary: "{component} is hitting its CPU limit: {field} rose from {expected} to {observed}."
+    next:
+      - Find the busy process or thread in {component}, with a profile if you can.
+      - To buy time, raise the CPU limit of {component}.
+  - id: cpu-with-traffic
+    when: {kind: [metric.cpu, metric.throttling]}
+    also: [*more-traffic]
+    weight: 0.5
+    summary: >-
+      {component} uses more CPU as it gets more traffic: {field} rose from {expected} to {observed}, and
+      {also.field} from {also.expected} to {also.observed}.
+    next: Check whether the traffic is wanted. If it is, give {component} more CPU or more replicas.
   - id: memory-leak
     when: {kind: metric.memory, details: {shape: climbing}}
     weight: 0.9
@@ -51,6 +69,15 @@ checks:
     next:
       - Compare round-trip times to {component} with those to other nodes.
       - Move one workload off {component}, and see whether it recovers.
+  - id: slow-link
+    when: {kind: metric.link_latency}
+    weight: 0.85
+    summary: >-
+      Traffic both into and out of {component} is slow, which points at its network: {field} rose from {expected}
+      to {observed}, and only a part of the requests to {callees} slowed with it.
+    next:
+      - Compare round-trip times to {component} with those to its neighbours.
+      - Replace one instance of {component}, and see whether the new one is quick.
   - id: setting-changed
     when: {kind: metric.setting}
     also:

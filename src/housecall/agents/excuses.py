@@ -1,0 +1,64 @@
+"""How much of a finding another component accounts for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from math import log
+
+from housecall.analysis.graph import CallGraph
+from housecall.skills.checks import Finding
+
+FULL_EXCUSE = 0.85  # a victim keeps a little of its score, in case the explanation is wrong
+COMPARABLE = 0.75  # another's finding excuses in full once its score is this large beside one's own
+# Own work dilutes a dependency's slowdown, so the factor shrinks on the way up. Queues can swell it, but not
+# without bound: a callee excuses in full when its factor is at least the caller's to this power.
+COMPARABLE_FACTOR = 0.5
+UNMAPPED = 0.6  # what is left of an excuse when the call graph does not say that there is a dependency
+MOST_EXCUSERS = 30  # only the strongest findings are tried, so that the work stays linear in an outage of everything
+
+
+class Excuses:
+    def __init__(self, held: Mapping[str, Sequence[Finding]], graph: CallGraph, alerting: str | None) -> None:
+        self._graph, self._alerting = graph, alerting
+        findings = sorted((finding for own in held.values() for finding in own), key=lambda finding: -finding.score)
+        self._claims: dict[str, float] = defaultdict(float)
+        for finding in findings:
+            for name in set(finding.fact.explains) - {finding.component}:
+                self._claims[name] = max(self._claims[name], finding.score)
+
+        # A change or more traffic is trouble only beside a symptom.
+        trouble = [finding for finding in findings if finding.fact.role != "context" or finding.support]
+        self._trouble = list(_best_of_each_kind(trouble))
+        self._below = {name: graph.dependencies(name) for name in held}
+        self._excusers = {name: self._candidates(name) for name in held}
+
+    def own_part(self, finding: Finding) -> float:
+        """The finding's score, less the part that another component accounts for."""
+        excuse = self._claims[finding.component]
+        if finding.fact.role != "origin":
+            others = self._excusers[finding.component]
+            excuse = max([excuse, *(self._worth(other, finding) for other in others)])
+        return finding.score * (1 - FULL_EXCUSE * min(1, excuse / (COMPARABLE * finding.score + 1e-9)) ** 2)
+
+    def _candidates(self, name: str) -> list[Finding]:
+        if name not in self._graph:
+            return [other for other in self._trouble[:MOST_EXCUSERS] if other.component != name]
+        # In a cycle each depends on the other, and neither is excused by it.
+        below = {other for other in self._below[name] if name not in self._below.get(other, ())}
+        return [other for other in self._trouble if other.component in below][:MOST_EXCUSERS]
+
+    def _worth(self, other: Finding, finding: Finding) -> float:
+        theirs, ours = other.fact.factor, finding.fact.factor
+        reach = log(theirs) / log(ours) if theirs and ours and other.fact.kind == finding.fact.kind else None
+        if finding.component in self._graph:
+            return other.score * (1 if reach is None else min(1, reach / COMPARABLE_FACTOR))
+        # With no edges to go by: an alert comes from the top, a fault in a resource from the bottom, and of two
+        # like symptoms the larger factor lies deeper.
+        deeper = finding.component == self._alerting or other.fact.role == "origin" or (reach or 0) > 1
+        return UNMAPPED * other.score if deeper else 0
+
+
+def _best_of_each_kind(findings: Iterable[Finding]) -> Iterable[Finding]:
+    best: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        best.setdefault((finding.component, finding.fact.kind), finding)
+    return best.values()
