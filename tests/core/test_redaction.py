@@ -11,7 +11,8 @@ from housecall.core.events import Alert, Event
 from housecall.core.records import Record
 from housecall.core.redaction import MASK, distinctive, is_secret_name, redact, redact_record
 from housecall.core.report import SUMMARY_LIMIT, Cause, Report
-from housecall.signals.redaction import redact_column
+from housecall.core.tables import LOGS
+from housecall.signals.redaction import mask_key_lines, redact_column
 
 # Each form, with § where the credential stands.
 FORMS = [
@@ -136,6 +137,7 @@ def test_a_quoted_password_may_hold_spaces_and_quotes_or_be_cut_short():
     assert redact(r'password="open \"sesame\" now" user=ann') == f'password="{MASK}" user=ann'
     assert redact('password="open sesa') == f'password="{MASK}'
     assert redact('password="no way in"') == f'password="{MASK}"'
+    assert redact('password="my token: ok then"') == f'password="{MASK}"'
 
 
 def test_every_cookie_in_a_header_is_masked():
@@ -203,3 +205,9 @@ def test_redacting_twice_changes_nothing_more(text):
 @given(st.lists(lines | st.lists(scraps, max_size=12).map("".join), min_size=5, max_size=30))
 def test_a_column_is_redacted_exactly_as_its_strings_would_be(texts):
     assert redact_column(pl.Series([*texts, None])).to_list() == [*map(redact, texts), None]
+
+
+def test_a_key_on_one_line_does_not_make_the_lines_before_it_look_like_its_body():
+    key = "-----BEGIN PRIVATE KEY-----\\nabc\\n-----END PRIVATE KEY-----"
+    logs = pl.DataFrame({"message": ["starting", key]}).match_to_schema(LOGS, missing_columns="insert")
+    assert mask_key_lines(logs)["message"][0] == "starting"

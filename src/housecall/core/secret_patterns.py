@@ -134,8 +134,8 @@ STEPS = (
     ),
     Step(
         ("authorization",),
-        rf"((?i:authorization){STOP}?)({_ASSIGN}\[?{_QUOTE}?"
-        rf"(?i:bearer|basic|token|apikey|negotiate|ntlm|splunk|digest|aws4-hmac-sha256|oauth) +){_BARE}",
+        rf"((?i:authorization){STOP}?{_ASSIGN}\[?{_QUOTE}?)"
+        rf"((?i:bearer|basic|token|apikey|negotiate|ntlm|splunk|digest|aws4-hmac-sha256|oauth) +){_BARE}",
         _CLOSE,
     ),
     Step(("cookie",), rf"((?i:cookie){_ASSIGN}\[?)[\w.-]+=[^\s;\x22']*(?:; ?[\w.-]+(?:=[^\s;\x22']*)?)*"),
@@ -144,9 +144,9 @@ STEPS = (
         ("basic ",), r"(\bBasic +)(?:[A-Za-z0-9+/]{6,}={1,2}|[A-Za-z0-9+/]{0,9}[a-z0-9][A-Z][A-Z0-9][A-Za-z0-9+/]{8,})"
     ),
     # Quoted values may hold anything. One that was cut short is masked to the end of its line.
-    _named(rf'({_INTRO}(?:\[|b)?")(?:[^"\x5c\n{STOP}]|\x5c.)+'),
-    _named(rf"({_INTRO}(?:\[|b)?')(?:[^'\x5c\n{STOP}]|\x5c.)+"),
-    _named(rf'({_INTRO}\[?\x5c+")(?:[^"\x5c\n{STOP}]|\x5c+[^"\x5c\n])+'),
+    _named(rf'({_INTRO}(?:\[|b)?")(?:[^"\x5c\n{STOP}]|\x5c.)(?:[^"\x5c\n]|\x5c.)*'),
+    _named(rf"({_INTRO}(?:\[|b)?')(?:[^'\x5c\n{STOP}]|\x5c.)(?:[^'\x5c\n]|\x5c.)*"),
+    _named(rf'({_INTRO}\[?\x5c+")(?:[^"\x5c\n{STOP}]|\x5c+[^"\x5c\n])(?:\x5c*[^"\x5c\n])*'),
     _named(rf"({_NAME})(: *[|>][+-]?\r?\n +)[^\n]+(?:\n +[\w+/=]{{16,}})*", _CLOSE),  # a YAML block
     _named(rf"(<[\w:.-]{{0,40}}?{_NAME}>)[^<\n]+(</)", _KEEP_ENDS),
     _named(rf"({_NAME}[:=][{{\[])[^\s{{}}\[\]=:\x22']+([}}\]])", _KEEP_ENDS),

@@ -141,3 +141,8 @@ def test_damage_to_one_file_never_costs_the_others(read, name, data):
     junk = data.draw(st.binary(max_size=4) | st.text('",;{}[]\n\r\\*^$', max_size=4).map(str.encode))
     damaged = content[:at] + junk + content[at + data.draw(st.integers(0, 40)) :]
     assert "intact" in read({name: damaged, "logs/other.log": "intact"}).signals.logs["message"]
+
+
+def test_an_annotation_cut_inside_an_emoji_can_still_be_stored(read):
+    bundle = read({"metrics.csv": METRICS, "alert.json": {"labels": {}, "annotations": {"summary": "down \ud83d"}}})
+    assert '"summary":"down ?"' in bundle.alert.model_dump_json()

@@ -63,7 +63,9 @@ class _StoredCluster(BaseModel):
 
 def load_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path), strict=False)
+        document = json.loads(read_text(path), strict=False)
+        # Text that was cut inside an emoji leaves half a surrogate pair, which cannot be stored.
+        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
         raise BundleError(f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
     except (RecursionError, ValueError):

@@ -58,6 +58,8 @@ def _unpivot(fields: Fields) -> None:
     series = {key: name for key, name in fields.others().items() if _is_series(name, fields.rows[key])}
     if not series and fields.rows.height:
         raise BundleError("it has neither `metric` and `value` columns nor a column of numbers for each series")
+    if labels := [quoted(name) for key, name in fields.others().items() if key not in series]:
+        fields.sheet.notes.append(f"taken as labels and not as series: {', '.join(labels[:5])}")
     wide = fields.rows
     numeric = all(wide.schema[key].is_numeric() for key in series)
     wide = wide.with_columns(wide[key].cast(pl.Float64) if numeric else as_text(wide[key]) for key in series)
@@ -73,7 +75,7 @@ def _is_series(name: str, cells: pl.Series) -> bool:
         return True
     sample = as_text(cells.drop_nulls().head(200)).str.strip_chars().str.to_lowercase()
     sample = sample.filter(~sample.is_in(BLANKS))
-    numbers = sample.str.contains(r"^[('\u2212+-]?(?:[0-9.,][0-9.,\s']*(?:e[+-]?[0-9]+)?[^0-9]{0,8}|inf.*)$")
+    numbers = sample.str.contains(r"^[('$€£\u2212+-]?(?:[0-9.,][0-9.,\s']*(?:e[+-]?[0-9]+)?[^0-9]{0,8}|inf.*)$")
     return 2 * numbers.sum() >= len(sample)
 
 

@@ -95,7 +95,7 @@ def _read(texts: pl.Series, decimal_point: bool) -> pl.DataFrame:
         .str.replace_all("\u2212", "-")
         .str.replace_all("∞", "inf")
         .str.strip_chars()
-        .str.strip_chars("'")
+        .str.strip_chars("'$€£ ")
     )
     bare = bare.str.replace_all(r"([0-9])[\s'\u2019_]([0-9]{3})", "${1}${2}").str.replace(r"^\((.*)\)$", "-${1}")
     digits, exponent = pl.col("digits"), pl.col("exponent").fill_null("")

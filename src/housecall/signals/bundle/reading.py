@@ -63,7 +63,7 @@ class _Reader:
         self.known = distinctive(secret for secret in reading.secrets if not any(secret in name for name in services))
 
         cluster = reading.cluster and redact_record(reading.cluster)
-        signals, now = self._signals(services, cluster and cluster.observed_at)
+        signals, now = self._signals(services, cluster.observed_at if cluster else None)
         signals = replace(signals, topology=redact_table(topology, self.known), cluster=cluster)
         sources = tuple(redact_record(source, self.known) for source in self._sources(index))
         _require_something(signals, sources)
