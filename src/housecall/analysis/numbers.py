@@ -1,6 +1,6 @@
 """The few statistics that all analysis shares."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,8 @@ FAINTEST = 0.05
 def grade(amount: Amount, half: float | Array | pl.Expr, steepness: int = 2) -> Amount:
     """Map an amount to 0..1, giving 0.5 at `half`. It never quite saturates, so the larger of two stays ahead."""
     ratio = ((amount + abs(amount)) / 2 / half) ** steepness
-    return ratio / (1 + ratio)  # type: ignore[return-value]
+    graded: Any = ratio / (1 + ratio)
+    return cast(Amount, graded)
 
 
 def quantiles(rows: Array, *shares: float) -> list[Array]:

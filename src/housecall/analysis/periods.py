@@ -40,21 +40,24 @@ class Periods:
 
 
 def split(extent: Window, event: Event, episodes: Sequence[Episode]) -> Periods:
-    at = event.at
-    latest = min(at or extent.end, extent.end)
+    at = event.at if event.at and event.at < extent.end else None
+    latest = at or extent.end
     early = extent.start + LEAST_PAST * (latest - extent.start)
-    episodes = [each for each in episodes if each.start >= early or each.strength >= BEYOND_DOUBT]
-    if onsets := [each.start for each in episodes if extent.start < each.start <= latest]:
-        pivot, (share, most) = min(onsets), ONSET_GUARD
-    elif at and at < extent.end:
-        pivot, (share, most) = max(at, extent.start), ALERT_GUARD
-    else:
-        pivot, (share, most) = extent.start + (extent.end - extent.start) * 2 / 3, ALERT_GUARD
-    guard = min(share * (pivot - extent.start), most)
+    episodes = [
+        each
+        for each in episodes
+        if (each.start >= early or each.strength >= BEYOND_DOUBT) and not (at and each.end and each.end < at)
+    ]
+    marks = [(each.start, ONSET_GUARD) for each in episodes if extent.start < each.start <= latest]
+    if at:
+        marks.append((max(at, extent.start), ALERT_GUARD))
+    marks = marks or [(extent.start + (extent.end - extent.start) * 2 / 3, ALERT_GUARD)]
+    pivot = min(time for time, _ in marks)
+    baseline_end = min(time - min(share * (time - extent.start), most) for time, (share, most) in marks)
 
     # The calm after a recovery would water the incident down.
     end = max((each.end or extent.end for each in episodes), default=extent.end)
     if event.alert and event.alert.ended_at and at and event.alert.ended_at > at:
         end = min(end, event.alert.ended_at)
     end = min(max(end, pivot + SHORTEST_INCIDENT, at or pivot), extent.end)
-    return Periods(Window(start=extent.start, end=pivot - guard), Window(start=pivot, end=end))
+    return Periods(Window(start=extent.start, end=baseline_end), Window(start=pivot, end=end))

@@ -83,12 +83,13 @@ def _named_metric(panel: Panel, event: Event) -> str | None:
 
 def _alerting(panel: Panel, event: Event, named: str | None) -> Array:
     """The series that the alert is about: the metric that it names, or else its service's health."""
-    own = np.array([series.component == event.service for series in panel.series], dtype=bool)
     if named:
-        return own & np.array([series.metric == named for series in panel.series], dtype=bool)
+        return np.array([each.component == event.service and each.metric == named for each in panel.series], dtype=bool)
     about = measures.measure_of(event.alert.name) if event.alert else None  # as in HighMemoryUsage
     wanted = {"latency", "errors", *([about.name] if about and about.telling else [])}
-    return own & np.array([series.measure.name in wanted for series in panel.series], dtype=bool)
+    return np.array(
+        [each.component == event.service and each.measure.name in wanted for each in panel.series], dtype=bool
+    )
 
 
 def _leading(panel: Panel, shifts: Shifts, strength: Array, rows: Array, event: Event) -> int | None:

@@ -94,7 +94,7 @@ def _traffic(panel: Panel, shifts: Shifts) -> dict[str, float]:
     by_metric: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for row in np.flatnonzero(panel.flags(measures.TRAFFIC) & shifts.judged):
         by_metric[panel.series[row].name][panel.series[row].service] += float(shifts.usual[row])
-    return dict(max(by_metric.values(), key=len, default={}))
+    return dict(by_metric[max(by_metric, key=lambda name: len(by_metric[name]))]) if by_metric else {}
 
 
 def _best_rows(panel: Panel, shifts: Shifts, strength: Array) -> list[int]:
@@ -148,9 +148,9 @@ def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str
 def _chart(panel: Panel, shifts: Shifts, row: int) -> Chart:
     """The shift with enough of its past to judge it by."""
     count, first = len(panel.grid.times), int(shifts.first[row])
-    columns = np.flatnonzero(np.isfinite(panel.values[row]) & panel.seen[row])
+    columns = np.flatnonzero(np.isfinite(panel.values[row]))
     columns = columns[columns >= first - max(3 * (count - first), CHART_POINTS // 4)]
     columns = columns[:: -max(1, -(-len(columns) // CHART_POINTS))][::-1]
     series = panel.series[row]
-    points = tuple((panel.grid.time(column), float(panel.values[row, column])) for column in columns)
+    points = tuple((panel.grid.time(column), float(panel.values[row, column])) for column in columns.tolist())
     return Chart(component=series.component, title=series.name, points=points, usual=float(shifts.usual[row]))

@@ -71,7 +71,7 @@ def _fit_steps(badness: Array, notable: Array, live: int, either_way: bool) -> A
     variation = (centred**2).sum(axis=1, keepdims=True) + 1e-9
     before = points[:, :-1]
     level_before = sums[:, :-1] / np.maximum(before, 1)
-    best = np.zeros_like(centred)
+    best: Array = np.zeros_like(centred)
     length = count
     while length >= 2:  # a fault may have ended by now, so steps of several lengths are tried
         ends = np.minimum(np.arange(count) + length, count)

@@ -25,12 +25,13 @@ def delay_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
     notable_ms = max(usual_request if isinstance(usual_request, float) else 0, 2 * LEAST_SLOWDOWN_MS)
     # A call that timed out has no child, but its time is still not the caller's own.
     work = tree.lazy().filter(pl.col("is_call").mean().over("service", "place") < 0.5, ~pl.col("is_call"))
-    own = _slowdowns(work, ["service", "place"], "self_ms", notable_ms).unique("service", maintain_order=True)
+    own = _slowdowns(work, ["service", "place"], "self_ms", notable_ms).unique(
+        "service", keep="first", maintain_order=True
+    )
     calls = tree.lazy().filter(pl.col("gap_ms").is_not_null())
     edges = _slowdowns(calls, ["caller", "service"], "gap_ms", notable_ms)
-    own, edges = pl.collect_all([own, edges])
-    slow = own.filter(pl.col("strength") >= FAINTEST).iter_rows(named=True)
-    return [_self_fact(row, periods) for row in slow] + _gap_facts(edges.to_dicts(), periods)
+    slow, gaps = pl.collect_all([own.filter(pl.col("strength") >= FAINTEST), edges])
+    return [_self_fact(row, periods) for row in slow.iter_rows(named=True)] + _gap_facts(gaps.to_dicts(), periods)
 
 
 def _slowdowns(spans: pl.LazyFrame, keys: list[str], column: str, notable_ms: float) -> pl.LazyFrame:

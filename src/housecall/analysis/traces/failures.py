@@ -20,10 +20,10 @@ def failure_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
     """`tree` has `after`."""
     spans = tree.lazy().join(_callees(tree.lazy()), on=["service", "place"], how="left")
     calling = pl.col("is_call") | pl.col("calls_out").fill_null(False)
-    started = _rises(spans.filter(~calling), ["service", "place"], pl.col("failed_first"))
+    starts = _rises(spans.filter(~calling), ["service", "place"], pl.col("failed_first"))
     lost = pl.col("children").is_null() & pl.col("failed")
-    unanswered = _rises(spans.filter(pl.col("callee").is_not_null()), ["callee", "service"], lost)
-    started, unanswered, calls = pl.collect_all([started, unanswered, _call_rates(tree.lazy())])
+    losses = _rises(spans.filter(pl.col("callee").is_not_null()), ["callee", "service"], lost)
+    started, unanswered, calls = pl.collect_all([starts, losses, _call_rates(tree.lazy())])
     return [
         *(
             _share_fact(
@@ -104,7 +104,8 @@ def _call_rates(tree: pl.LazyFrame) -> pl.LazyFrame:
 def _share_fact(
     row: dict[str, Any], kind: str, role: Role, component: str, field: str, what: str, periods: Periods
 ) -> Fact:
-    detail = f"{row['hits_now']:,} of {row['now']:,} spans {what}, against {row['hits_before']:,} of {row['before']:,} before"
+    now, before = f"{row['hits_now']:,} of {row['now']:,}", f"{row['hits_before']:,} of {row['before']:,}"
+    detail = f"{now} spans {what}, against {before} before"
     query = f'service="{row["service"]}" ' + (f'callee="{component}"' if "callee" in row else f'operation="{field}"')
     return Fact(
         component=component,
