@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from housecall.analysis.kubernetes.addresses import Addresses
-from housecall.analysis.kubernetes.admission import examine_admission
+from housecall.analysis.kubernetes.admission import examine_admission, examine_quotas
 from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.dependencies import examine_addresses, examine_stores
 from housecall.analysis.kubernetes.log_clues import Logs
@@ -18,7 +18,7 @@ from housecall.analysis.kubernetes.runtime import examine_runtime
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.scheduling import examine_scheduling
 from housecall.analysis.kubernetes.services import examine_services
-from housecall.analysis.kubernetes.startup import examine_startup
+from housecall.analysis.kubernetes.startup import examine_startup, examine_unused_settings
 from housecall.analysis.kubernetes.stating import LIKELY, Finding
 from housecall.analysis.kubernetes.view import View
 from housecall.analysis.kubernetes.workloads import examine_workload
@@ -35,7 +35,14 @@ _EACH_WORKLOAD = (
     examine_policies,
     examine_workload,
 )
-_WHOLE_CLUSTER = (examine_services, examine_routes, examine_stores, examine_nodes)
+_WHOLE_CLUSTER = (
+    examine_quotas,
+    examine_unused_settings,
+    examine_services,
+    examine_routes,
+    examine_stores,
+    examine_nodes,
+)
 
 
 @dataclass(frozen=True)

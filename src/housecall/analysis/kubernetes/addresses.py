@@ -89,7 +89,8 @@ class Addresses:
             return namespace, parts[0]
         if (namespace, parts[-1]) in self._view.services and parts[0][-1:].isdigit():
             return namespace, parts[-1]  # one pod of a StatefulSet
-        return (parts[-1], parts[-2]) if in_cluster or parts[-1] in self._namespaces else None
+        namesake = len(parts) == 2 and (namespace, parts[0]) in self._view.services
+        return (parts[-1], parts[-2]) if in_cluster or namesake or parts[-1] in self._namespaces else None
 
 
 def environment(view: View, app: App, container: Container) -> dict[str, Setting]:

@@ -7,7 +7,17 @@ from decimal import Decimal
 from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.notation import amount, pod_total, written
 from housecall.analysis.kubernetes.scene import Scene
-from housecall.analysis.kubernetes.stating import LIKELY, Finding, Proof, about, found, reported, unlisted
+from housecall.analysis.kubernetes.stating import (
+    BACKGROUND,
+    LIKELY,
+    Finding,
+    Proof,
+    Subject,
+    about,
+    found,
+    reported,
+    unlisted,
+)
 from housecall.analysis.kubernetes.view import View
 from housecall.core.cluster import Claim, Event, PodSpec, Service
 
@@ -37,6 +47,20 @@ def examine_admission(scene: Scene, app: App) -> Iterator[Finding]:
     explained = next(filter(None, (_refusal(scene.view, app, event) for event in refusals)), None)
     if finding := explained or _foreseen(scene.view, app):
         yield finding
+
+
+def examine_quotas(scene: Scene) -> Iterator[Finding]:
+    """A quota with no room left refuses whatever comes next, even when nothing shows that it has."""
+    namespaces = {app.namespace for app in scene.apps}
+    for quota in (quota for quota in scene.view.live.quotas if quota.namespace in namespaces):
+        reference = f"resourcequota/{quota.name}"
+        subject = Subject(f"namespace/{quota.namespace}", quota.namespace, reference, reference)
+        for resource, used in quota.used.items():
+            if (hard := quota.hard.get(resource)) and amount(used) and amount(used) >= amount(hard):
+                usage = Proof(quota.source, f"ResourceQuota {quota.name}: {resource} used {used}, hard {hard}")
+                yield found(
+                    subject, "admission.quota-full", resource, used, hard, usage, strength=BACKGROUND, quota=quota.name
+                )
 
 
 def _lacks_pods(view: View, app: App) -> bool:

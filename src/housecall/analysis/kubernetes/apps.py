@@ -10,6 +10,7 @@ from housecall.core.cluster import Cluster, Container, Labels, Pod, PodSpec, Por
 # The kubelet waits at most five minutes between restarts, and forgets them after ten without one.
 RECENT_SECONDS = 600
 LOOPING_SECONDS = 120  # a ready pod that has not yet lasted this long may just be between two crashes
+HISTORY_SECONDS = 86_400  # dead pods are kept for months; one this old is not today's trouble
 
 # Kubernetes draws generated suffixes from an alphabet without vowels.
 _HASH = "[bcdfghjklmnpqrstvwxz2456789]"
@@ -79,13 +80,21 @@ class App:
     def troubled(self) -> list[Pod]:
         """Its pods that are not ready or have just restarted, without those that have been replaced."""
         replaced = any(pod.ready or pod.status in ("Completed", "Succeeded") for pod in self.pods) and not self.short
-        current = [pod for pod in self.pods if pod.status not in _FINISHED and not (replaced and _is_dead(pod, self))]
+        history = {
+            pod.name for pod in self.pods if _is_dead(pod, self) and (replaced or (pod.age or 0) > HISTORY_SECONDS)
+        }
+        current = [pod for pod in self.pods if pod.status not in _FINISHED and (self.short or pod.name not in history)]
         found = [pod for pod in current if pod.ready is False or restarted_lately(pod)]
-        return sorted(found, key=lambda pod: (not is_failing(pod), pod.spec is None))
+        return sorted(found, key=lambda pod: (not is_failing(pod), _is_dead(pod, self), pod.spec is None))
 
     @property
     def failing(self) -> bool:
         return any(map(is_failing, self.troubled))
+
+    @property
+    def down(self) -> bool:
+        """Whether it should be serving, and has no pod that can."""
+        return self.failing and not self.is_job and not any(pod.ready for pod in self.pods)
 
     @property
     def short(self) -> bool:

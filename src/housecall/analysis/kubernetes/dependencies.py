@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from housecall.analysis.kubernetes.addresses import Address, is_store, leads_to_store
 from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE, Clue
-from housecall.analysis.kubernetes.notation import names
+from housecall.analysis.kubernetes.notation import letters, names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
@@ -27,6 +27,9 @@ from housecall.core.cluster import Service
 
 MANY_CLIENTS = 3  # so many do not all get their own settings wrong at once
 NEAR_NAME = 0.75  # how alike two names must be for one to pass as a slip for the other
+_TELEMETRY = re.compile(
+    r"(?i)otel|otlp|collector|jaeger|zipkin|trac(?:e|ing)|metrics|statsd"
+)  # requests succeed without it
 
 # What a database may answer, and whether that is the database's own fault.
 _ANSWERS = {
@@ -80,11 +83,21 @@ def _wrong_host(scene: Scene, address: Address) -> Finding | None:
     hinted = _service_in_name(scene, address)
     near = [hinted.name] if hinted and hinted.name in spare else get_close_matches(key[1], spare, 1, NEAR_NAME)
     near = near or [name for name in spare if key[1].startswith(f"{name}-")]
+    near = [f"{key[1]}.{address.app.namespace}"] if elsewhere else near
     clue = _complaint(scene, address) or (scene.logs.first(address.app, "dns") if near else None)
+    if clue and not near:
+        same_port = [
+            name
+            for name in spare
+            if any(one.port == address.port for one in view.services[address.app.namespace, name].ports)
+        ]
+        near = same_port if len(same_port) == 1 else []
     # Addresses of optional features that were never deployed are common, and harmless.
     named = clue and (clue.naming(address.host) or near)
     strength = VERIFIED if named and (near or address.app.failing) else SUSPECT if clue else BACKGROUND
-    if near and not clue:
+    if _TELEMETRY.search(address.variable) and not address.app.failing:
+        strength = min(strength, POSSIBLE) if near else BACKGROUND
+    elif near and not clue:
         strength = LIKELY if hinted or key[1].startswith(near[0]) else POSSIBLE
     expected = f"the nearest is {near[0]}" if near else "none has a similar name"
     return _stated(
@@ -127,16 +140,11 @@ def _wrong_port(scene: Scene, address: Address) -> Finding | None:
     return _stated(address, "address.port", address.port_variable, expected, strength, offer, clue and clue.proof)
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
 def _service_in_name(scene: Scene, address: Address) -> Service | None:
     """The Service that a variable such as `BILLING_SERVICE_ADDR` is named after."""
-    stem = re.sub(r"(?:host|hostname|addr|address|url|uri|endpoint)$", "", _letters(address.variable))
-    stems = {stem, stem.removesuffix("service"), stem + "service"}
-    services = (one for (namespace, name), one in scene.view.services.items() if namespace == address.app.namespace)
-    return next((one for one in services if _letters(one.name) in stems), None)
+    stem = re.sub(r"(?:host|hostname|addr|address|url|uri|endpoint)$", "", letters(address.variable))
+    keys = ((address.app.namespace, one) for one in (stem, stem.removesuffix("service"), stem + "service"))
+    return next(filter(None, map(scene.view.services_by_letters.get, keys)), None)
 
 
 def _wrong_target(scene: Scene, address: Address) -> Finding | None:
@@ -176,15 +184,15 @@ def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
                 state,
                 strength=LIKELY,
             )
-    cluster_dns = {one.cluster_ip for one in scene.view.services.values() if one.name in ("kube-dns", "coredns")}
-    if spec.dns_policy == "None" and not cluster_dns & set(spec.nameservers):
+    cluster_dns = scene.view.services.get(("kube-system", "kube-dns"))
+    if spec.dns_policy == "None" and not (cluster_dns and cluster_dns.cluster_ip in spec.nameservers):
         setting = f"dnsPolicy None with nameserver {names(spec.nameservers)}"
     elif spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy in ("", "ClusterFirst")):
         setting = "dnsPolicy Default" if spec.dns_policy == "Default" else "hostNetwork without ClusterFirstWithHostNet"
     else:
         return
     if clue or inside:
-        strength = VERIFIED if clue else LIKELY if app.failing else POSSIBLE
+        strength = VERIFIED if clue else LIKELY if app.failing else BACKGROUND if spec.nameservers else POSSIBLE
         proof = Proof(app.declared.source if app.declared else app.source, f"{app.reference} has {setting}")
         line = clue.quote if clue else f"it calls {inside[0].host}"
         yield found(
@@ -243,6 +251,10 @@ def examine_stores(scene: Scene) -> Iterator[Finding]:
     for (signature, store), reports in groups.items():
         kind, stores_fault = _ANSWERS[signature]
         clients = [app for app, _, _ in reports if app is not store]
+        if signature == "replica" and isinstance(store, App):
+            # A client that was pointed at the replicas, while the others use another Service, is itself at fault.
+            used = {address.key for _, _, address in reports if address}
+            stores_fault = all(address.key in used for address in scene.addresses.callers.get(store, ())) or not used
         if isinstance(store, App) and (stores_fault or len(clients) >= MANY_CLIENTS):
             strength = VERIFIED if any(app.failing for app in clients) else LIKELY if clients else SUSPECT
             yield found(

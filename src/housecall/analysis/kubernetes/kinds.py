@@ -18,6 +18,7 @@ def _kind(name: str, meaning: str, *details: str) -> FactKind:
 
 KINDS: tuple[FactKind, ...] = (
     _kind("admission.quota", "A quota has no room for an object", "quota", "requested", "refused"),
+    _kind("admission.quota-full", "A quota has no room left, whether or not that has hurt", "quota"),
     _kind("admission.requests", "A quota demands requests or limits that a pod does not set"),
     _kind("admission.limit-range", "A pod's resources are outside a LimitRange"),
     _kind("admission.service-account", "A pod's service account does not exist"),
@@ -70,6 +71,7 @@ KINDS: tuple[FactKind, ...] = (
     _kind("image.pull", "A pull fails for another reason", *_IMAGE),
     _kind("reference.missing", "A ConfigMap or Secret that a pod needs does not exist", "type"),
     _kind("reference.key", "A ConfigMap or Secret lacks a key that a pod needs", "target"),
+    _kind("reference.unused", "A crashing workload does not use a ConfigMap or Secret that ships with it"),
     _kind("startup.command", "A container's command cannot be run"),
     _kind("startup.security", "A security context forbids a container to start"),
     _kind("startup.hook", "A postStart hook fails"),

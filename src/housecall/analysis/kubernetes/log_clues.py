@@ -61,7 +61,7 @@ UNREACHABLE = ("dns", "timeout", "refused")
 
 _ERROR = r"caused by|(?:error|exception)\b|panic|fatal|\[emerg\]|\bfail|cannot|unable to"
 _FRAME = r"^(?:\S+ )?\s*(?:at |\.\.\. \d|File \x22|--- End)"
-_STAMPS = re.compile(r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)+")
+_STAMPS = re.compile(r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)*(?:Caused by: )?")
 _LOG = ("service", "container", "run")
 
 

@@ -58,6 +58,11 @@ def carries(labels: Labels | None, wanted: Labels) -> bool:
     return labels is not None and wanted.items() <= labels.items()
 
 
+def letters(name: str) -> str:
+    """A name without its case and punctuation, so that `BILLING_API` compares equal to `billing-api`."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
 def pairs(labels: Mapping[str, str]) -> str:
     return ",".join(f"{key}={value}" for key, value in labels.items())
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from housecall.analysis.kubernetes.addresses import is_store
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE
 from housecall.analysis.kubernetes.notation import names
@@ -92,13 +93,17 @@ def examine_probes(scene: Scene, app: App) -> Iterator[Finding]:
 def _failures(scene: Scene, app: App, pod: Pod) -> Iterator[Failure]:
     statuses = {status.name: status for status in pod.containers}
     warnings = [event for event in scene.view.warnings(pod, "Unhealthy") if (event.age or 0) <= RECENT_SECONDS]
+    kills = " ".join(
+        one.message for one in scene.view.events("Pod", pod.namespace, pod.name) if one.reason == "Killing"
+    )
     # The template's probes, since a service mesh rewrites the pod's to pass through its proxy.
     for container in app.containers:
         status = statuses.get(container.name)
         for probe in container.probes:
             events = [event for event in warnings if event.message.lower().startswith(probe.type)]
             event = max(events, key=lambda event: event.count, default=None)
-            if _would_explain(probe, pod, status):
+            killed = pod.restarts > 0 and f"{container.name} failed {probe.type} probe" in kills
+            if killed or _would_explain(probe, pod, status):
                 yield Failure(app, pod, container, status, probe, event)
 
 
@@ -106,7 +111,7 @@ def _would_explain(probe: Probe, pod: Pod, status: ContainerStatus | None) -> bo
     if status is None:
         return pod.restarts > 0 if probe.type != "readiness" else pod.status == "Running" and pod.ready is False
     waiting = not status.ready and status.current is not None and status.current.state == "running"
-    last = status.previous
+    last = status.current if status.current and status.current.state == "terminated" else status.previous
     killed = last is not None and last.exit_code in _KILLED and last.reason != "OOMKilled"
     if probe.type == "readiness":
         return waiting and (last is None or not pod.restart_age or pod.restart_age > probe.delay)
@@ -128,7 +133,7 @@ def _diagnosed(scene: Scene, failure: Failure) -> Finding | None:
     lasting = failure.pod.restarts > 1 or (failure.pod.ready is False and failure.event.count >= 2 * probe.failures)
     if finding := _too_early(scene, failure):
         return finding
-    strength = VERIFIED if lasting else BACKGROUND
+    strength = VERIFIED if lasting else SUSPECT if failure.app.down else BACKGROUND
     if _SLOW.search(message) and not _NO_ANSWER.search(message):
         return failure.stated("probe.timeout", "timeoutSeconds", f"{probe.timeout}s", message, strength)
     return failure.stated("probe.failing", "result", message or "no output", "success", strength)
@@ -169,6 +174,9 @@ def _wrong_protocol(scene: Scene, failure: Failure) -> Finding | None:
         return failure.stated("probe.protocol", "protocol", used, spoken)
     if "refused" in failure.message:
         return None
+    hung_up = re.search(r": EOF$|connection reset", failure.message) and failure.event.count >= probe.failures
+    if hung_up and probe.protocol != "grpc" and is_store(failure.app):
+        return failure.stated("probe.protocol", "protocol", used, "something other than HTTP")
     port = _number(container, probe.port)
     services = scene.view.services_of.get(failure.app, ())
     hints = [one.protocol for one in container.probes if one is not probe and _number(container, one.port) == port]

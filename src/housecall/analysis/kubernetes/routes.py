@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from housecall.analysis.kubernetes.notation import names
+from housecall.analysis.kubernetes.notation import letters, names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     LIKELY,
@@ -111,7 +111,7 @@ def _routes_in(text: str) -> Iterator[Route]:
 
 
 def _stem(name: str) -> str:
-    return _FILLER.sub("", re.sub(r"[^a-z0-9]", "", name.lower())).removesuffix("s")
+    return _FILLER.sub("", letters(name)).removesuffix("s")
 
 
 def _misdirected(scene: Scene, table: Table) -> Iterator[Finding]:

@@ -37,6 +37,7 @@ _OWN_ERRORS = {
     "setting": ("runtime.setting", BACKGROUND),
     "command": ("startup.command", BACKGROUND),
 }
+_DATA_VOLUMES = ("persistentVolumeClaim", "hostPath", "nfs")
 _PORT_VARIABLE = re.compile(r"(?:(?:SERVER|HTTP|GRPC|APP|LISTEN)_)?PORT")
 
 
@@ -44,6 +45,7 @@ def examine_runtime(scene: Scene, app: App) -> Iterator[Finding]:
     yield from _evictions(scene, app)
     yield from _logged(scene, app)
     yield from _listens_elsewhere(scene, app)
+    yield from _shared_ports(app)
     if killed := next(filter(None, (_out_of_memory(app, pod) for pod in app.troubled)), None):
         yield killed
     if app.troubled:
@@ -150,7 +152,7 @@ def _mount_concerned(app: App, container: Container, clue: Clue) -> Mount | None
         return named
     if re.search(r"""(?:^|[\s'"(])/\w|bind|listen|socket""", clue.quote):
         return None
-    data = {volume.name for volume in app.spec.volumes if volume.type in ("persistentVolumeClaim", "hostPath", "nfs")}
+    data = {volume.name for volume in app.spec.volumes if volume.type in _DATA_VOLUMES}
     return next((mount for mount in mounts if mount.volume in data), None)
 
 
@@ -184,11 +186,39 @@ def _listens_elsewhere(scene: Scene, app: App) -> Iterator[Finding]:
             )
 
 
+def _shared_ports(app: App) -> Iterator[Finding]:
+    """A pod's containers have one network between them, so only one can listen on a port."""
+    for pod in [pod for pod in app.troubled if pod.restarts and is_failing(pod)][:1]:
+        users: dict[tuple[int, str], str] = {}
+        for container in (one for one in app.spec_of(pod).containers if not one.init):
+            for port in container.ports:
+                first = users.setdefault((port.number, port.protocol), container.name)
+                if first != container.name:
+                    said = f"containers {first} and {container.name} both declare port {port.number}"
+                    proofs = Proof(pod.source, f"In pod {pod.name}, {said}"), standing(pod)
+                    yield found(about(app, pod), "runtime.bind", container.name, said, "one", *proofs, strength=LIKELY)
+
+
+def _setup(app: App, container: Container) -> str:
+    """What there is to go on when a container left no log."""
+    data = {volume.name for volume in app.spec.volumes if volume.type in _DATA_VOLUMES}
+    parts = [
+        container.command and f"its command is {container.command}",
+        container.security.user is not None and f"it runs as user {container.security.user}",
+        *(
+            f"volume {one.volume} is mounted {'read-only ' * one.read_only}at {one.path}"
+            for one in container.mounts
+            if one.volume in data
+        ),
+    ]
+    return "; ".join(["no log was recorded", *(part for part in parts if isinstance(part, str) and part)])
+
+
 def _crashes(scene: Scene, app: App, pod: Pod) -> Iterator[Finding]:
     """The general fact, for when no mechanism is known: how it ended, and its last words."""
     ended = [(one, run) for one in pod.containers if (run := _ending(one)) and not (one.init and run.exit_code == 0)]
     status, run = max(ended, key=lambda pair: (not pair[0].ready, pair[0].restarts), default=(None, None))
-    if not (pod.restarts or run or pod.status.endswith(("Error", "CrashLoopBackOff"))):
+    if not (pod.restarts or run or pod.status.removeprefix("Init:") in ("Error", "CrashLoopBackOff")):
         return
     if pod.status == "Running" and pod.ready is False and (pod.restart_age or 0) > RECENT_SECONDS:
         return  # it is unready for another reason
@@ -199,9 +229,7 @@ def _crashes(scene: Scene, app: App, pod: Pod) -> Iterator[Finding]:
         clue = None
     container = next((one for one in app.spec_of(pod).containers if one.name == name), Container(name=name))
     code = run.exit_code if run else None
-    line = (
-        clue.quote if clue else (run and run.message) or (container.command and f"no log; it runs {container.command}")
-    )
+    line = clue.quote if clue else run.message if run and run.message else _setup(app, container)
     kind = "startup.init" if init else "runtime.exits" if code == 0 and not container.probes else "runtime.crash"
     strength = VERIFIED if is_failing(pod) else BACKGROUND
     ending = f"exit code {code}" if code is not None else pod.status
@@ -217,4 +245,4 @@ def _crashes(scene: Scene, app: App, pod: Pod) -> Iterator[Finding]:
             strength=strength,
         )
     finding = found(about(app, pod), kind, name, ending, "running", *proofs, strength=strength, role="symptom")
-    yield finding.adding({"line": line or "no log was recorded", "restarts": str(pod.restarts)})
+    yield finding.adding({"line": line, "restarts": str(pod.restarts)})

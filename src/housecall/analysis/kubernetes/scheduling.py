@@ -42,6 +42,8 @@ _REASONS = {
 }
 _NODE_TROUBLE = re.compile(r"node\.kubernetes\.io/(?:not-ready|unreachable|network-unavailable|\w+-pressure)")
 
+Domains = dict[str, str]  # each value of a topology label where a rule's pods run, with one of those pods
+
 
 @dataclass(frozen=True)
 class Obstacle:
@@ -109,7 +111,8 @@ def _tested(view: View, app: App, pod: Pod, event: Event | None) -> Finding | No
     if event and "node affinity/selector" in event.message and not (spec.complete or spec.node_selector):
         return None  # the pod has a rule that was not shown
     candidates = [node for node in allowed if node in workers] or allowed
-    obstacles = {node.name: list(_obstacles(view, app, pod, node)) for node in candidates}
+    company = {rule: _domains(view, app, rule) for rule in spec.pod_rules}
+    obstacles = {node.name: list(_obstacles(view, app, spec, node, company)) for node in candidates}
     fewest = min(map(len, obstacles.values()))
     if fewest == 0:
         return None
@@ -153,8 +156,7 @@ def _no_such_node(app: App, pod: Pod, nodes: list[Node], by_affinity: bool, even
     return found(about(app, pod), kind, field, wanted, have, *proofs, reported(event))
 
 
-def _obstacles(view: View, app: App, pod: Pod, node: Node) -> Iterator[Obstacle]:
-    spec = app.spec_of(pod)
+def _obstacles(view: View, app: App, spec: PodSpec, node: Node, company: dict[PodRule, Domains]) -> Iterator[Obstacle]:
     yield from _repellents(spec, node)
     if not carries(node.labels, spec.node_selector):
         yield Obstacle("scheduling.selector", "nodeSelector", pairs(spec.node_selector), "without that label")
@@ -163,8 +165,8 @@ def _obstacles(view: View, app: App, pod: Pod, node: Node) -> Iterator[Obstacle]
     for port in _host_ports(spec) & taken.keys():
         yield Obstacle("scheduling.host-port", "hostPort", str(port), f"(pod {taken[port]})")
     yield from _shortages(spec, node, neighbours)
-    for rule in spec.pod_rules:
-        yield from _pod_rule(view, app, rule, node)
+    for rule, domains in company.items():
+        yield from _pod_rule(app, rule, node, domains)
     claims = (one.name for volume in spec.volumes for one in volume.references if one.kind == "PersistentVolumeClaim")
     bound = {claim.volume for name in claims if (claim := view.claims.get((app.namespace, name)))}
     for volume in view.live.volumes if bound else ():
@@ -216,22 +218,26 @@ def _shortages(spec: PodSpec, node: Node, neighbours: list[Pod]) -> Iterator[Obs
             yield Obstacle("scheduling.resources", resource, written(resource, asked), there)
 
 
-def _pod_rule(view: View, app: App, rule: PodRule, node: Node) -> Iterator[Obstacle]:
+def _domains(view: View, app: App, rule: PodRule) -> Domains:
+    return {
+        domain: pod.name
+        for node in view.nodes.values()
+        for pod in view.pods_on.get(node.name, ())
+        if pod.namespace == app.namespace and pod.labels is not None and selects(rule.selector, pod.labels)
+        if (domain := _labels(node).get(rule.topology)) is not None
+    }
+
+
+def _pod_rule(app: App, rule: PodRule, node: Node, placed: Domains) -> Iterator[Obstacle]:
     domain = _labels(node).get(rule.topology)
     wanted = f"{terms(rule.selector)} by {rule.topology}"
     if rule.type == "spread":
         if domain is None:
             yield Obstacle("scheduling.spread", "topologySpreadConstraints", wanted, "(no such label)")
         return
-    placed = [
-        (pod, _labels(other).get(rule.topology))
-        for other in view.nodes.values()
-        for pod in view.pods_on.get(other.name, ())
-        if pod.namespace == app.namespace and pod.labels is not None and selects(rule.selector, pod.labels)
-    ]
-    near = [pod.name for pod, where in placed if domain is not None and where == domain]
+    near = placed.get(domain) if domain is not None else None
     if rule.type == "anti-affinity" and near:
-        yield Obstacle("scheduling.anti-affinity", "podAntiAffinity", wanted, f"({near[0]})")
+        yield Obstacle("scheduling.anti-affinity", "podAntiAffinity", wanted, f"({near})")
     # The first pod of a group that is drawn to itself may go anywhere.
     elif rule.type == "affinity" and not near and (placed or not selects(rule.selector, app.labels or {})):
         yield Obstacle("scheduling.pod-affinity", "podAffinity", wanted)

@@ -190,7 +190,7 @@ def _port(scene: Scene, app: App, service: Service, port: ServicePort) -> Findin
         return None
     offered = offered if app.ports else names(sorted(listening or probed))
     confirmed = complaint or {str(one.number) for one in app.ports} & (listening | probed)
-    strength = VERIFIED if confirmed else LIKELY
+    strength = VERIFIED if confirmed else SUSPECT
     return found(
         subject,
         "service.target",

@@ -1,10 +1,12 @@
 """Why a pod that has a node has not got its containers running."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.admission import counted, quota_against
 from housecall.analysis.kubernetes.apps import App, restarted_lately
+from housecall.analysis.kubernetes.log_clues import UNREACHABLE
 from housecall.analysis.kubernetes.notation import names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
@@ -160,6 +162,31 @@ def _reference(view: View, app: App, pod: Pod, said: list[Said]) -> Finding | No
                 known = names(keys or (), "not shown" if keys is None else "none")
                 return found(subject, "reference.key", use, key, known, told, held or None, user, target=target)
     return None
+
+
+def examine_unused_settings(scene: Scene) -> Iterator[Finding]:
+    """A Secret or ConfigMap that ships with a crashing workload, and that nothing uses: its reference was dropped."""
+    view = scene.view
+    crashing = [app for app in scene.apps if app.declared and app.failing and app.troubled[0].restarts]
+    used = {(app.namespace, one.name) for app in view.apps.values() for _, one in _references(app.spec)}
+    used |= {(app.namespace, name) for app in view.apps.values() for name in app.spec.pull_secrets}
+    used |= {
+        (one.namespace, name) for one in (*view.live.ingresses, *view.declared.ingresses) for name in one.tls_secrets
+    }
+    files = Counter(workload.source for workload in view.declared.workloads)
+    alone = {app.declared.source: app for app in crashing if app.declared and files[app.declared.source] == 1}
+    for kind, declared in (("Secret", view.declared.secrets), ("ConfigMap", view.declared.config_maps)):
+        for one in declared:
+            if (app := alone.get(one.source)) and (one.namespace, one.name) not in used:
+                proof = Proof(
+                    one.source, f"{kind} {one.name} is declared beside {app.reference}, and no pod refers to it"
+                )
+                clue = scene.logs.first(app, "setting", "credentials", *UNREACHABLE)
+                proofs = proof, clue and clue.proof, standing(app.troubled[0])
+                strength = VERIFIED if clue else SUSPECT + 0.1
+                yield found(
+                    about(app), "reference.unused", kind, one.name, names(one.keys or ()), *proofs, strength=strength
+                )
 
 
 def _start(app: App, pod: Pod, said: list[Said]) -> Finding | None:

@@ -18,7 +18,7 @@ from housecall.analysis.kubernetes.stating import (
     standing,
     unlisted,
 )
-from housecall.analysis.kubernetes.view import View, index
+from housecall.analysis.kubernetes.view import View
 from housecall.core.cluster import Claim, Pod, Volume
 
 _MANUAL = "kubernetes.io/no-provisioner"
@@ -36,7 +36,7 @@ def examine_claims(view: View, app: App, pod: Pod) -> Iterator[Finding]:
     used = (one for volume in app.spec_of(pod).volumes for one in volume.references)
     for name in dict.fromkeys(one.name for one in used if one.kind == "PersistentVolumeClaim"):
         claim = view.claims.get((app.namespace, name))
-        declared = index(view.declared.claims).get((app.namespace, name))
+        declared = view.declared_claims.get((app.namespace, name))
         if claim is None:
             finding = _missing(view, app, pod, name, declared)
         elif claim.phase in ("Lost", "Terminating"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App, group_apps
-from housecall.analysis.kubernetes.notation import carries
+from housecall.analysis.kubernetes.notation import carries, letters
 from housecall.core.cluster import Cluster, Event, Listing, Object, Pod, Service, Settings
 
 AGE_SLACK = 1.5  # ages are rounded down, and read by separate commands
@@ -28,6 +28,7 @@ class View:
             self.pods_on[pod.node].append(pod)
         self.endpoints = index(self.live.endpoints)
         self.claims = index(self.live.claims)
+        self.declared_claims = index(self.declared.claims)
         self.declared_services = index(self.declared.services)
         self._live = {
             "Service": index(self.live.services).keys(),
@@ -43,6 +44,7 @@ class View:
         self.services = {
             key: service for key, service in self.declared_services.items() if not self.lacks("Service", *key)
         } | {key: self._completed(service) for key, service in index(self.live.services).items()}
+        self.services_by_letters = {(namespace, letters(name)): one for (namespace, name), one in self.services.items()}
         self._settings = {
             "ConfigMap": (index(self.live.config_maps), index(self.declared.config_maps)),
             "Secret": (index(self.live.secrets), index(self.declared.secrets)),

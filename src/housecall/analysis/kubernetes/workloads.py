@@ -59,7 +59,8 @@ def _job(app: App, live: Workload) -> Iterator[Finding]:
         if (condition.type, condition.status) == ("Failed", "True"):
             reason = ": ".join(filter(None, (condition.reason, condition.message))) or "Failed"
             proof = Proof(live.source, f"{app.reference}: {reason}")
-            yield found(about(app), "workload.job", "status.conditions", reason, "Complete", proof, strength=POSSIBLE)
+            strength = POSSIBLE if app.troubled else BACKGROUND
+            yield found(about(app), "workload.job", "status.conditions", reason, "Complete", proof, strength=strength)
 
 
 def _scaled_down(scene: Scene, app: App, live: Workload) -> Iterator[Finding]:
@@ -174,7 +175,7 @@ def _unready(scene: Scene, app: App) -> Iterator[Finding]:
             standing(pod),
             reported(event),
             clue and clue.proof,
-            strength=BACKGROUND if _is_starting(app, pod) else VERIFIED,
+            strength=VERIFIED if not _is_starting(app, pod) else SUSPECT if app.down else BACKGROUND,
             role="symptom",
             line=line,
         )

@@ -14,6 +14,11 @@ checks:
     next:
       - See what is used with `kubectl describe resourcequota {quota} -n {namespace}`.
       - Raise {field} in the quota, or free some in the namespace.
+  - id: quota-full
+    when: {kind: admission.quota-full}
+    weight: 1.0
+    summary: "ResourceQuota {quota} is used up for {field} ({observed} of {expected}), and will refuse any more."
+    next: See what is used with `kubectl describe resourcequota {quota} -n {namespace}`.
   - id: pods-without-requests
     when: {kind: admission.requests}
     weight: 0.95

@@ -67,7 +67,7 @@ checks:
   - id: database-connections
     when: {kind: dependency.exhausted}
     weight: 0.96
-    summary: "{field} has exhausted its connections: {observed}. It turns away {clients}."
+    summary: "{field} has exhausted its connections, and turns away {clients}: {observed}"
     next:
       - On {field}, list the open connections by client, and compare their number with its limit.
       - Stop the client that hoards them, shrink the clients' pools, or raise the limit.

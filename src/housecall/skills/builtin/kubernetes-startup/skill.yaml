@@ -28,7 +28,7 @@ checks:
     weight: 0.95
     summary: "{component} has no pull secret that {registry} accepts for image {image}: {observed}"
     next: &secret
-      - List the pull secrets with `kubectl get secrets -n {namespace} --field-selector type=kubernetes.io/dockerconfigjson`.
+      - Look for a pull secret with `kubectl get secrets -n {namespace}`.
       - Name a valid one under imagePullSecrets in {object}, or in its service account.
   - id: image-pull-secret
     when: {kind: image.pull-secret}
@@ -81,6 +81,13 @@ checks:
     next:
       - *describe
       - Correct the key in {object}, or add it to {target}.
+  - id: reference-dropped
+    when: {kind: reference.unused}
+    weight: 0.945
+    summary: >-
+      {component} crashes, and is missing a reference to {field} {observed}, which ships with it: its environment gets
+      none of those keys ({expected}).
+    next: See what it uses with `kubectl describe {object} -n {namespace}`, and refer to that {field} with envFrom.
   - id: bad-command
     when: {kind: startup.command}
     weight: 0.95
