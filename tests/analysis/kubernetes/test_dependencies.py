@@ -87,3 +87,18 @@ def test_a_databases_own_log_of_bad_logins_and_a_clients_old_errors_are_noise(sh
     shop.log("api", "too many clients already", times=20)
     shop.log("api", "GET / 200", times=200)
     shop.is_quiet()
+
+
+def test_an_sql_error_is_never_blamed_on_a_broker(shop):
+    shop.app("queue", 5672)
+    shop.container("api")["env"] = [{"name": "QUEUE_HOST", "value": "queue"}]
+    shop.crashing("api")
+    shop.log("api", "Too many connections")
+    shop.blames("api", "dependency.exhausted", "its database", score=0.6)
+
+
+def test_a_client_that_alone_writes_to_the_replicas_is_at_fault(shop):
+    shop.add("Service", "db-replicas", spec={"selector": {"app": "db"}, "ports": [{"port": 5432}]})
+    shop.variable("web", "DB_HOST", "db-replicas")
+    shop.log("web", "cannot execute UPDATE in a read-only transaction", times=3)
+    shop.blames("web", "dependency.read-only", score=0.7)

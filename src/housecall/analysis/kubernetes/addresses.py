@@ -17,10 +17,13 @@ _PLACE = re.compile(rf"({_HOST})(?::(\d{{1,5}}))?")
 _PLACE_NAME = re.compile(r"(?i)(?:HOSTS?|HOSTNAME|ADDRS?|ADDRESS|SERVERS?|ENDPOINT)$")
 _OWN_NAME = re.compile(r"(?i)LISTEN|BIND|ADVERTISE|ALLOWED|NO_PROXY|^HOST(?:NAME)?$|IMAGE")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "mysql": 3306, "postgres": 5432, "postgresql": 5432, "redis": 6379}
-_STORES = re.compile(
-    r"mysql|maria|percona|postgres|redis|valkey|mongo|rabbit|kafka|cassandra|elastic|memcache|mssql|oracle|cockroach"
-)
-_STORE_PORTS = {1433, 1521, 3306, 5432, 5672, 6379, 9042, 9092, 9200, 11211, 27017}
+# Each family of stores: the names that its images, hosts and variables go by, and its usual ports.
+_STORES = {
+    "sql": (r"mysql|maria|percona|postgres|mssql|oracle|cockroach", {1433, 1521, 3306, 5432, 26257}),
+    "cache": (r"redis|valkey|memcache", {6379, 11211}),
+    "broker": (r"rabbit|amqp|kafka", {5672, 9092}),
+    "document": (r"mongo|cassandra|elastic", {9042, 9200, 27017}),
+}
 
 
 @dataclass(frozen=True)
@@ -125,14 +128,16 @@ def _places(name: str, settings: dict[str, Setting]) -> Iterator[tuple[str, int 
             yield (place[1], int(port), sibling) if re.fullmatch(r"[0-9]{1,5}", port) else (place[1], None, name)
 
 
-def is_store(app: App) -> bool:
-    """Whether it is a database, cache or broker."""
-    images = (container.image.rpartition("/")[2] for container in app.containers[:1])
-    return any(port.number in _STORE_PORTS for port in app.ports) or any(map(_STORES.match, images))
+def store_family(app: App) -> str | None:
+    """Which kind of database, cache or broker it is, if any."""
+    image = "".join(container.image.rpartition("/")[2] for container in app.containers[:1])
+    ports = {port.number for port in app.ports}
+    return next((family for family, (name, usual) in _STORES.items() if ports & usual or re.match(name, image)), None)
 
 
-def leads_to_store(address: Address) -> bool:
-    if address.target and is_store(address.target):
-        return True
+def family_called(address: Address) -> str | None:
+    if address.target and (family := store_family(address.target)):
+        return family
     named = f"{address.variable}_{address.host}".lower()
-    return address.port in _STORE_PORTS or bool(_STORES.search(named) or re.search(r"(?:^|_)(?:db|database)_", named))
+    known = (family for family, (name, usual) in _STORES.items() if address.port in usual or re.search(name, named))
+    return next(known, "sql" if re.search(r"(?:^|_)(?:db|database)_", named) else None)

@@ -10,6 +10,7 @@ from housecall.core.cluster import Cluster, Container, Labels, Pod, PodSpec, Por
 # The kubelet waits at most five minutes between restarts, and forgets them after ten without one.
 RECENT_SECONDS = 600
 LOOPING_SECONDS = 120  # a ready pod that has not yet lasted this long may just be between two crashes
+STARTING_SECONDS = 60  # beyond its probes' delay, the time that a healthy pod may take to pull and start
 HISTORY_SECONDS = 86_400  # dead pods are kept for months; one this old is not today's trouble
 
 # Kubernetes draws generated suffixes from an alphabet without vowels.

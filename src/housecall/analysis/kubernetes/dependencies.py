@@ -3,9 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from difflib import get_close_matches
 
-from housecall.analysis.kubernetes.addresses import Address, is_store, leads_to_store
+from housecall.analysis.kubernetes.addresses import Address, family_called, store_family
 from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE, Clue
 from housecall.analysis.kubernetes.notation import letters, names
@@ -13,6 +12,7 @@ from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
+    PLAUSIBLE,
     POSSIBLE,
     SUSPECT,
     VERIFIED,
@@ -24,9 +24,9 @@ from housecall.analysis.kubernetes.stating import (
     unlisted,
 )
 from housecall.core.cluster import Service
+from housecall.core.facts import Role
 
 MANY_CLIENTS = 3  # so many do not all get their own settings wrong at once
-NEAR_NAME = 0.75  # how alike two names must be for one to pass as a slip for the other
 _TELEMETRY = re.compile(
     r"(?i)otel|otlp|collector|jaeger|zipkin|trac(?:e|ing)|metrics|statsd"
 )  # requests succeed without it
@@ -40,6 +40,12 @@ _ANSWERS = {
     "credentials": ("dependency.credentials", False),
     "privileges": ("dependency.privileges", False),
     "schema": ("dependency.schema", False),
+}
+# How the answers of stores other than SQL databases are told.
+_DIALECTS = {
+    "cache": r"(?i)redis|WRONGPASS|NOAUTH|NOPERM|MISCONF|OOM command|READONLY you|number of clients|\bERR ",
+    "broker": r"(?i)ACCESS_REFUSED|SASL|amqp|kafka",
+    "document": r"(?i)mongo|bad auth|NotWritablePrimary|not authorized on|AuthenticationFailed",
 }
 
 
@@ -74,23 +80,12 @@ def _wrong_host(scene: Scene, address: Address) -> Finding | None:
         return None
     if address.target and not view.services_of.get(address.target):
         return None  # the workload is there and its Service is not, which is stated of that workload
-    called = {one.key for one in scene.addresses.of[address.app]}
-    spare = [
-        name
-        for namespace, name in view.services
-        if namespace == address.app.namespace and (namespace, name) not in called
-    ]
     hinted = _service_in_name(scene, address)
-    near = [hinted.name] if hinted and hinted.name in spare else get_close_matches(key[1], spare, 1, NEAR_NAME)
-    near = near or [name for name in spare if key[1].startswith(f"{name}-")]
-    near = [f"{key[1]}.{address.app.namespace}"] if elsewhere else near
+    near = [f"{key[1]}.{address.app.namespace}"] if elsewhere else _meant_instead(scene, address, key[1], hinted)
     clue = _complaint(scene, address) or (scene.logs.first(address.app, "dns") if near else None)
     if clue and not near:
-        same_port = [
-            name
-            for name in spare
-            if any(one.port == address.port for one in view.services[address.app.namespace, name].ports)
-        ]
+        own = (one for one in view.services.values() if one.namespace == address.app.namespace)
+        same_port = [one.name for one in own if any(port.port == address.port for port in one.ports)]
         near = same_port if len(same_port) == 1 else []
     # Addresses of optional features that were never deployed are common, and harmless.
     named = clue and (clue.naming(address.host) or near)
@@ -103,6 +98,15 @@ def _wrong_host(scene: Scene, address: Address) -> Finding | None:
     return _stated(
         address, "address.host", address.variable, expected, strength, unlisted(listing, key[1]), clue and clue.proof
     )
+
+
+def _meant_instead(scene: Scene, address: Address, name: str, hinted: Service | None) -> list[str]:
+    """Services that a wrong name may be a slip for, likeliest first. One that the workload already calls is not."""
+    namespace = address.app.namespace
+    shorter = [name[: dash.start()] for dash in re.finditer("-", name)]
+    candidates = [*([hinted.name] if hinted else []), *scene.view.services_like(namespace, name), *reversed(shorter)]
+    called = {one.key for one in scene.addresses.of[address.app]}
+    return [one for one in candidates if (namespace, one) in scene.view.services and (namespace, one) not in called]
 
 
 def _wrong_port(scene: Scene, address: Address) -> Finding | None:
@@ -239,7 +243,7 @@ def examine_stores(scene: Scene) -> Iterator[Finding]:
     groups: dict[tuple[str, App | str], list[tuple[App, Clue, Address | None]]] = defaultdict(list)
     for app in scene.apps:
         clue = scene.logs.first(app, *_ANSWERS)
-        if clue and is_store(app):
+        if clue and store_family(app):
             # A database also logs its clients' mistakes, which are theirs.
             if _ANSWERS[clue.signature][1]:
                 groups[clue.signature, app].append((app, clue, None))
@@ -269,28 +273,23 @@ def examine_stores(scene: Scene) -> Iterator[Finding]:
                 clients=names((app.name for app in clients), "its clients"),
             )
             continue
-        for app, clue, address in reports:
-            name = store.name if isinstance(store, App) else address.host if address else "its database"
-            strength = VERIFIED if app.failing else LIKELY
-            yield found(
-                about(app),
-                kind,
-                name,
-                clue.quote,
-                "an answer",
-                clue.proof,
-                address and address.proof,
-                strength=strength,
-                clients=app.name,
-            )
+        yield from (_turned_away(app, kind, clue, address, stores_fault) for app, clue, address in reports)
+
+
+def _turned_away(app: App, kind: str, clue: Clue, address: Address | None, stores_fault: bool) -> Finding:
+    """Stated of the client: it is at fault, or else the store is not among the workloads that were shown."""
+    name = "its database" if address is None else address.target.name if address.target else address.host
+    strength = (VERIFIED if app.failing else LIKELY) * (PLAUSIBLE if stores_fault else 1)
+    proofs = clue.proof, address and address.proof
+    role: Role = "symptom" if stores_fault else "origin"
+    return found(
+        about(app), kind, name, clue.quote, "an answer", *proofs, strength=strength, role=role, clients=app.name
+    )
 
 
 def _store_meant(scene: Scene, app: App, clue: Clue) -> Address | None:
-    stores = [address for address in scene.addresses.of[app] if leads_to_store(address)]
-    cache = bool(re.search(r"(?i)redis|WRONGPASS|NOAUTH|MISCONF|OOM command|READONLY|number of clients", clue.lines[0]))
-    broker = "ACCESS_REFUSED" in clue.lines[0]
-
-    def fit(address: Address) -> tuple[bool, bool, bool]:
-        return bool(clue.naming(*address.aliases)), (address.port == 6379) == cache, (address.port == 5672) == broker
-
-    return max(stores, key=fit, default=None)
+    """The address that an answer came from: the one that the line names, or the only store that speaks that way."""
+    family = next((name for name, pattern in _DIALECTS.items() if re.search(pattern, clue.lines[0])), "sql")
+    stores = [address for address in scene.addresses.of[app] if family_called(address) == family]
+    named = [address for address in stores if clue.naming(*address.aliases)]
+    return named[0] if named else stores[0] if len({one.target or one.host for one in stores}) == 1 else None

@@ -12,6 +12,7 @@ from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
 from housecall.analysis.kubernetes.stating import Proof
 
 LINE_LIMIT = 2_000  # an error names its cause well within this
+EXCERPT = 160  # characters of a line: about half a summary
 KEPT_LINES = 12  # for each signature and log: enough to tell apart the hosts that it could not reach
 TAIL_LINES = 100  # an error that has not recurred in this many lines is over
 REPEATS = 3  # fewer is a blip, in a workload that is otherwise well
@@ -81,10 +82,10 @@ class Clue:
         """The newest line, from shortly before the error."""
         line = _STAMPS.sub("", self.lines[0])
         hit = re.search(SIGNATURES.get(self.signature, _ERROR), line, re.IGNORECASE)
-        if not hit or len(line) <= 160:
+        if not hit or len(line) <= EXCERPT:
             return line
-        start = max(hit.start() - 60, 0)
-        return ("…" if start else "") + line[start : start + 160] + ("…" if start + 160 < len(line) else "")
+        start = max(hit.start() - EXCERPT // 3, 0)
+        return ("…" if start else "") + line[start : start + EXCERPT] + ("…" if start + EXCERPT < len(line) else "")
 
     @property
     def proof(self) -> Proof:

@@ -10,6 +10,7 @@ from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
     POSSIBLE,
+    STRONG,
     SUSPECT,
     VERIFIED,
     Finding,
@@ -179,7 +180,7 @@ def _system_pods(scene: Scene, app: App) -> Iterator[Finding]:
         node = pod.node or (pod.name.removeprefix(f"{part}-") if reach != "node" else "")
         subject = _subject(node, pod) if node else about(app, pod)
         victims = _victims(scene, node, reach)
-        strength = 0.9 if victims else SUSPECT
+        strength = STRONG if victims else SUSPECT
         yield found(
             subject,
             "node.system-pod",

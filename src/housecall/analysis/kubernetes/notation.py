@@ -20,7 +20,7 @@ def amount(quantity: str) -> Decimal:
 
 
 def written(resource: str, value: Decimal) -> str:
-    if resource.endswith("cpu") and value % 1:
+    if resource.endswith("cpu") and value != value.to_integral_value():
         return f"{value * 1000:.0f}m"
     if re.search("memory|storage$|hugepages", resource) and value >= _SCALES["Mi"]:
         unit = "Gi" if value >= _SCALES["Gi"] else "Mi"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from housecall.analysis.kubernetes.addresses import is_store
-from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
+from housecall.analysis.kubernetes.addresses import store_family
+from housecall.analysis.kubernetes.apps import RECENT_SECONDS, STARTING_SECONDS, App
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE
 from housecall.analysis.kubernetes.notation import names
 from housecall.analysis.kubernetes.scene import Scene
@@ -156,11 +156,7 @@ def _wrong_port(scene: Scene, failure: Failure) -> Finding | None:
     if not port.isdigit() and not (app.spec.complete or failure.event):
         return None  # the names of its ports were not shown
     # Declaring a port is optional, so only a failure shows that nothing answers on this one.
-    if (
-        failure.event is None
-        and not failure.pod.restarts
-        and (failure.pod.age or 0) < probe.delay + RECENT_SECONDS / 10
-    ):
+    if failure.event is None and not failure.pod.restarts and (failure.pod.age or 0) < probe.delay + STARTING_SECONDS:
         return None
     return failure.stated("probe.port", "port", port, names(served), VERIFIED if failure.event else SUSPECT)
 
@@ -175,7 +171,7 @@ def _wrong_protocol(scene: Scene, failure: Failure) -> Finding | None:
     if "refused" in failure.message:
         return None
     hung_up = re.search(r": EOF$|connection reset", failure.message) and failure.event.count >= probe.failures
-    if hung_up and probe.protocol != "grpc" and is_store(failure.app):
+    if hung_up and probe.protocol != "grpc" and store_family(failure.app):
         return failure.stated("probe.protocol", "protocol", used, "something other than HTTP")
     port = _number(container, probe.port)
     services = scene.view.services_of.get(failure.app, ())

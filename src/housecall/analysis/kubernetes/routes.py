@@ -9,6 +9,7 @@ from housecall.analysis.kubernetes.notation import letters, names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     LIKELY,
+    PLAUSIBLE,
     POSSIBLE,
     VERIFIED,
     Finding,
@@ -151,7 +152,7 @@ def _misdirected(scene: Scene, table: Table) -> Iterator[Finding]:
             service.name,
             Proof(table.source, f"{table.holder} sends {route.path} to {route.service}, and nothing to {service.name}"),
             clue and clue.proof,
-            strength=VERIFIED if clue else LIKELY - 0.1,
+            strength=VERIFIED if clue else PLAUSIBLE,
             explains=[owner.name] if owner else [],
             holder=table.holder,
         )

@@ -12,6 +12,7 @@ from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
     POSSIBLE,
+    STRONG,
     SUSPECT,
     VERIFIED,
     Finding,
@@ -61,7 +62,7 @@ def examine_runtime(scene: Scene, app: App) -> Iterator[Finding]:
                 limit,
                 "more",
                 *proofs,
-                strength=0.85,
+                strength=STRONG,
                 container=container.name,
             )
 
@@ -123,7 +124,7 @@ def _logged(scene: Scene, app: App) -> Iterator[Finding]:
         return
     kind, while_well = _OWN_ERRORS[clue.signature]
     # An error far from the end of the log is one that the program lived through.
-    strength = 0.9 if app.failing and (clue.lasting or clue.previous) else while_well
+    strength = STRONG if app.failing and (clue.lasting or clue.previous) else while_well
     container = next((one for one in app.spec.containers if one.name == clue.container), None)
     container = container or next(iter(app.containers), Container(name=app.name))
     mount = _mount_concerned(app, container, clue)

@@ -19,7 +19,17 @@ from housecall.analysis.kubernetes.notation import (
     written,
 )
 from housecall.analysis.kubernetes.scene import Scene
-from housecall.analysis.kubernetes.stating import SUSPECT, Finding, Proof, about, found, reported, standing, unlisted
+from housecall.analysis.kubernetes.stating import (
+    STRONG,
+    SUSPECT,
+    Finding,
+    Proof,
+    about,
+    found,
+    reported,
+    standing,
+    unlisted,
+)
 from housecall.analysis.kubernetes.storage import examine_claims
 from housecall.analysis.kubernetes.view import View
 from housecall.core.cluster import Event, Labels, Node, Pod, PodRule, PodSpec, Selector, Taint
@@ -99,7 +109,8 @@ def _pinned_to_nothing(view: View, app: App) -> Iterator[Finding]:
 def _tested(view: View, app: App, pod: Pod, event: Event | None) -> Finding | None:
     spec = app.spec_of(pod)
     nodes = list(view.nodes.values())
-    if not nodes or not view.cluster.listing("Node") or any(node.labels is None for node in nodes):
+    all_known = view.cluster.listing("Node") or (event and event.message.startswith(f"0/{len(nodes)} nodes"))
+    if not nodes or not all_known or any(node.labels is None for node in nodes):
         return None
     # Nodes kept for the control plane refuse every pod, so they say nothing about one that did not ask for them.
     asks = spec.node_selector or any(one.operator in ("In", "Exists") for term in spec.node_affinity for one in term)
@@ -248,6 +259,8 @@ def _as_reported(app: App, pod: Pod, event: Event) -> Finding:
     parts = [part for part in re.split(r", (?=\d)", verdict) if "node-role.kubernetes.io/" not in part] or [verdict]
     reasons = ((part, kind) for words, kind in _REASONS.items() for part in parts if words in part)
     part, kind = next(reasons, (verdict, ""))
+    if kind == "scheduling.placement":
+        part = ", ".join(parts)  # the node that it asks for may be among those tainted or cordoned
     return found(
         about(app, pod),
         "scheduling.reported",
@@ -256,5 +269,5 @@ def _as_reported(app: App, pod: Pod, event: Event) -> Finding:
         "a node that fits",
         reported(event),
         standing(pod),
-        strength=0.9 if kind and not _NODE_TROUBLE.search(part) else SUSPECT,
+        strength=STRONG if kind and not _NODE_TROUBLE.search(part) else SUSPECT,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.admission import quota_against, service_demand
-from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.apps import STARTING_SECONDS, App
 from housecall.analysis.kubernetes.notation import carries, names, pairs
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
@@ -118,7 +118,7 @@ def _ports(scene: Scene, app: App, service: Service) -> Iterator[Finding]:
         matters = len(wrong) == len(service.ports) or port.port in called
         yield finding if matters else finding.at(BACKGROUND)
     endpoints = scene.view.endpoints.get(key)
-    settled = [pod for pod in app.pods if pod.ready and (pod.age or 0) > 60 and not pod.restarts]
+    settled = [pod for pod in app.pods if pod.ready and (pod.age or 0) > STARTING_SECONDS and not pod.restarts]
     if (
         endpoints
         and not endpoints.ready

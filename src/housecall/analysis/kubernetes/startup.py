@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.admission import counted, quota_against
-from housecall.analysis.kubernetes.apps import App, restarted_lately
+from housecall.analysis.kubernetes.apps import STARTING_SECONDS, App, restarted_lately
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE
 from housecall.analysis.kubernetes.notation import names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     LIKELY,
+    PLAUSIBLE,
     SUSPECT,
     VERIFIED,
     Finding,
@@ -95,7 +96,7 @@ def _image(view: View, app: App, pod: Pod, said: list[Said]) -> Finding | None:
     if state is None:
         return None
     container = _waiting(app, pod, *_PULL_STATES)
-    image = container.image if container else "its image"
+    image = container.image if container else "(not shown)"
     said = [*(one for one in said if re.search(r"(?i)pull|image", one[0])), (state, standing(pod))]
     fitting = (
         (kind, *one)
@@ -183,7 +184,7 @@ def examine_unused_settings(scene: Scene) -> Iterator[Finding]:
                 )
                 clue = scene.logs.first(app, "setting", "credentials", *UNREACHABLE)
                 proofs = proof, clue and clue.proof, standing(app.troubled[0])
-                strength = VERIFIED if clue else SUSPECT + 0.1
+                strength = VERIFIED if clue else PLAUSIBLE
                 yield found(
                     about(app), "reference.unused", kind, one.name, names(one.keys or ()), *proofs, strength=strength
                 )
@@ -206,7 +207,7 @@ def _start(app: App, pod: Pod, said: list[Said]) -> Finding | None:
     reason = re.split(r"container process(?: caused)?: |container init: |desc = |^Error: ", message)[-1]
     strength = (
         SUSPECT
-        if kind == "startup.sandbox" and (pod.age or 0) < 20
+        if kind == "startup.sandbox" and (pod.age or 0) < STARTING_SECONDS
         else LIKELY
         if kind == "startup.error"
         else VERIFIED

@@ -9,7 +9,9 @@ from housecall.core.cluster import Event, Listing, Pod
 from housecall.core.facts import Evidence, Fact, Role
 
 VERIFIED = 1.0  # both sides were seen, and something is failing now
+STRONG = 0.9  # it is failing, and this is its own account of why
 LIKELY = 0.8  # the mechanism is there, but its effect or one side of it was not seen
+PLAUSIBLE = 0.7  # it fits, and says more than a bare crash does
 SUSPECT = 0.6  # enough to name, unless something else explains the trouble
 POSSIBLE = 0.4  # worth listing, not worth asserting
 BACKGROUND = 0.1  # healthy clusters have these too

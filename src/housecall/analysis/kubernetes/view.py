@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import TypeVar
 
-from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App, group_apps
+from housecall.analysis.kubernetes.apps import STARTING_SECONDS, App, group_apps
 from housecall.analysis.kubernetes.notation import carries, letters
 from housecall.core.cluster import Cluster, Event, Listing, Object, Pod, Service, Settings
 
 AGE_SLACK = 1.5  # ages are rounded down, and read by separate commands
+NEAR_NAME = 0.75  # how alike two names must be for one to pass as a slip for the other
 T = TypeVar("T", bound=Object)
 Key = tuple[str, str]  # namespace, name
 
@@ -45,6 +47,7 @@ class View:
             key: service for key, service in self.declared_services.items() if not self.lacks("Service", *key)
         } | {key: self._completed(service) for key, service in index(self.live.services).items()}
         self.services_by_letters = {(namespace, letters(name)): one for (namespace, name), one in self.services.items()}
+        self._alike: dict[Key, list[str]] = {}
         self._settings = {
             "ConfigMap": (index(self.live.config_maps), index(self.declared.config_maps)),
             "Secret": (index(self.live.secrets), index(self.declared.secrets)),
@@ -83,12 +86,18 @@ class View:
 
     def warnings(self, pod: Pod, *reasons: str) -> list[Event]:
         """Newest first, without those of an earlier pod of the same name."""
-        oldest = float("inf") if pod.age is None else pod.age * AGE_SLACK + RECENT_SECONDS / 10
+        oldest = float("inf") if pod.age is None else pod.age * AGE_SLACK + STARTING_SECONDS
         return [
             event
             for event in self.events("Pod", pod.namespace, pod.name)
             if event.warning and (event.age or 0) <= oldest and (not reasons or event.reason in reasons)
         ]
+
+    def services_like(self, namespace: str, name: str) -> list[str]:
+        if (namespace, name) not in self._alike:
+            others = [other for where, other in self.services if where == namespace]
+            self._alike[namespace, name] = get_close_matches(name, others, cutoff=NEAR_NAME)
+        return self._alike[namespace, name]
 
     def labelled(self, namespace: str, key: str, value: str) -> list[App]:
         return list(self._labelled.get((namespace, key, value), ()))

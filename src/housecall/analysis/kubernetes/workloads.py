@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.admission import counted, quota_against
-from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
+from housecall.analysis.kubernetes.apps import RECENT_SECONDS, STARTING_SECONDS, App
 from housecall.analysis.kubernetes.notation import amount, pairs
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
+    PLAUSIBLE,
     POSSIBLE,
     SUSPECT,
     VERIFIED,
@@ -21,8 +22,6 @@ from housecall.analysis.kubernetes.stating import (
     unlisted,
 )
 from housecall.core.cluster import Pod, PodSpec, Workload
-
-STARTING_SECONDS = 60  # beyond its probes' delay, the time that a healthy pod may take to pull and start
 
 
 def examine_workload(scene: Scene, app: App) -> Iterator[Finding]:
@@ -149,7 +148,7 @@ def _drift(scene: Scene, app: App) -> Iterator[Finding]:
         same_amount = (" requests." in field or " limits." in field) and amount(is_now) == amount(was)
         if is_now != was and not same_amount:
             proofs = Proof(live.source, f"{field}: {is_now}"), Proof(declared.source, f"{field}: {was}")
-            strength = SUSPECT + 0.1 if hurt and field != "replicas" else BACKGROUND
+            strength = PLAUSIBLE if hurt and field != "replicas" else BACKGROUND
             yield found(about(app), "workload.drift", field, is_now, was, *proofs, strength=strength)
 
 

@@ -21,7 +21,7 @@ checks:
     next: Compare its heap settings with its memory limit, in `kubectl describe {pod} -n {namespace}`.
   - id: starved-of-cpu
     when: {kind: runtime.cpu-limit}
-    weight: 1.0
+    weight: 0.95
     summary: "{component} is failing under a CPU limit of {observed}, which throttles container {container} to a crawl."
     next: Raise limits.cpu in {object}, or remove it.
   - id: evicted
