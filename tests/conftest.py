@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.worlds import World
+
 # Seeded, and without deadlines, so that a busy machine cannot fail a test.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
@@ -14,3 +16,8 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOUSECALL_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path / "bundle")

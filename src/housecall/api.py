@@ -48,15 +48,16 @@ def diagnose(
         clock=datetime.now(UTC),
         progress=progress,
     )
-    if _in_event_loop():  # as in a notebook, where a second loop needs a thread of its own
-        with ThreadPoolExecutor(1) as thread:
-            report = thread.submit(asyncio.run, run).result()
-    else:
-        report = asyncio.run(run)
-    if not save:
+    # A thread of its own gives the run its own event loop, even when the caller has one, as in a notebook.
+    thread = ThreadPoolExecutor(1)
+    running = thread.submit(asyncio.run, run)
+    thread.shutdown(wait=False)
+    packed = pack_bundle(content) if save else None
+    report = running.result()
+    if packed is None:
         return report
     progress("Storing the run")
-    return _store(report, content, folder)
+    return _store(report, packed, folder)
 
 
 def _event(bundle: Bundle, at: datetime | None, service: str | None, namespace: str | None) -> Event:
@@ -71,17 +72,8 @@ def _event(bundle: Bundle, at: datetime | None, service: str | None, namespace: 
     )
 
 
-def _in_event_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
-
-
-def _store(report: Report, bundle: Bundle, home: Path) -> Report:
+def _store(report: Report, packed: bytes, home: Path) -> Report:
     """A full disk must not cost the user the diagnosis."""
-    packed = pack_bundle(bundle)
     keep = len(packed) <= MOST_KEPT_BYTES
     if not keep:
         report = _warn(report, f"The bundle is over {MOST_KEPT_BYTES >> 20} MiB, so only the report was stored.")

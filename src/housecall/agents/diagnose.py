@@ -50,7 +50,7 @@ async def diagnose_event(
             window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": len(found.get(run.name, ()))}) for run in data.runs),
             sources=bundle.sources,
-            warnings=(*left_out, *seen.notes),
+            warnings=(*left_out, *findings.uncovered(bundle.signals, event), *seen.notes),
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),

@@ -6,11 +6,13 @@ from itertools import islice
 from typing import TypeVar
 
 from housecall.agents.ranking import Suspect
-from housecall.analysis.periods import Periods
+from housecall.analysis.periods import Periods, is_stale
 from housecall.analysis.study import Study
+from housecall.core.catalogue import AFTER
 from housecall.core.events import Event
 from housecall.core.facts import Fact
 from housecall.core.report import Cause, Chart, Moment
+from housecall.core.tables import Signals
 from housecall.skills.checks import Finding
 
 MOST_CAUSES = 5
@@ -52,7 +54,7 @@ def _cause(suspect: Suspect) -> Cause:
         summary=best.summary,
         confidence=round(min(suspect.confidence, MOST_CONFIDENCE), 2),
         evidence=_distinct(evidence for fact in _facts(suspect) for evidence in fact.evidence)[:MOST_EVIDENCE],
-        since=best.fact.since,
+        since=(best.support[0] if best.support and best.fact.role == "context" else best.fact).since,
         next_steps=best.next_steps,
         also=_distinct(finding.summary for finding in others)[:3],
         affected=suspect.affected,
@@ -83,6 +85,26 @@ def charts(suspects: Sequence[Suspect], study: Study, event: Event) -> tuple[Cha
         for facts, most in (*wanted, (alerting, 1))
         for chart in islice(filter(None, map(study.draw, facts)), most)
     )
+
+
+def uncovered(signals: Signals, event: Event) -> list[str]:
+    """A warning for each table that has rows, but none near the event. The usual reason is a wrong time zone."""
+    warnings = []
+    for name, times in (
+        ("metrics", signals.metrics["time"]),
+        ("logs", signals.logs["time"]),
+        ("spans", signals.spans["start"]),
+    ):
+        first, last = times.min(), times.max()
+        if not (event.at and isinstance(first, datetime) and isinstance(last, datetime)):
+            continue
+        # A cluster's logs are read however old they are.
+        if (is_stale(last, event) or first > event.at + AFTER) and not (name == "logs" and signals.cluster):
+            warnings.append(
+                f"The {name} table runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, and so does not "
+                f"cover the event at {event.at:%Y-%m-%d %H:%M} UTC. Times with no offset are read as UTC."
+            )
+    return warnings
 
 
 def timeline(found: Sequence[Cause], study: Study, event: Event) -> tuple[Moment, ...]:

@@ -21,6 +21,8 @@ def change_facts(
     changes: pl.DataFrame, facts: Sequence[Fact], onset: datetime | None, at: datetime | None
 ) -> list[Fact]:
     """Each change is measured against its own service's trouble; failing that the onset, or the event's time."""
+    if changes.is_empty():
+        return []
     trouble = sorted(
         (f for f in facts if f.since and f.role != "context" and f.strength >= CLEAR), key=lambda f: f.strength
     )

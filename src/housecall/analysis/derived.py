@@ -25,6 +25,7 @@ def derive_series(logs: pl.DataFrame, tree: pl.DataFrame, extent: Window) -> pl.
         .filter("is_entry")
         .group_by(pl.col("start").dt.truncate(step).alias("time"), "service")
         .agg(pl.col("seen_ms").quantile(0.9).alias(LATENCY), pl.col("failed").mean().alias(FAILURES))
+        .with_columns(pl.col("service").cast(pl.String))
         .unpivot(index=["time", "service"], variable_name="metric")
     )
     lines = logs.lazy().select(pl.col("time").dt.truncate(step), "service", error=IS_ERROR)

@@ -15,6 +15,7 @@ ALERT_GUARD = (0.5, timedelta(minutes=10))  # an alert alone dates the onset onl
 # An onset that would leave less than this share of the time before the alert as baseline must be beyond doubt.
 LEAST_PAST = 1 / 3
 BEYOND_DOUBT = 0.7
+STALE = timedelta(minutes=20)  # longer than the delay of nearly any alert
 SHORTEST_INCIDENT = timedelta(minutes=5)  # a lull sooner than this is not taken for the end
 
 
@@ -32,11 +33,16 @@ class Periods:
     baseline: Window
     incident: Window
 
-    def label(self, rows: pl.LazyFrame, column: str) -> pl.LazyFrame:
+    def label(self, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         """Keep the rows of either period, with `after` true in the incident."""
         time = pl.col(column)
         after = time.is_between(self.incident.start, self.incident.end)
         return rows.filter((time < self.baseline.end) | after).with_columns(after=after)
+
+
+def is_stale(end: datetime, event: Event) -> bool:
+    """Whether data that ends at this time is too old to say anything about the event."""
+    return event.at is not None and event.at - end > STALE
 
 
 def split(extent: Window, event: Event, episodes: Sequence[Episode]) -> Periods:

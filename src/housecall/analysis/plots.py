@@ -35,7 +35,20 @@ class Plotter:
             case "trace.gap":
                 edge = pl.format("{} → {}", "caller", "service") == fact.field
                 return self._spans(fact, f"gap on {fact.field} (ms)", edge, pl.col("gap_ms").quantile(0.9))
+            case "trace.unanswered":
+                calls = pl.col("service") == fact.field.removesuffix(f" → {fact.component}")
+                lost = (pl.col("failed") & pl.col("is_leaf")).sum() * self._per_minute
+                return self._spans(fact, "the caller's unanswered calls, a minute", calls, lost)
+            case "trace.calls":
+                made = ((pl.col("caller") == fact.component) & (pl.col("service") == fact.field)).sum()
+                return self._spans(
+                    fact, f"calls to {fact.field}, a minute", pl.col("is_entry"), made * self._per_minute
+                )
         return None
+
+    @property
+    def _per_minute(self) -> float:
+        return 60 / self._step.total_seconds()
 
     @property
     def _step(self) -> timedelta:
@@ -49,7 +62,7 @@ class Plotter:
 
     def _line_rate(self, fact: Fact, here: pl.Expr, template: str) -> Chart | None:
         # Grouping all lines gives a zero wherever anyone logged, and a gap wherever nobody did.
-        rate = (here & (pl.col("template") == template)).sum() * (60 / self._step.total_seconds())
+        rate = (here & (pl.col("template") == template)).sum() * self._per_minute
         name = template if len(template) <= 40 else "this line"
         return self._chart(fact, f"{name}, a minute", self.lines.group_by(self._bin("time")).agg(value=rate))
 

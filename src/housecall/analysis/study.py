@@ -1,6 +1,7 @@
 """All analysis of one event, in order."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,10 +13,11 @@ from housecall.analysis.derived import derive_series
 from housecall.analysis.graph import CallGraph
 from housecall.analysis.links import link_facts
 from housecall.analysis.logs.counts import count_facts, standing_errors
+from housecall.analysis.logs.mentions import mention_facts
 from housecall.analysis.logs.sequences import sequence_facts
 from housecall.analysis.logs.templates import IS_ERROR, with_templates
-from housecall.analysis.metrics.facts import study_metrics
-from housecall.analysis.periods import Episode, Periods, split
+from housecall.analysis.metrics.facts import MetricStudy, study_metrics
+from housecall.analysis.periods import Episode, Periods, is_stale, split
 from housecall.analysis.placement import node_facts, with_tenants
 from housecall.analysis.plots import Plotter
 from housecall.analysis.traces.delays import delay_facts
@@ -43,13 +45,18 @@ class Study:
 def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     """`tails` holds the last lines of each container, which count however old they are."""
     layout = kubernetes.layout(signals.cluster) if signals.cluster else kubernetes.Layout()
-    metrics = study_metrics(_by_workload(signals.metrics, layout.workloads), event)
-    requests = _study_requests(signals, event, metrics.episode if metrics.felt or not event.at else None)
+    # Polars and NumPy release the interpreter's lock, so a second thread is nearly a second core.
+    with ThreadPoolExecutor(1) as aside:
+        measured = aside.submit(study_metrics, _by_workload(signals.metrics, layout.workloads), event)
+        requests = _study_requests(signals, event, measured, aside)
+    metrics = measured.result()
     declared = signals.topology.select("caller", "callee").rows()
     graph = CallGraph([*declared, *_label_edges(signals.metrics), *requests.graph.edges, *layout.edges])
     dating = next((each for each in (metrics, requests) if each.felt), metrics if metrics.episode else requests)
 
     facts = with_tenants(metrics.facts, layout.nodes) + requests.facts
+    services = {name for table in (signals.metrics, signals.logs, signals.spans) for name in table["service"].unique()}
+    facts += mention_facts(requests.facts, services, graph)
     facts += link_facts(metrics.facts, metrics.timed, graph)
     facts += node_facts(facts, set(metrics.timed), layout.nodes, graph)
     if signals.cluster:
@@ -69,30 +76,27 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     )
 
 
-def _study_requests(signals: Signals, event: Event, in_metrics: Episode | None) -> Study:
+def _study_requests(signals: Signals, event: Event, metrics: Future[MetricStudy], aside: Executor) -> Study:
     """Logs and spans, which share their periods because sequences join them."""
     logs = signals.logs.filter(pl.col("time").is_not_null())
     times = pl.concat([logs["time"], signals.spans["start"]])
     first, last = times.min(), times.max()
-    if not isinstance(first, datetime) or not isinstance(last, datetime):
+    if not isinstance(first, datetime) or not isinstance(last, datetime) or is_stale(last, event):
         return Study()
     tree = build_tree(signals.spans)
     graph = CallGraph(call_edges(tree))
     extent = Window(start=first, end=last)
     derived = study_metrics(derive_series(logs, tree, extent), event)
+    logs = with_templates(logs)
+    in_metrics = metrics.result().episode if metrics.result().felt or not event.at else None
     periods = split(extent, event, [each for each in (derived.episode, in_metrics) if each])
     if periods.baseline.start == periods.baseline.end:
         return Study(graph=graph, notes=["Logs and spans begin too late to tell what is usual."])
 
-    lines = with_templates(periods.label(logs.lazy(), "time").collect())
-    tree = periods.label(tree.lazy(), "start").collect()
-    components = {*lines["service"].unique(), *tree["service"].unique(), *signals.metrics["service"].unique()}
-    facts = [
-        *count_facts(lines, periods, components),
-        *sequence_facts(lines, tree, periods),
-        *delay_facts(tree, periods),
-        *failure_facts(tree, periods),
-    ]
+    lines = periods.label(logs, "time")
+    tree = periods.label(tree, "start")
+    sequences = aside.submit(sequence_facts, lines, tree, periods)
+    facts = count_facts(lines, periods) + delay_facts(tree, periods) + failure_facts(tree, periods) + sequences.result()
     draw = Plotter(lines, tree, periods).draw
     return Study(facts, graph, draw, derived.episode, derived.felt, {"logs": periods, "spans": periods})
 

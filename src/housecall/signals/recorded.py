@@ -71,7 +71,7 @@ def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
         table = _keep(table, wanted.any().over("trace_id") if is_spans else wanted)
     if request.metrics:
         table = _keep(table, _among(table, "metric", request.metrics))
-    if request.capability == "logs.tail":
+    if request.capability == "logs.tail" and table.height > request.lines:
         from_end = pl.int_range(pl.len(), 0, -1).over("service", "container", "run")
         table = _keep(table, from_end <= request.lines)
     return table

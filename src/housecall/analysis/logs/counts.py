@@ -1,14 +1,13 @@
 """Templates that are new, surging or gone."""
 
-import re
-from collections.abc import Collection
 from typing import Any
 
 import polars as pl
 
 from housecall.analysis import wording
+from housecall.analysis.contrasts import rate_change
 from housecall.analysis.logs.templates import IS_ERROR, IS_TROUBLE
-from housecall.analysis.numbers import FAINTEST, grade, rate_rise
+from housecall.analysis.numbers import FAINTEST, grade
 from housecall.analysis.periods import Periods
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Window
@@ -19,52 +18,47 @@ NO_PAST = 0.5  # for a service that logged nothing in the baseline: it may have 
 LONE_FATAL = 0.6  # one new fatal line is evidence enough
 MOST_PER_SERVICE = 3  # of each kind and severity
 SLICES = 40  # time with no line from anyone is a gap in collection, and is measured in this many slices
-_NAME = re.compile(r"[A-Za-z][\w-]*")
 
 
-def count_facts(lines: pl.DataFrame, periods: Periods, components: Collection[str]) -> list[Fact]:
+def count_facts(lines: pl.DataFrame, periods: Periods) -> list[Fact]:
     """`lines` has templates, and `after`."""
     seconds_before, seconds_after = (
-        _covered(lines.filter(pl.col("after") == after)["time"], window)
+        _covered(lines["time"].filter(lines["after"] == after), window)
         for after, window in ((False, periods.baseline), (True, periods.incident))
     )
     if not seconds_before or not seconds_after:
         return []
-    after, before = pl.col("count_after"), pl.col("count_before")
-    sigmas = rate_rise(before, pl.lit(seconds_before), after, pl.lit(seconds_after))
-    expected = before * (seconds_after / seconds_before)
-    factor = ((after + 0.5) / (expected + 0.5)).log().abs()
-    strength = grade(sigmas.abs(), NOTABLE_SIGMAS, 3) * grade(factor, pl.lit(NOTABLE_FACTOR).log())
-    strength = pl.when(pl.col("fatal") & (before == 0)).then(strength.clip(LONE_FATAL)).otherwise(strength)
-    kind = (
-        pl.when(before == 0)
-        .then(pl.lit("new"))
-        .when(after == 0)
-        .then(pl.lit("gone"))
-        .when(sigmas > 0)
-        .then(pl.lit("surge"))
-    )
     table = (
         lines.lazy()
-        .group_by("service", "template", severity=_severity())
+        .group_by("service", "template", "level")
         .agg(
-            count_before=(~pl.col("after")).sum(),
-            count_after=pl.col("after").sum(),
+            hits_before=(~pl.col("after")).sum(),
+            hits_now=pl.col("after").sum(),
+            first=pl.col("time").min(),
             since=pl.col("time").filter("after").min(),
             example=pl.col("message").last(),
-            fatal=(pl.col("level") == "fatal").any(),
         )
-        .with_columns(
-            kind=kind, strength=strength * pl.when(before.sum().over("service") > 0).then(1).otherwise(NO_PAST)
-        )
-        .filter(pl.col("kind").is_not_null(), pl.col("strength") >= FAINTEST)
-        .sort(["strength", "service", "template"], descending=[True, False, False])
-        .group_by("service", "kind", "severity", maintain_order=True)
-        .head(MOST_PER_SERVICE)
         .collect()
     )
-    facts = [_fact(row, periods, seconds_before, seconds_after) for row in table.iter_rows(named=True)]
-    return facts + [accused for fact in facts for accused in _accusations(fact, components)]
+    # A log that was cut to its last lines has only a part of the baseline.
+    start, end = periods.baseline.start, periods.baseline.end
+    part = ((end - pl.col("first").min().over("service")) / (end - start)).clip(NO_PAST, 1)
+    table = table.with_columns(before=seconds_before * part, now=seconds_after, severity=_severity())
+    strength = pl.lit(pl.Series(rate_change(table, NOTABLE_SIGMAS, NOTABLE_FACTOR)))
+    new, gone = pl.col("hits_before") == 0, pl.col("hits_now") == 0
+    rose = pl.col("hits_now") / pl.col("now") > pl.col("hits_before") / pl.col("before")
+    strength = pl.when(new & (pl.col("level") == "fatal")).then(strength.clip(LONE_FATAL)).otherwise(strength)
+    table = (
+        table.with_columns(
+            kind=pl.when(new).then(pl.lit("new")).when(gone).then(pl.lit("gone")).when(rose).then(pl.lit("surge")),
+            strength=strength * pl.when(pl.sum("hits_before").over("service") > 0).then(1).otherwise(NO_PAST),
+        )
+        .filter(pl.col("kind").is_not_null(), pl.col("strength") >= FAINTEST)
+        .sort(["strength", "service", "template", "level"], descending=[True, False, False, False])
+        .group_by("service", "kind", "severity", maintain_order=True)
+        .head(MOST_PER_SERVICE)
+    )
+    return [_fact(row, periods) for row in table.to_dicts()]
 
 
 def standing_errors(logs: pl.DataFrame) -> list[Fact]:
@@ -114,13 +108,11 @@ def _query(service: str, template: str) -> str:
     return f'service="{service}" template="{template}"'
 
 
-def _fact(row: dict[str, Any], periods: Periods, seconds_before: float, seconds_after: float) -> Fact:
-    observed = f"{wording.number(60 * row['count_after'] / seconds_after)} a minute"
-    expected = f"{wording.number(60 * row['count_before'] / seconds_before)} a minute"
+def _fact(row: dict[str, Any], periods: Periods) -> Fact:
+    observed = f"{wording.number(60 * row['hits_now'] / row['now'])} a minute"
+    expected = f"{wording.number(60 * row['hits_before'] / row['before'])} a minute"
     line = wording.quote(row["example"])
-    detail = (
-        f"{row['count_after']:,} like this ({observed}), against {row['count_before']:,} ({expected}) before: {line}"
-    )
+    detail = f"{row['hits_now']:,} like this ({observed}), against {row['hits_before']:,} ({expected}) before: {line}"
     return Fact(
         component=row["service"],
         role="symptom",
@@ -137,14 +129,3 @@ def _fact(row: dict[str, Any], periods: Periods, seconds_before: float, seconds_
             ),
         ),
     )
-
-
-def _accusations(fact: Fact, components: Collection[str]) -> list[Fact]:
-    """A service that is down says nothing itself, but its callers' errors name it."""
-    if fact.kind == "log.gone" or fact.details["severity"] == "info":
-        return []
-    named = {name for name in _NAME.findall(fact.details["line"]) if name in components} - {fact.component}
-    details = {**fact.details, "caller": fact.component}
-    return [
-        fact.model_copy(update={"component": name, "kind": "log.named", "details": details}) for name in sorted(named)
-    ]

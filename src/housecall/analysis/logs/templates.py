@@ -17,32 +17,34 @@ _VALUE = r"[A-Za-z0-9_.+-]*[0-9][A-Za-z0-9_.:+-]*"
 
 def with_templates(logs: pl.DataFrame) -> pl.DataFrame:
     """Add `template`: a line's code location if it starts with one, or else its words with the values masked."""
-    head = pl.col("message").str.slice(0, HEAD)
-    location = head.str.slice(0, HEAD // 2).str.extract(_LOCATION, 0)
-    located = logs.lazy().with_columns(location=location)
-    shape = pl.when(pl.col("location").is_null()).then(head).str.replace_all(_VALUE, _MASK)
-    shaped = located.with_columns(shape=shape).collect()
-    merged = _merge(shaped.select("service", "shape").drop_nulls().unique())
-    return (
-        shaped.lazy()
-        .join(merged.lazy(), on=["service", "shape"], how="left", maintain_order="left")
-        .with_columns(template=pl.coalesce("location", "template", pl.lit("")))
-        .drop("location", "shape")
+    location = pl.col("message").str.slice(0, HEAD // 2).str.extract(_LOCATION, 0)
+    shape = (
+        pl.when(pl.col("location").is_null()).then(pl.col("message").str.slice(0, HEAD)).str.replace_all(_VALUE, _MASK)
+    )
+    shaped = (
+        logs.lazy()
+        .with_columns(location=location)
+        .select(
+            pl.col("service").cast(pl.Categorical),
+            shape=pl.coalesce("location", shape).cast(pl.Categorical),
+            located=pl.col("location").is_not_null(),
+        )
         .collect()
     )
+    merged = _merge(shaped.filter(~pl.col("located")).drop("located").unique())
+    template = shaped.join(merged, on=["service", "shape"], how="left", maintain_order="left")["template"]
+    return logs.with_columns(shaped["service"], template=template.fill_null(shaped["shape"]))
 
 
 def _merge(shapes: pl.DataFrame) -> pl.DataFrame:
     """Mask the values that have no digit, such as names: going left to right, a word that varies after one prefix."""
-    words = pl.col("shape").str.extract_all(r"[^ \t]+").list.head(MOST_WORDS)
-    table = shapes.with_columns(words=words, template=pl.lit(""))
-    longest = table.select(pl.col("words").list.len().max()).item() or 0
-    steps = table.lazy()
-    for position in range(longest):
-        word = pl.col("words").list.get(position, null_on_oob=True)
+    words = pl.col("shape").cast(pl.String).str.extract_all(r"[^ \t]+").list.head(MOST_WORDS)
+    table = shapes.with_columns(words=words, template=pl.lit("")).with_columns(length=pl.col("words").list.len())
+    for position in range(table.select(pl.max("length")).item() or 0):
+        word, following = (pl.col("words").list.get(place, null_on_oob=True) for place in (position, position + 1))
+        table = table.with_columns(word=word, following=following)
         # Statements also differ in their first real word, so a word is a value only if what follows it agrees.
-        following = pl.col("words").list.get(position + 1, null_on_oob=True)
-        varies = word.n_unique().over("service", "template", following, pl.col("words").list.len()) > MOST_VARIANTS
-        kept = pl.when(varies & word.is_not_null()).then(pl.lit(_MASK)).otherwise(word)
-        steps = steps.with_columns(template=pl.concat_str("template", kept, separator=" ", ignore_nulls=True))
-    return steps.select("service", "shape", pl.col("template").str.strip_chars()).collect()
+        varies = pl.col("word").n_unique().over("service", "template", "following", "length") > MOST_VARIANTS
+        kept = pl.when(varies).then(pl.lit(_MASK)).otherwise("word")
+        table = table.with_columns(template=pl.concat_str("template", kept, separator=" ", ignore_nulls=True))
+    return table.select("service", "shape", pl.col("template").str.strip_chars().cast(pl.Categorical))

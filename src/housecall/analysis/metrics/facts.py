@@ -17,7 +17,7 @@ from housecall.analysis.metrics.series import Panel, Series, prepare
 from housecall.analysis.metrics.shifts import Shifts, find_shifts
 from housecall.analysis.metrics.silence import vanished
 from housecall.analysis.numbers import FAINTEST, Array
-from housecall.analysis.periods import Episode, Periods
+from housecall.analysis.periods import Episode, Periods, is_stale
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Window
@@ -45,6 +45,8 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
         return MetricStudy()
     panel = prepare(lay_out(metrics, anchored=event.at is not None))
     grid = panel.grid
+    if is_stale(grid.time(-1) + grid.step, event):
+        return MetricStudy()
     cut = choose_cut(panel, event.at) if panel.series else None
     if cut is None or not (shifts := find_shifts(panel, cut)).judged.any():
         return MetricStudy(notes=["The metrics hold too few points to tell what is usual."])

@@ -15,6 +15,7 @@ FEWEST_COLUMNS = 60
 CELLS_PER_POINT = 8
 # Around an alert, this much time is kept even if dense samples must be averaged to fit it.
 KEPT_AROUND_ALERT = timedelta(minutes=90)
+SAMPLED_SERIES = 200  # plenty to find the usual step
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -49,7 +50,7 @@ def lay_out(metrics: pl.DataFrame, anchored: bool) -> Grid:
 
     span = int(times.max() - times.min())
     kept = min(span, KEPT_AROUND_ALERT // _MICROSECOND) if anchored else span
-    native = _usual_step(grouped["time"])
+    native = _usual_step(rows, times)
     step = native * max(1, -(-kept // (native * (most - 2))))
     slots = (times - _phase(times, native) + native // 2) // step
 
@@ -64,12 +65,13 @@ def lay_out(metrics: pl.DataFrame, anchored: bool) -> Grid:
     return Grid(grouped.select(names), grid.reshape(grouped.height, -1), column_times, step * _MICROSECOND)
 
 
-def _usual_step(times: pl.Series) -> int:
+def _usual_step(rows: Array, times: Array) -> int:
     """The median interval within a series, in microseconds."""
-    sample = times.gather_every(max(1, len(times) // 200))  # plenty for a median
-    gaps = sample.list.sort().list.diff().explode().drop_nulls().to_numpy()
-    gaps = gaps[gaps > 0]
-    return int(np.median(gaps)) if len(gaps) else 1_000_000
+    sample = rows % max(1, int(rows[-1]) // SAMPLED_SERIES) == 0
+    rows, times = rows[sample], times[sample]
+    order = np.lexsort((times, rows))
+    gaps = np.diff(times[order])[np.diff(rows[order]) == 0]
+    return int(np.median(gaps[gaps > 0])) if gaps.any() else 1_000_000
 
 
 def _phase(times: Array, step: int) -> int:

@@ -84,8 +84,10 @@ def _describe(key: dict[str, str]) -> Series | None:
     service, metric = key.pop("service"), key.pop("metric")
     labels = {name: value for name, value in key.items() if value}
     measure = measures.measure_of(metric)
-    failed = any(_STATUS_LABEL.search(name) and _FAILURE.fullmatch(value) for name, value in labels.items())
-    if measure is measures.TRAFFIC and failed:
+    failed = measure is measures.TRAFFIC and any(
+        _STATUS_LABEL.search(name) and _FAILURE.fullmatch(value) for name, value in labels.items()
+    )
+    if failed:
         measure = measures.ERRORS
     elif measure is measures.CALL_LATENCY and labels.get("callee"):
         measure = measures.LATENCY

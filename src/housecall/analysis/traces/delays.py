@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from housecall.analysis import wording
-from housecall.analysis.numbers import FAINTEST, grade, share_rise
+from housecall.analysis.contrasts import share_rise, tally
+from housecall.analysis.numbers import FAINTEST, grade
 from housecall.analysis.periods import Periods
 from housecall.core.facts import Evidence, Fact
 
@@ -20,55 +21,43 @@ ROSE = 0.25  # the strength from which an edge counts as one of those that rose
 
 def delay_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
     """`tree` has `after`."""
-    usual_request = tree.filter(~pl.col("after"), pl.col("parent").is_null())["duration_ms"].median()
+    usual_request = tree["duration_ms"].filter(tree["is_root"] & ~tree["after"]).median()
     # Added time matters in proportion to what a whole request takes.
     notable_ms = max(usual_request if isinstance(usual_request, float) else 0, 2 * LEAST_SLOWDOWN_MS)
     # A call that timed out has no child, but its time is still not the caller's own.
-    work = tree.lazy().filter(pl.col("is_call").mean().over("service", "place") < 0.5, ~pl.col("is_call"))
-    own = _slowdowns(work, ["service", "place"], "self_ms", notable_ms).unique(
-        "service", keep="first", maintain_order=True
-    )
-    calls = tree.lazy().filter(pl.col("gap_ms").is_not_null())
-    edges = _slowdowns(calls, ["caller", "service"], "gap_ms", notable_ms)
-    slow, gaps = pl.collect_all([own.filter(pl.col("strength") >= FAINTEST), edges])
-    return [_self_fact(row, periods) for row in slow.iter_rows(named=True)] + _gap_facts(gaps.to_dicts(), periods)
+    is_work = ~pl.col("is_call") & (pl.col("is_call").mean().over("service", "place") < 0.5)
+    work = tree.select("service", "place", "after", "start", took=pl.when(is_work).then("self_ms"))
+    calls = tree.select("caller", "service", "after", "start", took="gap_ms")
+    slow = _slowdowns(work, ["service", "place"], notable_ms).filter(pl.col("strength") >= FAINTEST)
+    own = [_self_fact(row, periods) for row in slow.unique("service", keep="first", maintain_order=True).to_dicts()]
+    return own + _gap_facts(_slowdowns(calls, ["caller", "service"], notable_ms).to_dicts(), periods)
 
 
-def _slowdowns(spans: pl.LazyFrame, keys: list[str], column: str, notable_ms: float) -> pl.LazyFrame:
+def _slowdowns(spans: pl.DataFrame, keys: list[str], notable_ms: float) -> pl.DataFrame:
     """Compare shares of slow spans, not medians, so that one slow replica among several still shows."""
-    took, after = pl.col(column), pl.col("after")
-    usual = (
-        spans.filter(~after)
-        .group_by(keys)
-        .agg(usual=took.median(), limit=SLOW_FACTOR * took.quantile(0.9, "lower") + LEAST_SLOWDOWN_MS)
-    )
-    slow = took > pl.col("limit")
-    sigmas = share_rise(pl.col("slow_before"), pl.col("before"), pl.col("slow_now"), pl.col("now"))
-    rise = pl.col("slow_now") / pl.col("now") - pl.col("slow_before") / pl.col("before")
-    added = pl.col("level") - pl.col("usual")
-    strength = grade(sigmas, NOTABLE_SIGMAS, 3) * grade(rise, NOTABLE_SHARE) * grade(added, notable_ms, 1)
-    return (
-        spans.join(usual, on=keys)
+    spans = spans.drop_nulls("took")
+    took, slow_now = pl.col("took"), pl.col("slow") & pl.col("after")
+    limit = SLOW_FACTOR * took.quantile(0.9, "lower") + LEAST_SLOWDOWN_MS
+    usual = spans.filter(~pl.col("after")).group_by(keys).agg(usual=took.median(), limit=limit)
+    table = (
+        spans.join(usual.drop("usual"), on=keys)
+        .with_columns(slow=took > pl.col("limit"))
         .group_by(keys)
         .agg(
-            pl.col("usual").first(),
-            before=(~after).sum(),
-            now=after.sum(),
-            slow_before=(slow & ~after).sum(),
-            slow_now=(slow & after).sum(),
-            level=took.filter(slow & after).median(),
-            since=pl.col("start").filter(slow & after).min(),
+            **tally(pl.col("slow")), level=took.filter(slow_now).median(), since=pl.col("start").filter(slow_now).min()
         )
         .filter(pl.col("before") >= FEWEST_SPANS, pl.col("now") >= FEWEST_SPANS)
-        .with_columns(strength=strength.fill_null(0))
-        .sort(["strength", *keys], descending=True)
+        .join(usual, on=keys)
     )
+    added = (table["level"] - table["usual"]).fill_null(0).to_numpy()
+    strength = share_rise(table, NOTABLE_SIGMAS, NOTABLE_SHARE) * grade(added, notable_ms, 1)
+    return table.with_columns(strength=strength).sort(["strength", *keys], descending=True)
 
 
 def _counts(row: dict[str, Any]) -> str:
     return (
         f"rose from {wording.milliseconds(row['usual'])} to {wording.milliseconds(row['level'])} in "
-        f"{row['slow_now']:,} of {row['now']:,} spans ({row['slow_before']:,} of {row['before']:,} were slow before)"
+        f"{row['hits_now']:,} of {row['now']:,} spans ({row['hits_before']:,} of {row['before']:,} were slow before)"
     )
 
 
@@ -84,7 +73,7 @@ def _self_fact(row: dict[str, Any], periods: Periods) -> Fact:
         expected=wording.milliseconds(row["usual"]),
         strength=row["strength"],
         since=row["since"],
-        details={"share": wording.percent(row["slow_now"] / row["now"])},
+        details={"share": wording.percent(row["hits_now"] / row["now"])},
         evidence=(Evidence(source="spans", query=query, detail=detail, window=periods.incident),),
     )
 

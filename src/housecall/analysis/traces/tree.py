@@ -1,6 +1,9 @@
 """Relate each span to its parent and children."""
 
+import numpy as np
 import polars as pl
+
+from housecall.analysis.numbers import Array
 
 # Joins on one 64-bit number are several times as fast as on two hex strings.
 TRACE_KEY = pl.col("trace_id").hash()
@@ -13,81 +16,100 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
     """A row per span, with:
 
     - `place`: its operation, and its parent's where that tells two of one name apart.
-    - `is_entry`, `caller`: whether a request entered the service here, and from whom.
-    - `is_call`: whether it is the caller's side of a call to another service.
-    - `self_ms`: its time outside any child.
+    - `is_root`, `is_entry`, `caller`: whether a request began here or entered the service here, and from whom.
+    - `is_call`, `below`: whether it is the caller's side of a call to another service, and to which.
+    - `is_leaf`, `self_ms`: whether it has no child, and its time outside any.
     - `seen_ms`, `gap_ms`: an entry's time as the caller's side saw it, and by how much that exceeds its own.
     - `failed`, `failed_first`: whether it failed, and whether it did with no failed child.
     """
-    # Ids in operation names (`GET /items/42`) would leave no two spans to compare.
-    names = spans["operation"].fill_null("(unnamed)").unique()
-    base = spans.select(
-        "service",
+    tree = spans.select(
         "start",
         "duration_ms",
-        operation=pl.col("operation").fill_null("(unnamed)").replace(names, names.str.replace_all(_ID, "<*>")),
+        pl.col("service").cast(pl.Categorical),
+        operation=_operations(spans["operation"]),
         failed=(pl.col("status") == "error").fill_null(False),
         trace=TRACE_KEY,
         key=SPAN_KEY,
         parent=_PARENT_KEY,
-    ).lazy()
-    parents = base.select(parent="key", above="service", above_operation="operation")
-    linked = base.join(parents, on="parent", how="left").collect().lazy()
-    is_entry = pl.col("above").ne_missing(pl.col("service"))
-    tree = (
-        linked.join(_children(linked), on="key", how="left")
-        .with_columns(
-            is_entry=is_entry,
-            caller=pl.when(is_entry).then("above"),
-            is_call=(~is_entry & (pl.col("children") == 1) & (pl.col("below") != pl.col("service"))).fill_null(False),
-            self_ms=(pl.col("duration_ms") - pl.col("covered_ms").fill_null(0)).clip(0),
-            failed_first=pl.col("failed") & ~pl.col("child_failed").fill_null(False),
-            place=pl.when(is_entry).then("operation").otherwise(pl.format("{} in {}", "operation", "above_operation")),
-        )
-        .collect()
-        .lazy()
     )
-    calls = tree.filter("is_call").select(parent="key", seen_ms="duration_ms", gap_ms="self_ms")
-    # Asynchronous frameworks record a handler and the call that it awaits as siblings, not as parent and child.
-    longest = pl.col("duration_ms").arg_max()
-    siblings = (
-        tree.filter("is_call")
-        .group_by("parent")
-        .agg(call_start=pl.col("start").get(longest), call_ms=pl.col("duration_ms").max())
-    )
-    delay_ms = (pl.col("call_start") - pl.col("start")).dt.total_microseconds() / 1000
-    awaits = pl.col("children").is_null() & ~is_entry & (delay_ms >= 0) & (delay_ms < pl.col("duration_ms"))
-    awaited_ms = pl.min_horizontal("call_ms", pl.col("duration_ms") - delay_ms)
-    return (
-        tree.join(calls, on="parent", how="left")
-        .join(siblings, on="parent", how="left")
-        .with_columns(
-            pl.col("seen_ms").fill_null(pl.col("duration_ms")),
-            pl.col("self_ms") - pl.when(awaits).then(awaited_ms).otherwise(0),
-        )
-        .drop("call_start", "call_ms", "above", "above_operation", "covered_ms", "child_failed")
-        .collect()
-    )
+    count, rows = tree.height, np.arange(tree.height)
+    places = tree.select(parent="key", row=pl.int_range(pl.len()))
+    found = tree.select("parent").join(places, on="parent", how="left", maintain_order="left")["row"]
+    parent = found.fill_null(pl.Series(rows)).to_numpy()  # a span with no known parent points at itself
+    child = np.flatnonzero(parent != rows)
+    service, failed = tree["service"].to_physical().to_numpy(), tree["failed"].to_numpy()
+    begin, took = _milliseconds(tree["start"]), tree["duration_ms"].to_numpy()
 
+    children = np.bincount(parent[child], minlength=count)
+    a_child = rows.copy()
+    a_child[parent[child]] = child
+    is_entry = (parent == rows) | (service[parent] != service)
+    is_call = ~is_entry & (children == 1) & (service[a_child] != service)
+    called = is_call[parent] & is_entry
+    own = took - _covered(parent[child], begin[child], took[child], count)
+    own -= np.where(~is_entry & (children == 0), _awaited(parent, begin, took, is_call), 0)
+    own = np.maximum(own, 0)
 
-def _children(linked: pl.LazyFrame) -> pl.LazyFrame:
-    """Children may overlap, so the time that they cover is the union of theirs, not the sum."""
-    begin = pl.col("start").dt.epoch("us") / 1000
-    reached = pl.col("end").cum_max().shift().over("parent")
-    return (
-        linked.filter(pl.col("above").is_not_null())
-        .select("parent", "service", "failed", begin=begin, end=begin + pl.col("duration_ms"))
-        .sort("begin")
-        .with_columns(covered=(pl.col("end") - pl.max_horizontal("begin", reached)).clip(0))
-        .group_by(key="parent")
-        .agg(
-            children=pl.len(),
-            covered_ms=pl.col("covered").sum(),
-            below=pl.col("service").first(),
-            child_failed=pl.col("failed").any(),
-        )
-    )
+    entry = pl.Series(is_entry)
+    return tree.with_columns(
+        place=_places(tree["operation"], pl.when(~entry).then(tree["operation"].gather(parent))),
+        is_root=pl.col("parent").is_null(),
+        is_entry=entry,
+        caller=pl.when(pl.Series(is_entry & (parent != rows))).then(tree["service"].gather(parent)),
+        is_call=is_call,
+        below=tree["service"].gather(a_child),
+        is_leaf=children == 0,
+        self_ms=own,
+        seen_ms=np.where(called, took[parent], took),
+        gap_ms=pl.Series(np.where(called, own[parent], np.nan), nan_to_null=True),
+        failed_first=failed & (np.bincount(parent[child], failed[child], count) == 0),
+    ).drop("parent")
 
 
 def call_edges(tree: pl.DataFrame) -> list[tuple[str, str]]:
     return tree.select("caller", "service").drop_nulls().unique().rows()
+
+
+def _milliseconds(starts: pl.Series) -> Array:
+    microseconds = starts.dt.epoch("us").to_numpy()
+    return np.asarray((microseconds - microseconds[:1]) / 1000)
+
+
+def _operations(operations: pl.Series) -> pl.Series:
+    """Ids in names (`GET /items/42`) would leave no two spans to compare."""
+    operations = operations.fill_null("(unnamed)")
+    names = operations.unique()
+    masked = names.str.replace_all(_ID, "<*>")
+    return (operations if masked.equals(names) else operations.replace(names, masked)).cast(pl.Categorical)
+
+
+def _places(operation: pl.Series, above: pl.Expr) -> pl.Series:
+    pairs = pl.select(operation=operation, above=above)
+    name = pl.concat_str("operation", "above", separator=" in ", ignore_nulls=True).cast(pl.Categorical)
+    named = pairs.unique().with_columns(place=name)
+    return pairs.join(named, on=pairs.columns, how="left", nulls_equal=True, maintain_order="left")["place"]
+
+
+def _covered(parent: Array, begin: Array, took: Array, count: int) -> Array:
+    """Children may overlap, so the time that they cover is the union of theirs, not the sum."""
+    # In order of time, a parent is covered from where its number of running children leaves 0 until it returns.
+    steps = np.repeat(np.array([1, -1], dtype=np.int8), len(parent))
+    alone = np.bincount(parent, minlength=count)[parent] == 1
+    shared = ~np.tile(alone, 2)
+    edges = pl.DataFrame(
+        {"parent": np.tile(parent, 2)[shared], "time": np.append(begin, begin + took)[shared], "step": steps[shared]}
+    )
+    owner, time, step = (column.to_numpy() for column in edges.sort("parent", "time"))
+    running = np.cumsum(step[:-1], dtype=np.int64) > 0
+    return np.bincount(owner[:-1], np.diff(time) * running, count) + np.bincount(parent[alone], took[alone], count)
+
+
+def _awaited(parent: Array, begin: Array, took: Array, is_call: Array) -> Array:
+    """Asynchronous frameworks record a handler and the call that it awaits as siblings, not as parent and child."""
+    calls = np.flatnonzero(is_call)
+    longest, started = np.zeros(len(parent)), np.full(len(parent), np.nan)
+    np.maximum.at(longest, parent[calls], took[calls])
+    calls = calls[took[calls] == longest[parent[calls]]]
+    started[parent[calls]] = begin[calls]
+    delay = started[parent] - begin
+    return np.where((delay >= 0) & (delay < took), np.minimum(longest[parent], took - delay), 0)

@@ -31,7 +31,7 @@ checks:
     next: Read the first of these lines in {component}, with the lines around it.
   - id: error-surge
     when: {kind: log.surge, details: {severity: error}}
-    weight: 0.55
+    weight: 0.6
     summary: "An error in {component} rose from {expected} to {observed}: {line}"
     next: Read the lines of {component} from where the rate rose.
   - id: warnings

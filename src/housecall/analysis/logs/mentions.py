@@ -1,0 +1,22 @@
+"""A service that is down says nothing itself, but its callers' errors name it."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from housecall.analysis.graph import CallGraph
+from housecall.core.facts import Fact
+
+_NAME = re.compile(r"[A-Za-z][\w-]*")
+
+
+def mention_facts(facts: Sequence[Fact], services: Collection[str], graph: CallGraph) -> list[Fact]:
+    found = []
+    for fact in facts:
+        if fact.kind not in ("log.new", "log.surge") or fact.details["severity"] == "info":
+            continue
+        # Where its dependencies are known, a name that is not among them is a caller's, or just a word.
+        candidates = graph.dependencies(fact.component) if fact.component in graph else services
+        named = {name for name in _NAME.findall(fact.details["line"]) if name in candidates} - {fact.component}
+        update = {"kind": "log.named", "details": {**fact.details, "caller": fact.component}}
+        found += [fact.model_copy(update={"component": name, **update}) for name in sorted(named)]
+    return found

@@ -1,0 +1,171 @@
+"""Causes told from victims, and verdicts."""
+
+from datetime import timedelta
+
+import pytest
+
+from housecall.analysis.graph import CallGraph
+from housecall.analysis.placement import node_facts
+from tests.worlds import CHAIN, END, ONSET, at, first
+
+
+def slow_chain(world, added=0.8):
+    for service, usual in zip(CHAIN, (0.12, 0.07, 0.03), strict=True):
+        world.series(service, "latency_seconds", usual, usual + added)
+
+
+@pytest.mark.parametrize("seen_in", ["metrics", "spans"])
+@pytest.mark.parametrize("delay", [0.8, 0])
+def test_loud_victim(world, seen_in, delay):
+    if seen_in == "spans":
+        world.traffic(own={"price": delay * 1000})
+    else:
+        slow_chain(world, delay)
+        world.calls(*CHAIN)
+    for second in range(0, END, 3):
+        world.line("web", second, "served a page")
+    for index in range(5000 if delay else 0):
+        world.line("web", ONSET + index * 0.12, f"timeout after 500 ms calling cart, request {index}", "ERROR")
+    world.alert()
+    report = world.diagnose()
+    if delay:
+        assert first(report)[:2] == ("cause_found", "price")
+        assert "web" in report.causes[0].affected
+    else:
+        assert (report.verdict, report.causes) == ("inconclusive", ())
+
+
+def test_with_no_call_graph_a_symptom_is_only_a_lead(world):
+    slow_chain(world)
+    world.alert()
+    report = world.diagnose()
+    assert first(report)[:2] == ("inconclusive", "price")
+    assert "no call graph" in report.reason
+
+
+def test_with_no_call_graph_a_resource_outranks_latency(world):
+    slow_chain(world)
+    world.series("cart", "cpu_cores", 0.2, 0.9)
+    world.alert()
+    assert first(world.diagnose()) == ("cause_found", "cart", "cpu")
+
+
+def test_two_equal_suspects_are_inconclusive(world):
+    for service in ("web", "cart", "search"):
+        world.series(service, "latency_seconds", 0.05, 0.8)
+    world.calls("web", "cart")
+    world.calls("web", "search")
+    world.alert()
+    report = world.diagnose()
+    assert report.verdict == "inconclusive"
+    assert {cause.component for cause in report.causes[:2]} == {"cart", "search"}
+    assert sum(cause.confidence for cause in report.causes) <= 1
+
+
+def test_a_dependency_that_gained_too_little_is_no_excuse(world):
+    world.series("web", "latency_seconds", 0.1, 5)
+    world.series("cart", "latency_seconds", 0.002, 0.01)
+    world.calls("web", "cart")
+    world.alert()
+    assert first(world.diagnose())[:2] == ("cause_found", "web")
+
+
+def test_a_shift_that_began_long_before_the_symptom_is_another_story(world):
+    slow_chain(world)
+    world.series("search", "latency_seconds", 0.02, 2, onset=ONSET - 420)
+    world.calls(*CHAIN)
+    world.calls("web", "search")
+    world.alert()
+    assert first(world.diagnose())[:2] == ("cause_found", "price")
+
+
+def test_a_cycle_excuses_nobody_in_it(world):
+    slow_chain(world)
+    world.calls("web", "cart", "price", "cart")
+    world.alert()
+    assert {cause.component for cause in world.diagnose().causes[:2]} == {"cart", "price"}
+
+
+def test_a_slow_link_slows_only_part_of_its_callees_requests(world):
+    for metric in ("latency_p50", "latency_p90"):
+        world.series("web", metric, 30, 4000)
+        world.series("cart", metric, 10, 4000)
+    for callee in ("price", "stock"):
+        world.series(callee, "latency_p50", 3)
+        world.series(callee, "latency_p90", 5, 1000)
+        world.calls("web", "cart", callee)
+    world.alert()
+    assert first(world.diagnose()) == ("cause_found", "cart", "slow-link")
+
+
+def test_unrelated_workloads_that_slow_together_point_at_their_node(world):
+    nodes = {f"app-{index}": ("node/a" if index < 3 else "node/b",) for index in range(10)}
+    for name, (node,) in nodes.items():
+        world.series(name, "latency_seconds", 0.05, 0.9 if node == "node/a" else None)
+    facts = world.diagnose().facts
+    (found,) = node_facts(facts, set(nodes), nodes, CallGraph())
+    assert (found.component, found.observed, found.expected) == ("node/a", "3 of 3", "0 of 7")
+    assert found.strength > 0.9
+    assert not node_facts(facts, set(nodes), nodes, CallGraph([("app-0", "app-1"), ("app-1", "app-2")]))
+
+
+def test_a_release_just_before_its_services_trouble_is_the_cause(world):
+    slow_chain(world)
+    world.calls(*CHAIN)
+    world.change("price", ONSET - 150, "4.1 to 4.2")
+    world.alert()
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "price", "bad-change")
+    assert "(4.1 to 4.2) 2 min before" in report.causes[0].summary
+    assert report.timeline[0].kind == "change"
+    assert report.onset == at(ONSET)
+
+
+@pytest.mark.parametrize(("service", "second"), [("web", ONSET - 30), ("price", ONSET + 400), ("price", -80_000)])
+def test_a_victims_release_a_remedy_and_an_old_release_are_not_blamed(world, service, second):
+    slow_chain(world)
+    world.calls(*CHAIN)
+    world.change(service, second)
+    world.alert()
+    assert first(world.diagnose()) == ("cause_found", "price", "slow")
+
+
+def test_a_release_alone_is_never_asserted(world):
+    world.calm("web")
+    world.change("web", ONSET)
+    world.alert()
+    assert first(world.diagnose()) == ("inconclusive", "web", "recent-change")
+
+
+def test_extra_traffic_into_a_queue_is_overload(world):
+    world.series("cart", "request_rate", 10, 200)
+    world.series("cart", "queue_depth", 0, 50)
+    world.series("cart", "cpu_cores", 0.1, 0.9)
+    assert first(world.diagnose()) == ("cause_found", "cart", "overloaded")
+
+
+def test_an_alert_with_nothing_behind_it_is_inconclusive_and_no_alert_is_no_fault(world):
+    world.calm("web")
+    assert world.diagnose().verdict == "no_fault"
+    world.alert()
+    assert world.diagnose().verdict == "inconclusive"
+
+
+def test_data_that_does_not_reach_the_alert_is_never_no_fault(world):
+    world.calm("web")
+    for away in (timedelta(days=9), timedelta(hours=3), timedelta(hours=-3)):
+        report = world.diagnose(at=at(ONSET) + away)
+        assert report.verdict == "inconclusive"
+        assert "does not cover" in " ".join(report.warnings)
+
+
+def test_a_broken_file_is_named_and_the_rest_still_used(world):
+    world.calm("web")
+    (world.write() / "spans.parquet").write_bytes(b"not parquet")
+    report = world.diagnose()
+    assert report.verdict == "inconclusive"
+    assert "spans.parquet" in report.reason
+    world.series("cart", "cpu_cores", 0.1, 0.9)
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "cart", "cpu")
+    assert next(skill for skill in report.skills if skill.name == "traces").calls[0].outcome == "failed"

@@ -1,0 +1,240 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from housecall.analysis.metrics.measures import measure_of
+from housecall.analysis.numbers import quantiles
+from tests.worlds import END, ONSET, World, at, first, kinds
+
+
+@pytest.fixture(autouse=True)
+def bystanders(world):
+    world.calm("web", "cart", "price")
+
+
+@pytest.mark.parametrize(
+    ("metric", "measure"),
+    [
+        ("http_request_duration_seconds_p99", "latency"),
+        ("TargetResponseTime", "latency"),
+        ("latency-90", "latency"),
+        ("http_client_request_duration_p95", "call_latency"),
+        ("http_request_duration_seconds_count", "traffic"),
+        ("http_requests_total", "traffic"),
+        ("HTTPCode_Target_5XX_Count", "errors"),
+        ("success_rate", "errors"),
+        ("container_cpu_usage_seconds_total", "cpu"),
+        ("CPUUtilization", "cpu"),
+        ("cpu_usage_of_limit", "cpu"),
+        ("container_cpu_cfs_throttled_periods_total", "throttling"),
+        ("container_spec_memory_limit_bytes", "setting"),
+        ("container_memory_working_set_bytes", "memory"),
+        ("container_memory_failures_total", "volume"),
+        ("node_memory_MemAvailable_bytes", "memory"),
+        ("node_filesystem_avail_bytes", "disk"),
+        ("container_fs_writes_bytes_total", "disk_io"),
+        ("node_netstat_Tcp_RetransSegs", "packet_loss"),
+        ("node_network_receive_drop_total", "packet_loss"),
+        ("container_network_receive_bytes_total", "volume"),
+        ("kube_pod_container_status_restarts_total", "restarts"),
+        ("kube_deployment_status_replicas_available", "down"),
+        ("up", "down"),
+        ("db_pool_waiting", "saturation"),
+        ("widgets_sold", "other"),
+        ("process_start_time_seconds", None),
+        ("http_request_duration_seconds_bucket", None),
+    ],
+)
+def test_a_name_tells_what_a_metric_measures(metric, measure):
+    found = measure_of(metric)
+    assert (found and found.name) == measure
+
+
+@given(arrays(float, (3, 9), elements=st.floats(-1e6, 1e6) | st.just(np.nan)), st.floats(0, 1))
+@pytest.mark.filterwarnings("ignore:All-NaN")
+def test_quantiles_agree_with_numpy(rows, share):
+    np.testing.assert_allclose(quantiles(rows, share)[0], np.nanquantile(rows, share, axis=1), atol=1e-6)
+
+
+@pytest.mark.parametrize("alert", [None, ONSET + 20, ONSET + 540])
+def test_the_onset_comes_from_the_data_however_late_the_alert(world, alert):
+    world.series("price", "latency_seconds", 0.05, 0.9)
+    if alert:
+        world.alert(alert)
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "price", "slow")
+    assert report.onset == at(ONSET)
+    assert report.baseline.end < report.onset
+
+
+def test_evidence_gives_the_query_the_window_and_the_numbers(world):
+    world.series("price", "latency_seconds", 0.05, 0.9, noise=0, instance="price-1")
+    (evidence,) = world.diagnose().causes[0].evidence
+    assert evidence.query == 'latency_seconds{service="price", instance="price-1"}'
+    assert evidence.detail == "latency_seconds rose from 0.05 to 0.9 (18 times)"
+    assert (evidence.window.start, evidence.window.end) == (at(ONSET), at(END - 15))
+
+
+@pytest.mark.parametrize(
+    ("metric", "usual", "then"),
+    [("latency_ms", 900, 50), ("cpu_cores", 2, 0.1), ("success_rate", 0.6, 0.999), ("disk_free_bytes", 1e9, 9e10)],
+)
+def test_a_change_for_the_better_is_no_fault(world, metric, usual, then):
+    world.series("price", metric, usual, then, noise=0.0005)
+    assert world.diagnose().verdict == "no_fault"
+
+
+@pytest.mark.parametrize(
+    ("metric", "usual", "then", "check"),
+    [
+        ("availability", 100, 80, "failing"),
+        ("error_ratio", 0, 0.2, "failing"),
+        ("up", 1, 0, "down"),
+        ("disk_free_bytes", 9e10, 1e8, "disk"),
+        ("cpu_percent", 20, 99, "cpu"),
+        ("tcp_retransmits", 0, 40, "packet-loss"),
+    ],
+)
+def test_a_constant_that_turns_bad_is_found(world, metric, usual, then, check):
+    world.series("price", metric, usual, then, noise=0)
+    assert first(world.diagnose()) == ("cause_found", "price", check)
+
+
+def test_a_constant_that_barely_moves_is_not_infinitely_unusual(world):
+    world.series("price", "latency_ms", 100, 103, noise=0)
+    assert world.diagnose().verdict == "no_fault"
+
+
+def test_a_lone_spike_is_no_fault(world):
+    world.series("price", "latency_ms", 50, 5000, until=ONSET + 15)
+    assert world.diagnose().verdict == "no_fault"
+
+
+def count_up(world, service, metric, rate, reset=None, **labels):
+    total = 1000.0
+    for second in range(0, END, 15):
+        total = (0 if second == reset else total) + 15 * rate(second)
+        world.point(service, metric, second, total, **labels)
+
+
+def test_a_counter_that_only_counts_is_no_fault_even_across_a_reset(world):
+    count_up(world, "price", "process_cpu_seconds_total", lambda second: 0.2, reset=900)
+    count_up(world, "price", "errors", lambda second: 2)
+    assert world.diagnose().verdict == "no_fault"
+
+
+def test_a_counter_is_judged_by_its_rate(world):
+    count_up(world, "price", "process_cpu_seconds_total", lambda second: 0.1 if second < ONSET else 0.9, reset=600)
+    summary = world.diagnose().causes[0].summary
+    assert summary == "price is burning CPU: rate(process_cpu_seconds_total) rose from 0.1 to 0.9."
+
+
+def test_a_rate_that_kept_its_counters_name_is_not_differenced_again(world):
+    world.series("price", "process_cpu_seconds_total", 0.1, 0.9)
+    assert world.diagnose().facts[0].field == "process_cpu_seconds_total"
+
+
+def test_a_histograms_sum_rising_with_traffic_is_not_latency(world):
+    count_up(world, "price", "request_duration_seconds_count", lambda second: 10 if second < ONSET else 60)
+    count_up(world, "price", "request_duration_seconds_sum", lambda second: 1 if second < ONSET else 6)
+    assert kinds(world.diagnose(), "price") == {"metric.traffic"}
+
+
+def test_a_histograms_mean_is_latency(world):
+    count_up(world, "price", "request_duration_seconds_count", lambda second: 10)
+    count_up(world, "price", "request_duration_seconds_sum", lambda second: 1 if second < ONSET else 9)
+    assert "mean(request_duration_seconds) rose from 0.1 to 0.9" in world.diagnose().causes[0].summary
+
+
+def test_a_series_of_failures_that_begins_with_the_first_failure(world):
+    world.series("price", "requests", 40, status="200")
+    world.series("price", "requests", 12, times=range(ONSET, END, 15), status="503")
+    assert first(world.diagnose()) == ("cause_found", "price", "failing")
+
+
+@pytest.mark.parametrize(("latency", "verdict"), [(0.9, "cause_found"), (0.05, "no_fault")])
+def test_a_new_replica_is_compared_with_the_one_it_replaced(world, latency, verdict):
+    world.series("price", "latency_seconds", 0.05, times=range(0, ONSET, 15), instance="old")
+    world.series("price", "latency_seconds", latency, times=range(ONSET, END, 15), instance="new")
+    assert world.diagnose().verdict == verdict
+
+
+def test_gaps_and_a_short_baseline(tmp_path):
+    world = World(tmp_path / "short")
+    times = [0, 60, 900, 1140, ONSET, ONSET + 60, ONSET + 300]
+    world.series("price", "latency_seconds", 0.05, 0.9, times=times)
+    world.series("cart", "latency_seconds", 0.05, times=times[1::2])
+    world.alert(ONSET + 30)
+    assert first(world.diagnose()) == ("cause_found", "price", "slow")
+
+
+def test_with_no_baseline_it_says_so(tmp_path):
+    world = World(tmp_path / "short")
+    world.point("price", "latency_seconds", 0, 9)
+    report = world.diagnose()
+    assert (report.verdict, report.causes) == ("inconclusive", ())
+    assert "too few points" in report.warnings[0]
+
+
+def test_zero_latency_means_no_traffic(world):
+    world.series("price", "latency_seconds", 0, 0.05)
+    assert "metric.latency" not in kinds(world.diagnose(), "price", 0)
+
+
+def test_a_service_whose_series_vanish(world):
+    world.series("stock", "request_rate", 40, times=range(0, ONSET, 15))
+    world.alert()
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "stock", "silent")
+    assert report.causes[0].since == at(ONSET)
+
+
+def test_a_leak_is_named_and_dated_from_its_start(world):
+    world.series("stock", "memory_bytes", 2e8, lambda since: 2e8 + since * 1e6, onset=600, noise=0.005)
+    world.alert(END - 60, name="HighMemoryUsage", service="stock")
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "stock", "memory-leak")
+    assert at(600) <= report.onset <= at(750)
+
+
+def test_an_earlier_incident_that_ended_is_not_this_alerts_cause(world):
+    world.series("cart", "cpu_cores", 0.2, 4, onset=400, until=550)
+    world.series("price", "cpu_cores", 0.2, 2)
+    world.alert()
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "price", "cpu")
+    assert not kinds(report, "cart")
+
+
+def test_a_fault_that_has_ended_is_found_and_said_to_have_eased(world):
+    world.series("price", "latency_seconds", 0.05, 0.9, until=ONSET + 180)
+    world.alert()
+    assert "eased at 03:23:00 UTC" in world.diagnose().causes[0].evidence[0].detail
+
+
+def test_cpu_that_stays_far_below_its_limit_is_not_the_cause(world):
+    world.series("price", "cpu_millicores", 3, 15)
+    world.series("price", "cpu_percent", 0.3, 1.5)
+    assert world.diagnose().verdict != "cause_found"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_alone_is_quiet(tmp_path, seed):
+    world = World(tmp_path / "noisy", seed)
+    for index in range(25):
+        for metric, usual in (("latency_p99", 0.2), ("cpu_cores", 0.3), ("error_ratio", 0.004), ("queue_depth", 3)):
+            world.series(f"service-{index}", metric, usual, noise=0.25)
+    assert world.diagnose().verdict == "no_fault"
+
+
+@given(st.sampled_from([1e-6, 1e-3, 1e3, 1e9]), st.randoms())
+def test_units_and_row_order_do_not_matter(tmp_path_factory, scale, random):
+    def strength(scale, shuffle):
+        world = World(tmp_path_factory.mktemp("unit"))
+        world.series("price", "latency", 0.05 * scale, 0.3 * scale, times=range(0, END, 60))
+        shuffle(world.tables["metrics"])
+        return world.diagnose().facts[0].strength
+
+    assert strength(scale, random.shuffle) == pytest.approx(strength(1, len))
