@@ -128,7 +128,7 @@ def test_a_counter_that_only_counts_is_no_fault_even_across_a_reset(world):
 def test_a_counter_is_judged_by_its_rate(world):
     count_up(world, "price", "process_cpu_seconds_total", lambda second: 0.1 if second < ONSET else 0.9, reset=600)
     summary = world.diagnose().causes[0].summary
-    assert summary == "price is burning CPU: rate(process_cpu_seconds_total) rose from 0.1 to 0.9."
+    assert summary == "price uses more CPU: rate(process_cpu_seconds_total) rose from 0.1 to 0.9."
 
 
 def test_a_rate_that_kept_its_counters_name_is_not_differenced_again(world):
@@ -212,6 +212,12 @@ def test_a_fault_that_has_ended_is_found_and_said_to_have_eased(world):
     world.series("price", "latency_seconds", 0.05, 0.9, until=ONSET + 180)
     world.alert()
     assert "eased at 03:23:00 UTC" in world.diagnose().causes[0].evidence[0].detail
+
+
+def test_a_series_that_flares_up_again_has_not_eased(world):
+    world.series("price", "latency_seconds", 0.05, lambda since: 0.05 if 200 < since < 480 else 0.9)
+    world.alert()
+    assert "eased" not in world.diagnose().causes[0].evidence[0].detail
 
 
 def test_cpu_that_stays_far_below_its_limit_is_not_the_cause(world):

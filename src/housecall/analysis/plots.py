@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from housecall.analysis.periods import Periods
 from housecall.core.facts import Fact
+from housecall.core.records import Window
 from housecall.core.report import Chart
 
 POINTS = 40
@@ -17,7 +17,8 @@ _FEWEST_MICROSECONDS = 100_000
 class Plotter:
     lines: pl.DataFrame  # with templates
     tree: pl.DataFrame
-    periods: Periods
+    extent: Window
+    baseline: Window
 
     def draw(self, fact: Fact) -> Chart | None:
         here = pl.col("service") == fact.details.get("caller", fact.component)
@@ -52,11 +53,11 @@ class Plotter:
 
     @property
     def _step(self) -> timedelta:
-        length = self.periods.incident.end - self.periods.baseline.start
+        length = self.extent.end - self.extent.start
         return max(length / POINTS, timedelta(microseconds=_FEWEST_MICROSECONDS))
 
     def _bin(self, column: str) -> pl.Expr:
-        start = self.periods.baseline.start
+        start = self.extent.start
         steps = (pl.col(column) - start).dt.total_microseconds() // (self._step // timedelta(microseconds=1))
         return (start + steps.clip(0, POINTS - 1) * self._step).alias("time")
 
@@ -71,7 +72,7 @@ class Plotter:
 
     def _chart(self, fact: Fact, title: str, points: pl.DataFrame) -> Chart | None:
         points = points.drop_nulls().sort("time")
-        usual = points.filter(pl.col("time") < self.periods.baseline.end).select(pl.col("value").mean()).item()
+        usual = points.filter(pl.col("time") < self.baseline.end).select(pl.col("value").mean()).item()
         return (
             Chart(component=fact.component, title=title, points=tuple(points.rows()), usual=usual)
             if len(points)

@@ -94,10 +94,10 @@ def _study_requests(signals: Signals, event: Event, metrics: Future[MetricStudy]
         return Study(graph=graph, notes=["Logs and spans begin too late to tell what is usual."])
 
     lines = periods.label(logs, "time")
+    draw = Plotter(logs, tree, extent, periods.baseline).draw
     tree = periods.label(tree, "start")
     sequences = aside.submit(sequence_facts, lines, tree, periods)
     facts = count_facts(lines, periods) + delay_facts(tree, periods) + failure_facts(tree, periods) + sequences.result()
-    draw = Plotter(lines, tree, periods).draw
     return Study(facts, graph, draw, derived.episode, derived.felt, {"logs": periods, "spans": periods})
 
 

@@ -63,7 +63,7 @@ def test_a_huge_line_keeps_both_ends_and_the_cut_is_reported(read):
     bundle = read({"logs/a.log": "start " + "é" * 1_000_000 + " innermost cause"})
     (message,) = bundle.signals.logs["message"]
     assert (len(message), message[:5], message[-5:]) == (MESSAGE_LIMIT, "start", "cause")
-    assert any(source.outcome == "partial" and "1 line cut" in source.detail for source in bundle.sources)
+    assert any(source.outcome == "data" and "1 long line cut" in source.detail for source in bundle.sources)
 
 
 def test_a_logs_table_takes_levels_from_its_column_or_else_its_lines(read):

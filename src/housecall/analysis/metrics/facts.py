@@ -24,7 +24,6 @@ from housecall.core.records import Window
 from housecall.core.report import Chart
 
 BUSIER = 0.125  # the strength from which CPU use is no longer called steady
-FEWEST_CALM_POINTS = 3
 CHART_POINTS = 120
 
 
@@ -84,11 +83,7 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
 
 
 def _recovery(panel: Panel, shifts: Shifts, row: int) -> datetime | None:
-    """When the series came back, if it has stayed back for long enough to say so."""
-    calm = np.flatnonzero(np.isfinite(panel.badness[row]))
-    calm = calm[calm > shifts.end[row]]
-    enough = max(FEWEST_CALM_POINTS, (shifts.end[row] - shifts.first[row]) // 4)
-    return panel.grid.time(calm[0]) if len(calm) >= enough else None
+    return panel.grid.time(shifts.end[row] + 1) if shifts.eased[row] else None
 
 
 def _traffic(panel: Panel, shifts: Shifts) -> dict[str, float]:

@@ -14,6 +14,7 @@ LEAST_SPREAD = 0.02  # a constant baseline is taken to wobble by 2%
 SHORT_BASELINE_SPREAD = 0.4  # divided by the number of points: few points understate the spread
 LASTING_SHARE = 0.15  # of the time under study, for which a level must hold
 LASTING_SECONDS = 120  # ... or this long, so that a short incident in a long window still counts
+FEWEST_CALM_POINTS = 3
 NEARLY_FULL = 0.85
 
 
@@ -35,6 +36,7 @@ class Shifts:
     start: Array  # the column at which half of the shift had happened
     first: Array  # the column at which it left its usual range
     end: Array
+    eased: Array  # whether it has stayed back since `end`, for long enough to say so
     usual: Array  # in the series' own units, as is `level`
     level: Array
     factor: Array  # how many times worse it got
@@ -80,9 +82,14 @@ def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
     ordinary = (excess <= np.maximum(2 * spread, 0.1 * height)[:, None]) & (columns < start[:, None])
     departed = np.isfinite(excess) & (columns > np.where(ordinary, columns, -1).max(axis=1, keepdims=True))
     first = np.minimum(departed.argmax(axis=1), start)
+    since_end = np.where(columns > end[:, None], excess, np.nan)
+    calm_points = np.isfinite(since_end).sum(axis=1)
+    eased = (calm_points >= np.maximum(FEWEST_CALM_POINTS, length // 4)) & (quantiles(since_end, 0.9)[0] < height / 2)
     usual = median(panel.values[:, :baseline_end])
     climbing = _climbs(np.where(columns >= first[:, None], panel.values, np.nan))
-    return Shifts(strength, rose, start, first, end, usual, level, np.exp(np.clip(height, 0.01, 100)), climbing, judged)
+    return Shifts(
+        strength, rose, start, first, end, eased, usual, level, np.exp(np.clip(height, 0.01, 100)), climbing, judged
+    )
 
 
 def _block_levels(panel: Panel, excess: Array) -> Array:

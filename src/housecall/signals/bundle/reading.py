@@ -143,8 +143,10 @@ class _Reader:
         logs = redact_table(mask_key_lines(logs), self.known)
         messages, cut = cut_long(logs["message"])
         if cut:
-            detail = f"{counted(cut, 'line')} cut to {MESSAGE_LIMIT:,} characters"
-            self.statuses.append(SourceStatus(name="long log lines", outcome="partial", rows=cut, detail=detail))
+            # Every line is still there, with both its ends, so this is a note and does not make the logs partial.
+            place, status = next(each for each in enumerate(self.statuses) if _holds_logs(each[1], self.layout))
+            note = f"{counted(cut, 'long line')} cut to {MESSAGE_LIMIT:,} characters"
+            self.statuses[place] = status.model_copy(update={"detail": "; ".join(filter(None, [status.detail, note]))})
         return logs.with_columns(messages), _latest(table["time"]), _latest(raw["time"])
 
     def _raw_logs(self) -> pl.DataFrame:
@@ -187,6 +189,10 @@ class _Reader:
         if index.sources is None:
             return found
         return index.statuses() + [status for status in found if status.outcome != "data"]
+
+
+def _holds_logs(status: SourceStatus, layout: Layout) -> bool:
+    return status.rows > 0 and status.name in ("logs/", *layout.tables.get("logs", ()))
 
 
 def _log_origin(name: str) -> tuple[str, str | None, str | None]:

@@ -13,7 +13,7 @@ checks:
     unless:
       - &more-traffic {kind: metric.traffic, details: {direction: rose}, min_strength: 0.4}
     weight: 0.9
-    summary: "{component} is burning CPU: {field} rose from {expected} to {observed}."
+    summary: "{component} uses more CPU: {field} rose from {expected} to {observed}."
     next:
       - Find the busy process or thread in {component}, with a profile if you can.
       - To buy time, give {component} more CPU or more replicas.
@@ -43,7 +43,7 @@ checks:
   - id: memory
     when: {kind: metric.memory, details: {shape: step}}
     weight: 0.8
-    summary: "{component} uses much more memory: {field} {direction} from {expected} to {observed}."
+    summary: "{component} uses more memory: {field} {direction} from {expected} to {observed}."
     next: Compare the memory use of {component} with its limit, and find what holds it.
   - id: disk
     when: {kind: metric.disk}
@@ -53,7 +53,7 @@ checks:
   - id: disk-io
     when: {kind: metric.disk_io}
     weight: 0.7
-    summary: "{component} uses its disk much harder: {field} rose from {expected} to {observed}."
+    summary: "{component} uses its disk harder: {field} rose from {expected} to {observed}."
     next: Find the process in {component} that reads or writes so much.
   - id: packet-loss
     when: {kind: metric.packet_loss}
