@@ -208,6 +208,12 @@ def test_an_earlier_incident_that_ended_is_not_this_alerts_cause(world):
     assert not kinds(report, "cart")
 
 
+def test_with_no_alert_trouble_that_goes_on_comes_first(world):
+    world.series("cart", "cpu_cores", 0.2, 4, onset=1000, until=1150)
+    world.series("price", "cpu_cores", 0.2, 2)
+    assert world.diagnose().causes[0].component == "price"
+
+
 def test_a_fault_that_has_ended_is_found_and_said_to_have_eased(world):
     world.series("price", "latency_seconds", 0.05, 0.9, until=ONSET + 180)
     world.alert()

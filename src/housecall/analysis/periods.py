@@ -12,9 +12,7 @@ from housecall.core.records import Window
 # Kept out of the baseline, because trouble starts before it shows: a share of the time before it, up to a limit.
 ONSET_GUARD = (0.25, timedelta(minutes=2))
 ALERT_GUARD = (0.5, timedelta(minutes=10))  # an alert alone dates the onset only roughly
-# An onset that would leave less than this share of the time before the alert as baseline must be beyond doubt.
-LEAST_PAST = 1 / 3
-BEYOND_DOUBT = 0.7
+MOST_OF_BASELINE = 0.75  # an onset that leaves less than this may be a blip, so the alert alone is tried too
 STALE = timedelta(minutes=20)  # longer than the delay of nearly any alert
 SHORTEST_INCIDENT = timedelta(minutes=5)  # a lull sooner than this is not taken for the end
 
@@ -25,7 +23,6 @@ class Episode:
 
     start: datetime
     end: datetime | None  # None if it lasts to the end of the data
-    strength: float
 
 
 @dataclass(frozen=True)
@@ -45,15 +42,18 @@ def is_stale(end: datetime, event: Event) -> bool:
     return event.at is not None and event.at - end > STALE
 
 
-def split(extent: Window, event: Event, episodes: Sequence[Episode]) -> Periods:
+def splits(extent: Window, event: Event, episodes: Sequence[Episode]) -> list[Periods]:
+    """The split that the episodes suggest; and, if that costs much of the baseline, the one by the alert alone."""
     at = event.at if event.at and event.at < extent.end else None
+    episodes = [each for each in episodes if not (at and each.end and each.end < at)]
+    by_data, by_alert = _split(extent, event, at, episodes), _split(extent, event, at, [])
+    kept, whole = (each.baseline.end - extent.start for each in (by_data, by_alert))
+    chosen = [by_data, by_alert] if kept < MOST_OF_BASELINE * whole else [by_data]
+    return [each for each in chosen if each.baseline.end > extent.start]
+
+
+def _split(extent: Window, event: Event, at: datetime | None, episodes: Sequence[Episode]) -> Periods:
     latest = at or extent.end
-    early = extent.start + LEAST_PAST * (latest - extent.start)
-    episodes = [
-        each
-        for each in episodes
-        if (each.start >= early or each.strength >= BEYOND_DOUBT) and not (at and each.end and each.end < at)
-    ]
     marks = [(each.start, ONSET_GUARD) for each in episodes if extent.start < each.start <= latest]
     if at:
         marks.append((max(at, extent.start), ALERT_GUARD))

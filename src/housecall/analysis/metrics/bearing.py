@@ -26,6 +26,7 @@ MISTIMED = 0.25  # what is left of a shift that began at another time
 
 UNFELT = 0.5  # for symptoms elsewhere of a sort that the alerting service does not show
 NOTABLE_PART = 0.04  # of the alerting service's added latency; small, since one request may make dozens of calls
+OVER = 0.75  # with no time given, trouble that goes on comes before trouble that is over
 HEADROOM = 0.3  # for a rise in a resource whose share of its limit stays low
 
 _DIGITS = re.compile(r"\d+")
@@ -42,6 +43,8 @@ class Bearing:
 
 def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
     strength = _within_limits(panel, shifts)
+    if not event.at:
+        strength = strength * np.where(shifts.eased, OVER, 1)
     named = _named_metric(panel, event)
     alerting = _alerting(panel, event, named) & shifts.judged
     moved = alerting & (strength >= (CLEAR_IN_ALERT if named else CLEAR))
@@ -60,7 +63,7 @@ def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
         notes.append(f"{named} of {event.service}, which the alert names, shows no clear change.")
     if named or moved.any():
         strength = strength * _felt(panel, shifts, moved, event)
-    strength = strength * _large_enough(panel, shifts, moved)
+    strength = strength * _large_enough(panel, shifts, strength, moved)
     return Bearing(strength, leading, bool(moved.any()), notes)
 
 
@@ -122,13 +125,14 @@ def _felt(panel: Panel, shifts: Shifts, moved: Array, event: Event) -> Array:
     return factor
 
 
-def _large_enough(panel: Panel, shifts: Shifts, moved: Array) -> Array:
+def _large_enough(panel: Panel, shifts: Shifts, strength: Array, moved: Array) -> Array:
     """A dependency that gained 10 ms, however many times its usual, is not why the caller gained 5 s."""
     timed = panel.flags(measures.LATENCY)
     added = np.nan_to_num(shifts.level - shifts.usual)
     felt: dict[str, float] = {}
-    for row in np.flatnonzero(moved & timed & (added > 0)):
-        felt[panel.series[row].name] = min(felt.get(panel.series[row].name, np.inf), added[row])
+    # With no signal of the alert's own to go by, the slowest service stands in for it.
+    for row in np.flatnonzero((moved if moved.any() else strength >= CLEAR) & timed & (added > 0)):
+        felt[panel.series[row].name] = max(felt.get(panel.series[row].name, 0), added[row])
     whole = np.array([felt.get(series.name, np.nan) for series in panel.series])
     if felt:
         # Quantiles share a unit, so the least of them will do for one that the alerting service does not show.

@@ -54,10 +54,10 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
     cpu = _cpu_states(panel, shifts)
     gone = vanished(panel, cut.baseline_end)
     first = cut.start
-    episode = next((Episode(fact.since, None, fact.strength) for fact in gone if fact.since), None)
+    episode = next((Episode(fact.since, None) for fact in gone if fact.since), None)
     if (leading := bearing.leading) is not None:
         first = int(max(shifts.first[leading], cut.baseline_end))
-        episode = Episode(grid.time(first), _recovery(panel, shifts, leading), float(shifts.strength[leading]))
+        episode = Episode(grid.time(first), _recovery(panel, shifts, leading))
     drawn = {panel.series[row].selector: row for row in rows}
 
     def draw(fact: Fact) -> Chart | None:
