@@ -71,13 +71,17 @@ def test_a_line_that_stops_coming_is_a_fact(world):
     chatter(world, "price")
     for second in range(0, ONSET, 5):
         world.line("price", second, "refreshed the rates")
-    world.alert(ONSET)
+    for _ in range(100):
+        world.line("cart", 1, "starting up")
+    world.alert(ONSET + 60)
+    assert kinds(world.diagnose(), "cart", 0) == set()
     assert kinds(world.diagnose(), "price") == {"log.gone"}
 
 
-def test_one_fatal_line_among_thousands_is_quoted(world):
+@pytest.mark.parametrize("second", [ONSET + 150, ONSET + 90, ONSET - 200])
+def test_one_fatal_line_among_thousands_is_quoted_before_or_after_the_alert(world, second):
     chatter(world, "web", "price")
-    world.line("price", ONSET + 150, "corrupt page in rates index", "FATAL")
+    world.line("price", second, "corrupt page in rates index", "FATAL")
     world.alert()
     assert "corrupt page in rates index" in world.diagnose().causes[0].summary
 
@@ -88,7 +92,7 @@ def test_a_silent_dependency_is_named_by_its_callers_errors(world):
     for second in range(ONSET, END, 2):
         world.line("cart", second, "connection to price:8080 refused", "ERROR")
     world.alert()
-    assert first(world.diagnose()) == ("cause_found", "price", "named")
+    assert first(world.diagnose()) == ("cause_found", "price", "unreachable")
 
 
 def test_an_error_that_names_a_caller_does_not_accuse_it(world):
@@ -102,6 +106,65 @@ def test_an_error_that_names_a_caller_does_not_accuse_it(world):
 def test_logs_with_no_times_give_a_lead_and_no_verdict(world):
     (world.folder / "logs").mkdir(parents=True)
     (world.folder / "logs" / "price.log").write_text("INFO started\nERROR disk quota exceeded\n")
+    assert first(world.diagnose()) == ("inconclusive", "price", "standing-error")
+
+
+def test_errors_with_no_times_are_not_hidden_by_healthy_spans(world):
+    world.traffic()
+    (world.folder / "logs").mkdir(parents=True)
+    (world.folder / "logs" / "price.log").write_text("FATAL disk quota exceeded\n" * 50)
+    assert first(world.diagnose()) == ("inconclusive", "price", "standing-error")
+
+
+def test_a_log_that_begins_with_the_trouble_proves_no_error_new(world):
+    chatter(world, "web")
+    for second in range(ONSET, END, 2):
+        world.line("price", second, "no rates", "ERROR")
+    report = world.diagnose()
+    assert first(report) == ("inconclusive", "price", "new-error")
+    assert "from a log with no earlier line" in report.causes[0].evidence[0].detail
+
+
+def test_a_gap_in_collection_does_not_make_a_steady_rate_surge(world):
+    for second in (*range(60), *range(ONSET, END)):
+        for _ in range(5):
+            world.line("price", second, "cache miss", "ERROR")
+    world.alert()
+    assert "log.surge" not in kinds(world.diagnose(), "price", 0.1)
+
+
+def test_the_innermost_exception_is_what_is_quoted(world):
+    chatter(world, "price")
+    chain = "Request failed " + "in a wrapper " * 30 + "\nCaused by: Pool: no connection\n\tat a.B.c(B.java:1)"
+    for second in range(ONSET, END, 3):
+        world.line("price", second, chain, "ERROR")
+    assert world.diagnose().causes[0].summary.endswith("… Pool: no connection")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "KeyError: 'rate'",
+        "write /data: No space left on device",
+        '10.0.0.1 - - "GET /quote HTTP/1.1" 500 12',
+        "panic: nil map",
+    ],
+)
+def test_a_line_that_states_no_level_can_still_be_an_error(world, line):
+    for second in range(0, END, 4):
+        world.line("price", second, '10.0.0.1 - - "GET /quote HTTP/1.1" 200 512' if second < ONSET else line, None)
+    assert first(world.diagnose()) == ("cause_found", "price", "new-error")
+
+
+def test_the_last_words_of_a_previous_run_are_a_lead(world):
+    (world.folder / "logs").mkdir(parents=True)
+    (world.folder / "logs" / "price.previous.log").write_text("started\njava.lang.OutOfMemoryError: Java heap space\n")
+    assert "OutOfMemoryError" in world.diagnose().causes[0].summary
+
+
+def test_a_log_that_is_all_errors_is_never_no_fault(world):
+    for second in range(0, END, 4):
+        world.line("price", second, "no rates", "ERROR")
     assert first(world.diagnose()) == ("inconclusive", "price", "standing-error")
 
 

@@ -42,6 +42,12 @@ def bystanders(world):
         ("kube_deployment_status_replicas_available", "down"),
         ("up", "down"),
         ("db_pool_waiting", "saturation"),
+        ("storage_request_duration_seconds", "latency"),
+        ("memory_cache_lookup_latency_ms", "latency"),
+        ("cpu_p95", "cpu"),
+        ("rate_limit_errors", "errors"),
+        ("kubelet_volume_stats_used_bytes", "disk"),
+        ("order_volume", "other"),
         ("widgets_sold", "other"),
         ("process_start_time_seconds", None),
         ("http_request_duration_seconds_bucket", None),
@@ -79,7 +85,15 @@ def test_evidence_gives_the_query_the_window_and_the_numbers(world):
 
 @pytest.mark.parametrize(
     ("metric", "usual", "then"),
-    [("latency_ms", 900, 50), ("cpu_cores", 2, 0.1), ("success_rate", 0.6, 0.999), ("disk_free_bytes", 1e9, 9e10)],
+    [
+        ("latency_ms", 900, 50),
+        ("cpu_cores", 2, 0.1),
+        ("success_rate", 0.6, 0.999),
+        ("disk_free_bytes", 1e9, 9e10),
+        ("pods_not_ready", 3, 0),
+        ("cpu_free_percent", 10, 14),
+        ("error_budget_remaining", 0.1, 0.9),
+    ],
 )
 def test_a_change_for_the_better_is_no_fault(world, metric, usual, then):
     world.series("price", metric, usual, then, noise=0.0005)
@@ -92,6 +106,13 @@ def test_a_change_for_the_better_is_no_fault(world, metric, usual, then):
         ("availability", 100, 80, "failing"),
         ("error_ratio", 0, 0.2, "failing"),
         ("up", 1, 0, "down"),
+        ("pods_not_ready", 0, 3, "down"),
+        ("db_connections_available", 50, 0, "queueing"),
+        ("disk_used_percent", 88, 100, "disk"),
+        ("memory_percent", 80, 99, "memory"),
+        ("cpu_idle_percent", 90, 2, "cpu"),
+        ("error_count", 0, 40, "failing"),
+        ("cpu_percent", 10, lambda since: 10 + since / 7, "cpu"),
         ("disk_free_bytes", 9e10, 1e8, "disk"),
         ("cpu_percent", 20, 99, "cpu"),
         ("tcp_retransmits", 0, 40, "packet-loss"),
@@ -99,6 +120,7 @@ def test_a_change_for_the_better_is_no_fault(world, metric, usual, then):
 )
 def test_a_constant_that_turns_bad_is_found(world, metric, usual, then, check):
     world.series("price", metric, usual, then, noise=0)
+    world.alert(END - 200)
     assert first(world.diagnose()) == ("cause_found", "price", check)
 
 
@@ -161,6 +183,69 @@ def test_a_new_replica_is_compared_with_the_one_it_replaced(world, latency, verd
     assert world.diagnose().verdict == verdict
 
 
+def test_a_new_replicas_evidence_and_chart_claim_no_past_of_its_own(world):
+    world.series("price", "latency_seconds", 0.05, times=range(0, ONSET, 15), instance="old")
+    world.series("price", "latency_seconds", 0.9, times=range(ONSET, END, 15), instance="new")
+    report = world.diagnose()
+    assert "its past is that of its siblings" in report.causes[0].evidence[0].detail
+    assert report.charts[0].points[0][0] == at(ONSET)
+
+
+def test_a_ratio_that_is_exported_late_did_not_rise_from_zero(world):
+    world.series("price", "error_rate", 0.05, times=range(ONSET, END, 15))
+    assert world.diagnose().facts == ()
+
+
+def test_a_pod_that_stops_being_not_ready_has_recovered(world):
+    world.series("price", "kube_pod_status_ready", 1, 0, noise=0, condition="false")
+    assert world.diagnose().verdict == "no_fault"
+
+
+def test_a_counter_exported_more_finely_than_it_was_scraped(tmp_path):
+    world = World(tmp_path / "fine")
+    for second in range(0, END, 5):
+        scraped = second // 30 * 30
+        world.point("price", "cpu_seconds_total", second, 0.1 * scraped + 0.8 * max(0, scraped - ONSET))
+    assert "rose from 0.1 to 0.9" in world.diagnose().causes[0].summary
+
+
+@pytest.mark.parametrize(("cpu", "check"), [(0.62, "slow-waiting"), (0.8, "slow")])
+def test_only_a_service_whose_cpu_is_steady_is_said_to_wait(world, cpu, check):
+    world.series("price", "latency_seconds", 0.05, 0.9)
+    world.series("price", "cpu_cores", 0.6, cpu)
+    assert world.diagnose().causes[0].check == check
+
+
+def test_cpu_near_its_limit_counts_even_if_it_has_spiked_before(world):
+    for second in range(0, END, 15):
+        world.point("price", "cpu_percent", second, 98 if second >= ONSET or second % 120 == 0 else 30)
+    world.alert()
+    assert first(world.diagnose()) == ("cause_found", "price", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("metric", "usual", "then"),
+    [("up", 0, 0), ("disk_used_percent", 100, 100), ("rps", 50, 0), ("error_ratio", 0.9, 0.9)],
+)
+def test_down_full_or_idle_is_never_no_fault(world, metric, usual, then):
+    world.series("stock", metric, usual, then, noise=0)
+    assert first(world.diagnose())[:2] == ("inconclusive", "stock")
+
+
+def test_most_services_falling_silent_is_neither_a_cause_nor_no_fault(world):
+    for index in range(5):
+        world.series(f"stock-{index}", "request_rate", 40, times=range(0, ONSET, 15))
+    assert world.diagnose().verdict == "inconclusive"
+
+
+def test_a_label_that_is_an_id_is_ignored(world):
+    for second in range(END):
+        world.point("price", "latency_seconds", second, 0.05 if second < ONSET else 0.9, request=f"r{second}")
+    report = world.diagnose()
+    assert first(report)[:2] == ("cause_found", "price")
+    assert "label request was ignored" in report.warnings[0]
+
+
 def test_gaps_and_a_short_baseline(tmp_path):
     world = World(tmp_path / "short")
     times = [0, 60, 900, 1140, ONSET, ONSET + 60, ONSET + 300]
@@ -197,6 +282,18 @@ def test_a_leak_is_named_and_dated_from_its_start(world):
     report = world.diagnose()
     assert first(report) == ("cause_found", "stock", "memory-leak")
     assert at(600) <= report.onset <= at(750)
+
+
+@pytest.mark.parametrize(("metric", "low", "high"), [("memory_bytes", 2e8, 1.1e9), ("disk_used_percent", 70, 100)])
+def test_a_climb_through_the_whole_bundle(world, metric, low, high):
+    world.series("stock", metric, low, lambda since: low + (high - low) * since / END, onset=0, noise=0.002)
+    world.alert(END - 60, service="stock")
+    assert first(world.diagnose())[:2] == ("cause_found", "stock")
+
+
+def test_a_garbage_collectors_sawtooth_is_no_leak(world):
+    world.series("stock", "memory_bytes", 0, lambda since: 2e8 + since % 450 * 1e6, onset=0, noise=0.002)
+    assert world.diagnose().verdict == "no_fault"
 
 
 def test_an_earlier_incident_that_ended_is_not_this_alerts_cause(world):

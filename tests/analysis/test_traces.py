@@ -58,6 +58,19 @@ def test_spans_alone_place_a_fault(world, trouble, service, check):
     assert report.charts[0].component == service
 
 
+def test_spans_that_always_failed_are_never_no_fault(world):
+    world.traffic({"fails": "price"})
+    assert first(world.diagnose()) == ("inconclusive", "price", "always-failing")
+
+
+def test_a_caller_that_gives_up_on_a_slow_child_is_a_victim(world):
+    for second in range(0, END, 5):
+        late = second >= ONSET
+        world.span(second, "top", None, "web", "GET /", second, 500 if late else 30, "error" if late else "ok")
+        world.span(second, "in", "top", "price", "GET /", second + 0.002, 820 if late else 20)
+    assert first(world.diagnose()) == ("cause_found", "price", "own-time")
+
+
 def test_steady_spans_are_no_fault(world):
     world.traffic()
     assert world.diagnose().verdict == "no_fault"

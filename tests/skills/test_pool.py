@@ -116,8 +116,21 @@ def test_a_skill_of_the_same_name_overrides_and_can_extend(incident, write):
 
 def test_an_extension_stands_in_for_its_parent_only_where_it_matches(incident, write):
     write(extends="resources", match={"services": "web"}, checks=[CHECK])
-    assert run_of(incident.diagnose(), "resources") is None
+    assert run_of(incident.diagnose(), "resources").why == "ours extends it, and ran in its place"
     assert run_of(incident.diagnose(service="cart"), "resources").ran
+
+
+def test_an_extension_that_cannot_run_leaves_its_parent_in_place(incident, write):
+    write(extends="resources", calls=[{"capability": "logs.lines", "required": True}])
+    assert first(incident.diagnose())[1:] == ("cart", "cpu")
+
+
+def test_yaml_values_stay_text_and_alias_bombs_are_refused(home, write):
+    spec = write() / "skill.yaml"
+    spec.write_text("format: 1\nmatch: {labels: {version: 1.10, day: 2026-02-30, canary: no}}")
+    assert load_pool(home).get("ours").match.labels == {"version": ("1.10",), "day": ("2026-02-30",), "canary": ("no",)}
+    spec.write_text("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)))
+    assert "aliases expand" in load_pool(home).broken[0].problems[0]
 
 
 def test_also_unless_and_blame(incident, write):

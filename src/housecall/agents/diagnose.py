@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from datetime import datetime
 
-from housecall.agents import findings
+from housecall.agents import caveats, findings
 from housecall.agents.gathering import gather
 from housecall.agents.ranking import rank
-from housecall.agents.verdict import decide
+from housecall.agents.verdict import blind_spot, decide
 from housecall.analysis.study import study
 from housecall.core.bundle import Bundle
 from housecall.core.events import Event
@@ -31,9 +31,10 @@ async def diagnose_event(
     seen = await asyncio.to_thread(study, data.signals, data.tails, event)
     found = {skill.name: apply_checks(skill, seen.facts) for skill in data.skills}
     suspects = rank([finding for own in found.values() for finding in own], seen.graph, seen.traffic, event)
-    verdict, reason = decide(suspects, event, bundle.sources, bool(seen.periods or data.signals.cluster))
+    uncovered = caveats.uncovered(bundle, event)
+    verdict, reason = decide(suspects, event, blind_spot(data, seen, bundle.sources, covered=not uncovered))
     suspects = findings.shortlist(suspects) if verdict != "no_fault" else []
-    causes = findings.causes(suspects)
+    causes = findings.causes(suspects, seen)
     periods = findings.periods(causes, seen)
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
@@ -50,7 +51,7 @@ async def diagnose_event(
             window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": len(found.get(run.name, ()))}) for run in data.runs),
             sources=bundle.sources,
-            warnings=(*left_out, *findings.uncovered(bundle.signals, event), *seen.notes),
+            warnings=(*left_out, *uncovered, *caveats.misnamed(seen, event), *seen.notes),
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),

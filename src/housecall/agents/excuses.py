@@ -13,12 +13,17 @@ COMPARABLE = 0.75  # another's finding excuses in full once its score is this la
 # without bound: a callee excuses in full when its factor is at least the caller's to this power.
 COMPARABLE_FACTOR = 0.5
 UNMAPPED = 0.6  # what is left of an excuse when the call graph does not say that there is a dependency
+CLEARLY_LARGER = 0.5  # without one, the excuse is whole from a factor of the victim's to the power of 1 + this
 MOST_EXCUSERS = 30  # only the strongest findings are tried, so that the work stays linear in an outage of everything
 
 
 class Excuses:
     def __init__(self, held: Mapping[str, Sequence[Finding]], graph: CallGraph, alerting: str | None) -> None:
-        self._graph, self._alerting = graph, alerting
+        self._graph = graph
+        # An alert comes from the top of the graph, and a service whose calls fail is above somebody.
+        self._on_top = {alerting} | {
+            name for name, own in held.items() if any(each.fact.kind == "log.relayed" for each in own)
+        }
         findings = sorted((finding for own in held.values() for finding in own), key=lambda finding: -finding.score)
         self._claims: dict[str, float] = defaultdict(float)
         for finding in findings:
@@ -51,10 +56,12 @@ class Excuses:
         reach = log(theirs) / log(ours) if theirs and ours and other.fact.kind == finding.fact.kind else None
         if finding.component in self._graph:
             return other.score * (1 if reach is None else min(1, reach / COMPARABLE_FACTOR))
-        # With no edges to go by: an alert comes from the top, a fault in a resource from the bottom, and of two
-        # like symptoms the larger factor lies deeper.
-        deeper = finding.component == self._alerting or other.fact.role == "origin" or (reach or 0) > 1
-        return UNMAPPED * other.score if deeper else 0
+        # With no edges to go by, a fault in a resource lies at the bottom, and of two like symptoms the larger.
+        if finding.component in self._on_top and other.component not in self._on_top:
+            return other.score
+        if other.fact.role == "origin":
+            return UNMAPPED * other.score
+        return UNMAPPED * other.score * min(1, max(0, (reach or 0) - 1) / CLEARLY_LARGER)
 
 
 def _best_of_each_kind(findings: Iterable[Finding]) -> Iterable[Finding]:

@@ -6,14 +6,14 @@ from itertools import islice
 from typing import TypeVar
 
 from housecall.agents.ranking import Suspect
-from housecall.analysis.periods import Periods, is_stale
+from housecall.analysis.periods import Periods
 from housecall.analysis.study import Study
-from housecall.core.catalogue import AFTER
+from housecall.analysis.wording import listing
 from housecall.core.events import Event
-from housecall.core.facts import Fact
+from housecall.core.facts import Evidence, Fact
 from housecall.core.report import Cause, Chart, Moment
-from housecall.core.tables import Signals
 from housecall.skills.checks import Finding
+from housecall.skills.templates import fill_step
 
 MOST_CAUSES = 5
 LEAST_SCORE = 0.02
@@ -21,7 +21,6 @@ MOST_EVIDENCE = 6
 MOST_CHARTS = 3  # for the first suspect; the next two get one each
 MOST_CHANGES = 5
 WORTH_TELLING = 0.3  # of the score of the component's best finding
-MOST_CONFIDENCE = 0.97  # computation can be wrong in ways that it cannot see
 
 T = TypeVar("T")
 
@@ -30,8 +29,8 @@ def shortlist(suspects: Sequence[Suspect]) -> list[Suspect]:
     return [suspect for suspect in suspects[:MOST_CAUSES] if suspect.score >= LEAST_SCORE]
 
 
-def causes(suspects: Sequence[Suspect]) -> tuple[Cause, ...]:
-    return tuple(map(_cause, suspects))
+def causes(suspects: Sequence[Suspect], study: Study) -> tuple[Cause, ...]:
+    return tuple(_cause(suspect, study) for suspect in suspects)
 
 
 def _varied(suspect: Suspect) -> list[Finding]:
@@ -47,15 +46,35 @@ def _facts(suspect: Suspect) -> list[Fact]:
     return [fact for finding in _varied(suspect) for fact in (finding.fact, *finding.support)]
 
 
-def _cause(suspect: Suspect) -> Cause:
+def _evidence(suspect: Suspect) -> tuple[Evidence, ...]:
+    """The summary's own evidence, then one piece from each other source, so that a short view shows the most."""
+    every = _distinct(evidence for fact in _facts(suspect) for evidence in fact.evidence)
+    firsts = {evidence.source: evidence for evidence in reversed(every)}.values()
+    own = suspect.findings[0].fact.evidence
+    return tuple(sorted(every, key=lambda each: (each not in own, each not in firsts)))[:MOST_EVIDENCE]
+
+
+def _steps(suspect: Suspect, study: Study) -> tuple[str, ...]:
+    best = suspect.findings[0]
+    unseen = [name for name in study.graph.callees(suspect.component) if name not in study.services]
+    if best.fact.role != "symptom" or not unseen or best.fact.evidence[0].source == "kubernetes":
+        return best.next_steps
+    step = fill_step(
+        "Check {unseen} too: {component} depends on it, and there is no data on it here.",
+        {"unseen": listing(unseen), "component": suspect.component},
+    )
+    return (step, *best.next_steps)
+
+
+def _cause(suspect: Suspect, study: Study) -> Cause:
     best, *others = _varied(suspect)
     return Cause(
         component=suspect.component,
         summary=best.summary,
-        confidence=round(min(suspect.confidence, MOST_CONFIDENCE), 2),
-        evidence=_distinct(evidence for fact in _facts(suspect) for evidence in fact.evidence)[:MOST_EVIDENCE],
+        confidence=round(suspect.confidence, 2),
+        evidence=_evidence(suspect),
         since=(best.support[0] if best.support and best.fact.role == "context" else best.fact).since,
-        next_steps=best.next_steps,
+        next_steps=_steps(suspect, study),
         also=_distinct(finding.summary for finding in others)[:3],
         affected=suspect.affected,
         skill=best.skill.name,
@@ -72,6 +91,8 @@ def onset(found: Sequence[Cause], study: Study) -> datetime | None:
 
 def periods(found: Sequence[Cause], study: Study) -> Periods | None:
     """Each source has periods of its own. The report gives those behind its first suspect."""
+    if found and found[0].evidence[0].source == "kubernetes":
+        return None  # state is judged as it stands
     sources = [*(evidence.source for cause in found[:1] for evidence in cause.evidence), *study.periods]
     return next((study.periods[source] for source in sources if source in study.periods), None)
 
@@ -85,26 +106,6 @@ def charts(suspects: Sequence[Suspect], study: Study, event: Event) -> tuple[Cha
         for facts, most in (*wanted, (alerting, 1))
         for chart in islice(filter(None, map(study.draw, facts)), most)
     )
-
-
-def uncovered(signals: Signals, event: Event) -> list[str]:
-    """A warning for each table that has rows, but none near the event. The usual reason is a wrong time zone."""
-    warnings = []
-    for name, times in (
-        ("metrics", signals.metrics["time"]),
-        ("logs", signals.logs["time"]),
-        ("spans", signals.spans["start"]),
-    ):
-        first, last = times.min(), times.max()
-        if not (event.at and isinstance(first, datetime) and isinstance(last, datetime)):
-            continue
-        # A cluster's logs are read however old they are.
-        if (is_stale(last, event) or first > event.at + AFTER) and not (name == "logs" and signals.cluster):
-            warnings.append(
-                f"The {name} table runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, and so does not "
-                f"cover the event at {event.at:%Y-%m-%d %H:%M} UTC. Times with no offset are read as UTC."
-            )
-    return warnings
 
 
 def timeline(found: Sequence[Cause], study: Study, event: Event) -> tuple[Moment, ...]:

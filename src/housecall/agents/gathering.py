@@ -46,6 +46,18 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
         )
         for each, plan in zip(matched, plans, strict=True)
     ]
+    # A Skill gives way to one that extends it, but only if that one can run.
+    heirs = {
+        each.skill.extends: run.name
+        for each, run in zip(matched, runs, strict=True)
+        if run.ran and each.skill.extends != run.name
+    }
+    runs = [
+        run.model_copy(update={"ran": False, "why": f"{heirs[run.name]} extends it, and ran in its place"})
+        if run.name in heirs
+        else run
+        for run in runs
+    ]
     used = {request for run, plan in zip(runs, plans, strict=True) if run.ran for _, request in plan}
 
     def given(capability: str) -> list[Answer]:

@@ -11,6 +11,7 @@ from housecall.analysis.numbers import grade
 from housecall.core.events import Event
 from housecall.skills.checks import Finding
 
+MOST_SUSPECTS = 500  # each costs a walk of the call graph, so only the strongest are weighed
 CORROBORATION = 0.35  # the most that other evidence adds; never its full score, since it sees the same requests
 SUPPORT = 0.4  # the most that being the common dependency of the victims adds
 UNRELATED = 0.6  # what is left to a component that the alerting service does not depend on
@@ -18,13 +19,15 @@ UNRELATED = 0.6  # what is left to a component that the alerting service does no
 IDLE = 0.35  # the most that this takes from its symptoms
 BUSY_SHARE = 0.1  # of the alerting service's traffic; here it takes half as much
 EXPLANATORY = 1.4  # a finding that names a mechanism leads the summary unless a bare symptom is this much stronger
+JOINT = 1.8  # the same for one that rests on two facts
 AFFECTED = 0.25  # the score from which a victim is named
 
 # Confidence is a suspect's share of score ** SHARPNESS, among all suspects and "something that the data does not show".
 SHARPNESS = 6
 UNKNOWN_CAUSE = 0.3
 UNPROMPTED = 0.42  # in its place when no time is given: a search of all the data finds more by chance
-GUESSED = 0.6  # the most for a symptom that was put above others with no call graph to go by
+# Computation can be wrong in ways that it cannot see, and a symptom may come from something that is not measured.
+MOST_FOR_MECHANISM, MOST_FOR_SYMPTOM, MOST_UNMAPPED, MOST_FOR_LEAD = 0.97, 0.9, 0.75, 0.5
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Suspect:
     component: str
     score: float
     confidence: float
-    guessed: bool  # it may as well be a victim: no call graph says what it depends on
+    mapped: bool  # whether the call graph knows it
     findings: tuple[Finding, ...]  # the most telling first
     affected: tuple[str, ...]
 
@@ -40,8 +43,9 @@ class Suspect:
 def rank(findings: Sequence[Finding], graph: CallGraph, traffic: Mapping[str, float], event: Event) -> list[Suspect]:
     alerting = event.service
     held: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        held[finding.component].append(finding)
+    for finding in sorted(findings, key=lambda finding: -finding.score):
+        if finding.component in held or len(held) < MOST_SUSPECTS:
+            held[finding.component].append(finding)
     excuses = Excuses(held, graph, alerting)
     own = {
         name: sorted(((excuses.own_part(finding), finding) for finding in each), key=lambda pair: -pair[0])
@@ -64,23 +68,29 @@ def rank(findings: Sequence[Finding], graph: CallGraph, traffic: Mapping[str, fl
             score *= 1 - IDLE * (1 - grade(traffic[name] / busiest, BUSY_SHARE))
         scores[name] = score
 
-    total = (UNKNOWN_CAUSE if event.at or event.alert else UNPROMPTED) ** SHARPNESS + sum(
-        score**SHARPNESS for score in scores.values()
-    )
+    order = sorted(held, key=lambda name: (-round(scores[name], 9), name))
     telling = {name: _most_telling_first(scored) for name, scored in own.items()}
-    several = sum(score >= AFFECTED for name, score in raw.items() if name != alerting) > 1
-    guessed = {name for name in held if several and name not in graph and not _is_mechanism(telling[name][0])}
+    unknown = UNKNOWN_CAUSE if event.at or event.alert else UNPROMPTED
+    total = unknown**SHARPNESS + sum(score**SHARPNESS for score in scores.values())
     return [
         Suspect(
             component=name,
             score=scores[name],
-            confidence=scores[name] ** SHARPNESS / total * (GUESSED if name in guessed else 1),
-            guessed=name in guessed,
+            confidence=min(scores[name] ** SHARPNESS / total, _ceiling(telling[name][0], name in graph)),
+            mapped=name in graph,
             findings=telling[name],
             affected=tuple(sorted((v for v in victims[name] if raw[v] >= AFFECTED), key=lambda v: (-raw[v], v))),
         )
-        for name in sorted(held, key=lambda name: (-round(scores[name], 9), name))
+        for name in order
     ]
+
+
+def _ceiling(finding: Finding, mapped: bool) -> float:
+    if finding.check.lead:
+        return MOST_FOR_LEAD
+    if finding.fact.role == "origin" or finding.support:
+        return MOST_FOR_MECHANISM
+    return MOST_FOR_SYMPTOM if mapped else MOST_UNMAPPED
 
 
 def _corroborated(scored: list[tuple[float, Finding]]) -> float:
@@ -92,13 +102,11 @@ def _corroborated(scored: list[tuple[float, Finding]]) -> float:
     return best * (1 + CORROBORATION * (1 - prod(1 - score for score in others)))
 
 
-def _is_mechanism(finding: Finding) -> bool:
-    return finding.fact.role == "origin" or bool(finding.support)
-
-
 def _most_telling_first(scored: list[tuple[float, Finding]]) -> tuple[Finding, ...]:
-    ordered = sorted(scored, key=lambda pair: -pair[0] * (EXPLANATORY if _is_mechanism(pair[1]) else 1))
-    return tuple(finding for _, finding in ordered)
+    def worth(score: float, finding: Finding) -> float:
+        return score * (JOINT if finding.support else EXPLANATORY if finding.fact.role == "origin" else 1)
+
+    return tuple(finding for _, finding in sorted(scored, key=lambda pair: -worth(*pair)))
 
 
 def _victims(name: str, findings: list[Finding], excused: set[str], graph: CallGraph) -> list[str]:

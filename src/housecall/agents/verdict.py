@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from housecall.agents.gathering import Gathered
 from housecall.agents.ranking import Suspect
+from housecall.analysis.study import Study
 from housecall.core.events import Event
 from housecall.core.report import SourceStatus, Verdict
 
@@ -11,28 +13,33 @@ QUIET = 0.25  # below this score a finding is everyday noise
 RIVAL = 0.15  # the confidence from which a second suspect is the reason for doubt
 
 
-def decide(
-    suspects: Sequence[Suspect], event: Event, sources: Sequence[SourceStatus], compared: bool
-) -> tuple[Verdict, str]:
-    """`compared` is whether anything could be judged at all: against a baseline, or as Kubernetes state."""
+def decide(suspects: Sequence[Suspect], event: Event, blind: str | None) -> tuple[Verdict, str]:
+    """`blind` says why finding nothing would not mean that nothing is wrong."""
     if suspects and suspects[0].confidence >= SURE:
         return "cause_found", f"The evidence points at {suspects[0].component}, and at nothing else as strongly."
     if suspects and suspects[0].score >= QUIET:
-        if suspects[0].guessed:
-            return (
-                "inconclusive",
-                "Several services show trouble, and there is no call graph to tell cause from victim.",
-            )
-        if len(suspects) > 1 and suspects[1].confidence >= RIVAL:
-            return (
-                "inconclusive",
-                f"The evidence does not separate {suspects[0].component} from {suspects[1].component}.",
-            )
-        return "inconclusive", f"The evidence against {suspects[0].component} is too weak to call it the cause."
-    if not compared:
-        return "inconclusive", "There is too little data around the event to tell what is usual."
+        return "inconclusive", _doubt(*suspects[:2])
+    if blind:
+        return "inconclusive", blind
     if event.alert:
         return "inconclusive", "An alert fired, but nothing in the data accounts for it."
+    return "no_fault", "No check found anything wrong in the data."
+
+
+def blind_spot(data: Gathered, study: Study, sources: Sequence[SourceStatus], covered: bool) -> str | None:
+    cluster = data.signals.cluster
+    if not data.skills:
+        return "No Skill that matches this event reads any of the bundle's data."
+    if not study.periods and not (cluster and (cluster.live.pods or cluster.host_services)):
+        manifests = "Manifests alone do not show how a cluster is doing. Add the state of its pods."
+        return manifests if cluster else "There is too little data around the event to tell what is usual."
     if unread := [source.name for source in sources if source.outcome in ("failed", "partial")]:
-        return "inconclusive", f"Nothing is wrong in what could be read, but {unread[0]} could not be read in full."
-    return "no_fault", "Nothing in the data departs clearly from its usual state."
+        return f"Nothing is wrong in what could be read, but {unread[0]} could not be read in full."
+    return None if covered else "Nothing is wrong in the data, but some of it is from another time."
+
+
+def _doubt(first: Suspect, second: Suspect | None = None) -> str:
+    if second is None or second.confidence < RIVAL:
+        return f"The evidence against {first.component} is too weak to call it the cause."
+    lack = "" if first.mapped or second.mapped else ", and no call graph says which depends on which"
+    return f"The evidence does not separate {first.component} from {second.component}{lack}."

@@ -11,8 +11,9 @@ from housecall.core.facts import Evidence, Fact
 from housecall.core.tables import TIME
 
 HALF_LIFE = timedelta(minutes=30)  # most bad changes show within a rollout's length
-# A change is often recorded when it ends, so one just after the onset may still be behind it. Later ones are remedies.
-RECORDING_DELAY = timedelta(minutes=2)
+# A change is often recorded when it ends, so one just after the onset may still be behind it. Remedies are not.
+RECORDING_DELAY = timedelta(minutes=1)
+_REMEDY = r"(?i)scal(?:e|ing)|\bhpa\b|roll(?:ed|ing)?.?back|revert|restart|fail.?over|hotfix"
 CLEAR = 0.3  # the strength from which a service's own trouble dates it
 MOST_CHANGES = 200
 
@@ -33,6 +34,8 @@ def change_facts(
     closeness = (
         pl.when(lead >= 0)
         .then(1 / (1 + lead / HALF_LIFE.total_seconds()))
+        .when(pl.concat_str("kind", "description", separator=" ", ignore_nulls=True).str.contains(_REMEDY))
+        .then(0)
         .otherwise(1 + lead / RECORDING_DELAY.total_seconds())
     )
     near = (

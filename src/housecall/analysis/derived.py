@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from housecall.analysis.logs.templates import IS_ERROR
+from housecall.analysis.logs.severity import IS_ERROR
 from housecall.core.records import Window
 from housecall.core.tables import METRICS
 

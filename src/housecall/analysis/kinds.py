@@ -29,13 +29,17 @@ _TELEMETRY_KINDS = (
         for name, meaning in _SHIFTS.items()
     ),
     FactKind(name="metric.vanished", meaning="All of a service's series stopped, while others went on"),
+    FactKind(name="metric.standing", meaning="A target was down, a disk full, or most requests failing, all along"),
     FactKind(name="metric.node_latency", meaning="Unrelated workloads on one node slowed", details=("workloads",)),
     FactKind(name="metric.link_latency", meaning="A service slowed, and its own calls too", details=("callees",)),
     FactKind(name="log.new", meaning="A template that the baseline lacks", details=_LINE),
     FactKind(name="log.surge", meaning="A template that comes far more often", details=_LINE),
     FactKind(name="log.gone", meaning="A frequent template that stopped", details=_LINE),
-    FactKind(name="log.named", meaning="Another service's new errors name this one", details=(*_LINE, "caller")),
-    FactKind(name="log.standing", meaning="The most frequent error in a log that has no baseline", details=_LINE),
+    FactKind(
+        name="log.named", meaning="Another service's new errors name this one", details=(*_LINE, "caller", "state")
+    ),
+    FactKind(name="log.relayed", meaning="A new or surging error or warning about a call that failed", details=_LINE),
+    FactKind(name="log.standing", meaning="An error with no baseline to judge it by", details=_LINE),
     FactKind(
         name="log.sequence",
         meaning="Within a span, a line has a new sequel; the outcome is fails, stops, silent or branch",
@@ -45,6 +49,7 @@ _TELEMETRY_KINDS = (
     FactKind(name="trace.gap", meaning="Time between a caller's span and its callee's rose", details=("edges",)),
     FactKind(name="trace.errors", meaning="More spans fail with no failed child"),
     FactKind(name="trace.unanswered", meaning="Calls fail, and the callee has no span for them"),
+    FactKind(name="trace.standing", meaning="Most spans failed all along"),
     FactKind(name="trace.calls", meaning="Calls per request to one callee changed", details=("direction",)),
     FactKind(name="change.recent", meaning="A release or other change came near the onset", details=("when",)),
 )

@@ -15,6 +15,10 @@ COMPARABLE_FACTOR = 0.5  # a callee counts as slow if its factor is at least the
 CLEARLY_LATER = timedelta(minutes=1)  # more than a scrape or two
 
 
+def _matches(fact: Fact, median: Fact) -> bool:
+    return fact.field == median.field and (fact.factor or 1) >= (median.factor or 1) ** COMPARABLE_FACTOR
+
+
 def link_facts(facts: Sequence[Fact], timed: Mapping[str, set[str]], graph: CallGraph) -> list[Fact]:
     """Callees normally take the blame for a slow caller. They cannot when only that caller's requests are slow.
 
@@ -30,7 +34,12 @@ def link_facts(facts: Sequence[Fact], timed: Mapping[str, set[str]], graph: Call
     found = []
     for caller, own in slow.items():
         median = next((fact for fact in own if is_median(fact.field) and fact.strength >= CLEAR), None)
-        if median is None:
+        # The usual case, settled without walking the graph: a callee is as slow in the same metric.
+        if median is None or any(
+            _matches(fact, median) for name in graph.callees(caller) for fact in slow.get(name, ())
+        ):
+            continue
+        if not any(name in slow for name in graph.callees(caller)):
             continue
         least = (median.factor or 1) ** COMPARABLE_FACTOR
         moved = {

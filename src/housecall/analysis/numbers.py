@@ -1,5 +1,7 @@
 """The few statistics that all analysis shares."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -42,3 +44,11 @@ def mean(rows: Array) -> Array:
     """The mean along the last axis, skipping NaN; NaN, with no warning, where there is nothing."""
     count = np.isfinite(rows).sum(axis=-1)
     return np.where(count > 0, np.nansum(rows, axis=-1) / np.maximum(count, 1), np.nan)
+
+
+def groups(keys: Sequence[Hashable]) -> list[list[int]]:
+    """The positions of equal keys."""
+    rows: dict[Hashable, list[int]] = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    return list(rows.values())

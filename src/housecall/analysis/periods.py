@@ -14,6 +14,7 @@ ONSET_GUARD = (0.25, timedelta(minutes=2))
 ALERT_GUARD = (0.5, timedelta(minutes=10))  # an alert alone dates the onset only roughly
 MOST_OF_BASELINE = 0.75  # an onset that leaves less than this may be a blip, so the alert alone is tried too
 STALE = timedelta(minutes=20)  # longer than the delay of nearly any alert
+RULE_DELAY = timedelta(minutes=1)  # hardly any rule fires sooner, so this much before an alert is already incident
 SHORTEST_INCIDENT = timedelta(minutes=5)  # a lull sooner than this is not taken for the end
 
 
@@ -60,6 +61,8 @@ def _split(extent: Window, event: Event, at: datetime | None, episodes: Sequence
     marks = marks or [(extent.start + (extent.end - extent.start) * 2 / 3, ALERT_GUARD)]
     pivot = min(time for time, _ in marks)
     baseline_end = min(time - min(share * (time - extent.start), most) for time, (share, most) in marks)
+    if at:
+        pivot = min(pivot, max(at - RULE_DELAY, at - (at - baseline_end) / 2))
 
     # The calm after a recovery would water the incident down.
     end = max((each.end or extent.end for each in episodes), default=extent.end)

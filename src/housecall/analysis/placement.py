@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from math import comb
 
 from housecall.analysis import wording
@@ -9,6 +10,8 @@ from housecall.analysis.graph import CallGraph
 from housecall.core.facts import Fact
 
 CLEAR = 0.5
+TOGETHER = timedelta(minutes=2)  # two exporters' scrapes and averaging windows differ by up to this
+_SUMMED = ("metric.cpu", "metric.memory", "metric.disk_io")
 FEWEST_WORKLOADS = 2
 NOTABLE_CHANCE = 0.15  # that so many slow workloads would share a node by luck
 
@@ -60,11 +63,27 @@ def node_facts(
     return found
 
 
-def with_tenants(facts: Sequence[Fact], nodes: Mapping[str, Sequence[str]]) -> list[Fact]:
-    """A node that loses packets accounts for the trouble of what runs on it."""
+def across_nodes(facts: Sequence[Fact], nodes: Mapping[str, Sequence[str]]) -> list[Fact]:
+    """Say which facts about nodes account for their workloads' trouble, and the other way round."""
+    on_nodes = [fact for fact in facts if fact.component.startswith("node/")]
+
+    def explains(fact: Fact) -> set[str]:
+        if fact.component.startswith("node/"):
+            loses_packets = fact.kind == "metric.packet_loss"
+            return {name for name in nodes if fact.component in nodes[name]} if loses_packets else set()
+        # A node's use of a resource is the sum of its workloads'.
+        hosts = nodes.get(fact.component)
+        return {
+            other.component
+            for other in (on_nodes if fact.kind in _SUMMED else ())
+            if other.kind == fact.kind and (hosts is None or other.component in hosts) and _together(fact, other)
+        }
+
     return [
-        fact.model_copy(update={"explains": tuple(sorted(name for name in nodes if fact.component in nodes[name]))})
-        if fact.kind == "metric.packet_loss" and fact.component.startswith("node/")
-        else fact
+        fact.model_copy(update={"explains": tuple(sorted(names))}) if (names := explains(fact)) else fact
         for fact in facts
     ]
+
+
+def _together(one: Fact, other: Fact) -> bool:
+    return bool(one.since and other.since and abs(one.since - other.since) <= TOGETHER)

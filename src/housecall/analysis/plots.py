@@ -1,15 +1,18 @@
 """The series behind a fact from logs or spans. They are drawn only for the few facts that a report shows."""
 
+import textwrap
 from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
+from housecall.analysis.logs.severity import IS_TROUBLE
 from housecall.core.facts import Fact
 from housecall.core.records import Window
 from housecall.core.report import Chart
 
 POINTS = 40
+TITLE_LENGTH = 45
 _FEWEST_MICROSECONDS = 100_000
 
 
@@ -24,8 +27,10 @@ class Plotter:
         here = pl.col("service") == fact.details.get("caller", fact.component)
         operation = here & (pl.col("place") == fact.field)
         match fact.kind:
-            case "log.new" | "log.surge" | "log.gone" | "log.named":
-                return self._line_rate(fact, here, fact.field)
+            case "log.new" | "log.surge" | "log.gone" | "log.named" | "log.relayed":
+                # One template can be both routine and an error, as an access log's is.
+                trouble = fact.details["severity"] != "info"
+                return self._line_rate(fact, here & (trouble == IS_TROUBLE), fact.field)
             case "log.sequence":
                 stopped = fact.details["outcome"] in ("stops", "silent")
                 return self._line_rate(fact, here, fact.expected if stopped else fact.observed)
@@ -64,8 +69,8 @@ class Plotter:
     def _line_rate(self, fact: Fact, here: pl.Expr, template: str) -> Chart | None:
         # Grouping all lines gives a zero wherever anyone logged, and a gap wherever nobody did.
         rate = (here & (pl.col("template") == template)).sum() * self._per_minute
-        name = template if len(template) <= 40 else "this line"
-        return self._chart(fact, f"{name}, a minute", self.lines.group_by(self._bin("time")).agg(value=rate))
+        name = textwrap.shorten(template, TITLE_LENGTH, placeholder="…")
+        return self._chart(fact, f'"{name}" a minute', self.lines.group_by(self._bin("time")).agg(value=rate))
 
     def _spans(self, fact: Fact, title: str, chosen: pl.Expr, value: pl.Expr) -> Chart | None:
         return self._chart(fact, title, self.tree.filter(chosen).group_by(self._bin("start")).agg(value=value))

@@ -10,12 +10,12 @@ from housecall.analysis import kubernetes
 from housecall.analysis.changes import change_facts
 from housecall.analysis.graph import CallGraph
 from housecall.analysis.links import link_facts
-from housecall.analysis.logs.counts import standing_errors
 from housecall.analysis.logs.mentions import mention_facts
-from housecall.analysis.logs.templates import IS_ERROR, with_templates
+from housecall.analysis.logs.severity import with_levels
+from housecall.analysis.logs.standing import standing_errors
 from housecall.analysis.metrics.facts import study_metrics
 from housecall.analysis.periods import Episode, Periods
-from housecall.analysis.placement import node_facts, with_tenants
+from housecall.analysis.placement import across_nodes, node_facts
 from housecall.analysis.requests import study_requests
 from housecall.core.events import Event
 from housecall.core.facts import Fact
@@ -32,6 +32,7 @@ class Study:
     felt: bool  # whether the episode is that of the alert's own signal
     periods: dict[str, Periods]  # by source, for those that had a baseline
     traffic: dict[str, float]  # each service's usual request rate, in one unit
+    services: set[str]  # those that have telemetry
     notes: list[str]
 
 
@@ -47,15 +48,15 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     graph = CallGraph([*declared, *_label_edges(signals.metrics), *requests.edges, *layout.edges])
     dating = metrics if metrics.felt or (metrics.episode and not requests.felt) else requests
 
-    facts = with_tenants(metrics.facts, layout.nodes) + requests.facts
+    facts = across_nodes(metrics.facts, layout.nodes) + requests.facts
     services = {name for table in (signals.metrics, signals.logs, signals.spans) for name in table["service"].unique()}
     facts += mention_facts(requests.facts, services, graph)
     facts += link_facts(metrics.facts, metrics.timed, graph)
     facts += node_facts(facts, set(metrics.timed), layout.nodes, graph)
     if signals.cluster:
         facts += kubernetes.examine(signals.cluster, tails, event.namespace)
-    elif not requests.periods:
-        facts += standing_errors(with_templates(tails.filter(IS_ERROR)))
+    else:
+        facts += standing_errors(with_levels(tails), had_baseline=requests.periods is not None)
     facts += change_facts(signals.changes, facts, dating.episode.start if dating.episode else None, event.at)
     by_source = {"metrics": metrics.periods, "logs": requests.periods, "spans": requests.periods}
     return Study(
@@ -65,6 +66,7 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
         episode=dating.episode,
         felt=dating.felt,
         periods={source: periods for source, periods in by_source.items() if periods},
+        services=services,
         traffic=metrics.traffic,
         notes=metrics.notes + requests.notes,
     )

@@ -1,12 +1,16 @@
 """Numbers and times as a tired person reads them."""
 
+import re
 from datetime import timedelta
 
 QUOTE_LIMIT = 400
+SHORT_LINE = 150  # fits a summary whole
+_CAUSE = re.compile(r"Caused by: |nested exception is |with root cause (?=\S)")
+_FRAMES = re.compile(r" at [\w.$]+\(")
 
 
 def number(value: float) -> str:
-    size = abs(value)
+    size = abs(float(f"{value:.3g}")) if abs(value) >= 1e6 else abs(value)  # rounding may carry into the next unit
     for limit, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
         if limit <= size < 1e15:
             return f"{value / limit:.3g}{suffix}"
@@ -30,7 +34,10 @@ def duration(length: timedelta) -> str:
 
 
 def quote(line: str) -> str:
+    """A log line, short enough to read. Of a chain of exceptions the innermost says most, and stands last."""
     line = " ".join(line.split())
+    if len(line) > SHORT_LINE and len(links := _CAUSE.split(line)) > 1:
+        line = "… " + _FRAMES.split(links[-1], maxsplit=1)[0]
     return line if len(line) <= QUOTE_LIMIT else line[: QUOTE_LIMIT - 1] + "…"
 
 

@@ -70,7 +70,7 @@ def _skill_entries(skill: Skill, screen: Screen) -> Iterator[Entry]:
             *(("also", each) for each in check.also),
             *(("unless", each) for each in check.unless),
         ]
-        lines = screen.wrap((check.id, "bold"), f" (weight {check.weight:g})")
+        lines = screen.wrap((check.id, "bold"), f" (weight {check.weight:g}{', only a lead' * check.lead})")
         for word, condition in tests:
             lines += screen.wrap((f"{word} {_terms(condition) or 'any fact'}", "dim"), indent=2)
         yield Entry("Checks", [*lines, *screen.wrap(check.summary)])

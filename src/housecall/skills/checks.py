@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from housecall.core.facts import Fact
 from housecall.core.globs import fits
@@ -23,11 +24,11 @@ class Finding:
     fact: Fact
     support: tuple[Fact, ...] = ()  # the facts that met the check's `also`
 
-    @property
+    @cached_property
     def component(self) -> str:
-        return fill(self.check.blame, self._values) if self.check.blame else self.fact.component
+        return (self.check.blame and fill(self.check.blame, self._values).strip()) or self.fact.component
 
-    @property
+    @cached_property
     def score(self) -> float:
         return self.check.weight * min(fact.strength for fact in (self.fact, *self.support))
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from housecall.core.errors import SkillError, explain
 from housecall.core.records import Record
 from housecall.core.report import Passage
+from housecall.core.yaml_size import TooLargeError, check_size
 from housecall.skills.document import Header, section, split_front_matter
 from housecall.skills.skill import Origin, Reading, Skill
 from housecall.skills.spec import Knowledge, Spec
@@ -18,18 +19,18 @@ SPEC = "skill.yaml"
 MAX_FILE_BYTES = 1_000_000  # the specification advises 500 lines
 
 R = TypeVar("R", bound=Record)
-_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where PyYAML has it
+# Every value is read as text, and typed by its field: `1.10` must not become 1.1, nor `no` false.
+_Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # ten times as fast, where PyYAML has it
 
 
 def read_skill(folder: Path, origin: Origin) -> Skill:
     front_matter, guidance = split_front_matter(_text(folder, DOCUMENT))
     if front_matter is None:
         raise SkillError(f"{DOCUMENT} must start with its name and description between two `---` lines")
-    # Every value in a header is text, so `version: 1.10` must not become a number.
-    header = _parse(Header, "\n" + front_matter, DOCUMENT, yaml.BaseLoader)
+    header = _parse(Header, "\n" + front_matter, DOCUMENT)
     if header.name != folder.name:
         raise SkillError(f"{DOCUMENT}: the name {header.name!r} must equal the folder's, {folder.name!r}")
-    spec = _parse(Spec, _text(folder, SPEC), SPEC, _Loader)
+    spec = _parse(Spec, _text(folder, SPEC), SPEC)
     return Skill(
         name=header.name,
         description=header.description.strip(),
@@ -60,9 +61,12 @@ def _text(folder: Path, name: str) -> str:
         raise SkillError(f"{name} cannot be read: {error.strerror}") from None
 
 
-def _parse(model: type[R], text: str, name: str, loader: Any) -> R:
+def _parse(model: type[R], text: str, name: str) -> R:
     try:
-        content = yaml.load(text, loader)
+        check_size(text)
+        content = yaml.load(text, _Loader)
+    except TooLargeError as error:
+        raise SkillError(f"{name}: {error}") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
@@ -78,7 +82,7 @@ def _parse(model: type[R], text: str, name: str, loader: Any) -> R:
 
 def _look_up(folder: Path, wanted: Knowledge) -> Reading:
     # Passages end up in reports, so a shared Skill must not be able to quote any file on the machine.
-    if not (folder / wanted.file).resolve().is_relative_to(folder.resolve()):
+    if "\0" in wanted.file or not (folder / wanted.file).resolve().is_relative_to(folder.resolve()):
         raise SkillError(f"{SPEC}: knowledge file {wanted.file!r} lies outside the Skill's folder")
     _, body = split_front_matter(_text(folder, wanted.file))
     text = section(body, wanted.section) if wanted.section else body

@@ -16,11 +16,8 @@ class Matched:
 
 
 def match_skills(skills: Iterable[Skill], event: Event) -> list[Matched]:
-    """Every Skill that fits, except that one gives way to a fitting Skill that extends it."""
     reasons = [(skill, _why(skill.match or Match(), event)) for skill in skills if skill.enabled]
-    matched = [Matched(skill, why) for skill, why in reasons if why]
-    extended = {each.skill.extends for each in matched if each.skill.extends != each.skill.name}
-    return [each for each in matched if each.skill.name not in extended]
+    return [Matched(skill, why) for skill, why in reasons if why]
 
 
 def _why(match: Match, event: Event) -> str | None:

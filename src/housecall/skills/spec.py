@@ -10,9 +10,14 @@ from housecall.core.records import Record
 
 
 def _listed(value: object) -> object:
-    """Let one pattern stand for a list of one, and `8080` for "8080"."""
-    items = value if isinstance(value, list | tuple) else [value]
-    return [str(item) if type(item) in (int, float) else item for item in items]
+    """Let one text stand for a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+def _known_format(value: object) -> int:
+    if str(value) != "1":
+        raise ValueError("this release reads format 1 only; a higher one needs a newer Housecall")
+    return 1
 
 
 # Case-insensitive globs, of which one must fit. None at all fits everything. Globs, unlike regular expressions,
@@ -61,6 +66,7 @@ class Check(Record):
     weight: float = Field(ge=0, le=1)  # how far a fact of full strength points at its component
     summary: str = Field(min_length=1)
     next: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    lead: bool = False  # worth a look, but never enough to be called the cause
     blame: str | None = None  # the component at fault, when it is not the fact's own
 
 
@@ -73,7 +79,7 @@ class Knowledge(Record):
 
 
 class Spec(Record):
-    format: Literal[1]
+    format: Annotated[Literal[1], BeforeValidator(_known_format)]
     extends: str | None = None  # a Skill whose calls, checks and knowledge this one starts from
     enabled: bool = True
     match: Match | None = None  # None: that of the Skill extended, or every event

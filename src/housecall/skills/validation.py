@@ -69,7 +69,7 @@ def _details(condition: Condition) -> set[str]:
 
 def _unknown(what: str, name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    if near := get_close_matches(name, choices, n=2):
+    if near := get_close_matches(name, choices, n=2, cutoff=0.75):
         return f"no {what} {name!r}; did you mean {' or '.join(near)}?"
     if len(choices) > 12:
         return f"no {what} {name!r}; `housecall skills catalogue` lists what there is"

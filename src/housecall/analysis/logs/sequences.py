@@ -10,7 +10,7 @@ import polars as pl
 
 from housecall.analysis import wording
 from housecall.analysis.contrasts import share_rise
-from housecall.analysis.logs.templates import IS_TROUBLE
+from housecall.analysis.logs.severity import IS_TROUBLE
 from housecall.analysis.numbers import FAINTEST
 from housecall.analysis.periods import Periods
 from housecall.analysis.traces.tree import SPAN_KEY, TRACE_KEY

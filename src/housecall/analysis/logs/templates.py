@@ -2,9 +2,6 @@
 
 import polars as pl
 
-IS_ERROR = pl.col("level").is_in(["error", "fatal"]).fill_null(False)
-IS_TROUBLE = pl.col("level").is_in(["warn", "error", "fatal"]).fill_null(False)
-
 HEAD = 160  # characters; what tells statements apart comes early, and payloads come late
 MOST_WORDS = 14
 MOST_VARIANTS = 8  # a position that takes more words than this holds a value

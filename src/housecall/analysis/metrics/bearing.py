@@ -27,6 +27,8 @@ MISTIMED = 0.25  # what is left of a shift that began at another time
 UNFELT = 0.5  # for symptoms elsewhere of a sort that the alerting service does not show
 NOTABLE_PART = 0.04  # of the alerting service's added latency; small, since one request may make dozens of calls
 OVER = 0.75  # with no time given, trouble that goes on comes before trouble that is over
+COVERS = 0.7  # of the incident; a shift that ends sooner loses strength
+OUTLASTED = 0.5  # and keeps at least this, since a burst can leave a backlog behind
 HEADROOM = 0.3  # for a rise in a resource whose share of its limit stays low
 
 _DIGITS = re.compile(r"\d+")
@@ -57,6 +59,9 @@ def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
         moments.append(panel.grid.seconds[shifts.start[leading]])
     if moments:
         strength = strength * _timing(panel, shifts, min(moments), max(moments))
+
+    if leading is not None and moved.any():
+        strength = strength * _staying_power(shifts, leading)
 
     notes = []
     if named and alerting.any() and not moved.any():
@@ -111,6 +116,13 @@ def _timing(panel: Panel, shifts: Shifts, earliest: float, latest: float) -> Arr
     lead = np.where(origin, lead, SYMPTOM_LEAD.total_seconds())
     miss = np.maximum((earliest - began) / (blur + lead), (began - latest) / (blur + LAG.total_seconds()))
     return np.asarray(np.maximum(np.exp(-(np.maximum(miss, 0) ** 4)), MISTIMED))
+
+
+def _staying_power(shifts: Shifts, leading: int) -> Array:
+    """What was over while the alert's signal went on for long is not what keeps it up."""
+    began, ended = shifts.start[leading], shifts.end[leading]
+    covered = (shifts.end - began + 1) / (ended - began + 1)
+    return np.where(shifts.eased, np.clip(covered / COVERS, OUTLASTED, 1), 1.0)
 
 
 def _felt(panel: Panel, shifts: Shifts, moved: Array, event: Event) -> Array:

@@ -11,19 +11,19 @@ import polars as pl
 from housecall.analysis import wording
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.bearing import weigh
-from housecall.analysis.metrics.grid import lay_out
+from housecall.analysis.metrics.grid import lay_out, usable
 from housecall.analysis.metrics.onset import choose_cut
 from housecall.analysis.metrics.series import Panel, Series, prepare
-from housecall.analysis.metrics.shifts import Shifts, find_shifts
-from housecall.analysis.metrics.silence import vanished
-from housecall.analysis.numbers import FAINTEST, Array
+from housecall.analysis.metrics.shifts import Cut, Shifts, find_shifts
+from housecall.analysis.metrics.silence import standing, vanished
+from housecall.analysis.numbers import FAINTEST, Array, mean, quantiles
 from housecall.analysis.periods import Episode, Periods, is_stale
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Window
 from housecall.core.report import Chart
 
-BUSIER = 0.125  # the strength from which CPU use is no longer called steady
+BUSIER = 1.25  # CPU use at this many times its usual, and above its earlier peaks, is no longer called steady
 CHART_POINTS = 120
 
 
@@ -40,6 +40,7 @@ class MetricStudy:
 
 
 def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
+    metrics, ids = usable(metrics)
     if metrics.is_empty():
         return MetricStudy()
     panel = prepare(lay_out(metrics, anchored=event.at is not None))
@@ -51,7 +52,7 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
         return MetricStudy(notes=["The metrics hold too few points to tell what is usual."])
     bearing = weigh(panel, shifts, event)
     rows = _best_rows(panel, shifts, bearing.strength)
-    cpu = _cpu_states(panel, shifts)
+    cpu = _cpu_rows(panel, shifts)
     gone = vanished(panel, cut.baseline_end)
     first = cut.start
     episode = next((Episode(fact.since, None) for fact in gone if fact.since), None)
@@ -68,7 +69,9 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
     for row in np.flatnonzero(panel.flags(measures.LATENCY) & shifts.judged):
         timed[panel.series[row].component].add(panel.series[row].name)
     return MetricStudy(
-        facts=[_fact(panel, shifts, row, float(bearing.strength[row]), cpu) for row in rows] + gone,
+        facts=[_fact(panel, shifts, row, float(bearing.strength[row]), cpu, cut) for row in rows]
+        + gone
+        + standing(panel, shifts),
         draw=draw,
         episode=episode,
         felt=bearing.felt,
@@ -78,7 +81,8 @@ def study_metrics(metrics: pl.DataFrame, event: Event) -> MetricStudy:
         ),
         timed=dict(timed),
         traffic=_traffic(panel, shifts),
-        notes=bearing.notes,
+        notes=bearing.notes
+        + [f"The metrics' label {name} was ignored: it differs on nearly every row." for name in ids],
     )
 
 
@@ -103,15 +107,23 @@ def _best_rows(panel: Panel, shifts: Shifts, strength: Array) -> list[int]:
     return list(best.values())
 
 
-def _cpu_states(panel: Panel, shifts: Shifts) -> dict[str, str]:
-    """Whether each component's CPU use rose. Slow and busy is another fault than slow and idle."""
-    rises: dict[str, float] = defaultdict(float)
-    for row in np.flatnonzero(panel.flags(measures.CPU, measures.THROTTLING) & shifts.judged):
-        rises[panel.series[row].service] = max(rises[panel.series[row].service], shifts.strength[row])
-    return {service: "higher" if rise >= BUSIER else "steady" for service, rise in rises.items()}
+def _cpu_rows(panel: Panel, shifts: Shifts) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row in np.flatnonzero(panel.flags(measures.CPU) & shifts.judged).tolist():
+        rows[panel.series[row].service].append(row)
+    return rows
 
 
-def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str, str]) -> Fact:
+def _cpu_state(panel: Panel, shifts: Shifts, row: int, cpu: list[int]) -> str:
+    """Whether the component's CPU use rose during a shift. Slow and busy is another fault than slow and idle."""
+    during = mean(panel.values[cpu, shifts.start[row] : shifts.end[row] + 1])
+    if not np.isfinite(during).any():
+        return "unmeasured"
+    (peak,) = quantiles(panel.values[cpu, : max(shifts.first[row], 1)], 0.9)
+    return "higher" if (during > np.fmax(BUSIER * shifts.usual[cpu], peak)).any() else "steady"
+
+
+def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str, list[int]], cut: Cut) -> Fact:
     series: Series = panel.series[row]
     usual, level = float(shifts.usual[row]), float(shifts.level[row])
     observed, expected = wording.number(level), wording.number(usual)
@@ -120,6 +132,8 @@ def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str
     factor = f" ({wording.number(level / usual)} times)" if usual > 0 and level >= 1.5 * usual else ""
     seen_by = f" (as {series.service} sees it)" if series.component != series.service else ""
     detail = f"{series.name}{seen_by} {direction} from {expected} to {observed}{factor}"
+    if not panel.seen[row, : cut.baseline_end].any():
+        detail += f"; this series is new, and so its past is {'that of its siblings' if usual else 'taken as 0'}"
     if recovery := _recovery(panel, shifts, row):
         detail += f", and eased at {recovery:%H:%M:%S} UTC"
     return Fact(
@@ -135,7 +149,7 @@ def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str
         details={
             "direction": direction,
             "shape": "climbing" if shifts.climbing[row] else "step",
-            "cpu": cpu.get(series.component, "unmeasured"),
+            "cpu": _cpu_state(panel, shifts, row, cpu.get(series.component, [])),
             "instance": series.labels.get("instance", ""),
         },
         evidence=(Evidence(source="metrics", query=series.selector, detail=detail, window=window),),
@@ -145,7 +159,7 @@ def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str
 def _chart(panel: Panel, shifts: Shifts, row: int) -> Chart:
     """The shift with enough of its past to judge it by."""
     count, first = len(panel.grid.times), int(shifts.first[row])
-    columns = np.flatnonzero(np.isfinite(panel.values[row]))
+    columns = np.flatnonzero(np.isfinite(panel.values[row]) & panel.seen[row])
     columns = columns[columns >= first - max(3 * (count - first), CHART_POINTS // 4)]
     columns = columns[:: -max(1, -(-len(columns) // CHART_POINTS))][::-1]
     series = panel.series[row]

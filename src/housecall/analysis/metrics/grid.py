@@ -15,6 +15,9 @@ FEWEST_COLUMNS = 60
 CELLS_PER_POINT = 8
 # Around an alert, this much time is kept even if dense samples must be averaged to fit it.
 KEPT_AROUND_ALERT = timedelta(minutes=90)
+ABSURD = 1e100  # no measurement is this large, and arithmetic on it overflows
+# A label with this many values, and fewer than this many points for each, is an id and would make every point a series.
+MANY_VALUES, FEWEST_POINTS = 1000, 4
 SAMPLED_SERIES = 200  # plenty to find the usual step
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -37,6 +40,15 @@ class Grid:
     @property
     def seconds(self) -> Array:
         return np.asarray((self.times - self.times[0]) / 1e6)
+
+
+def usable(metrics: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The table less its sentinel values and any label that is really an id, with the names of such labels."""
+    sane = metrics["value"].abs() < ABSURD
+    metrics = metrics if sane.all() else metrics.filter(sane)
+    labels = [name for name in metrics.columns if name not in METRICS]
+    ids = [name for name in labels if metrics[name].n_unique() > max(metrics.height // FEWEST_POINTS, MANY_VALUES)]
+    return metrics.drop(ids), ids
 
 
 def lay_out(metrics: pl.DataFrame, anchored: bool) -> Grid:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from housecall.core.facts import Role
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measure:
     name: str  # the fact's kind is metric.<name>
     role: Role
@@ -30,8 +30,11 @@ CALL_LATENCY = Measure("call_latency", "symptom", notable=2, cumulative=False)
 ERRORS = Measure("errors", "symptom", notable=3, negligible=0.05)
 SUCCESS = Measure("errors", "symptom", notable=3, cumulative=False, good_high=True)
 DOWN = Measure("down", "origin", notable=3, cumulative=False, good_high=True)
+NOT_READY = Measure("down", "origin", notable=2, negligible=0.3, cumulative=False)
+BUDGET = Measure("errors", "symptom", notable=2, cumulative=False, good_high=True)
 RESTARTS = Measure("restarts", "origin", notable=3, negligible=1e-4)
 CPU = Measure("cpu", "origin", notable=2)
+FREE_CPU = Measure("cpu", "origin", notable=3, good_high=True)
 THROTTLING = Measure("throttling", "origin", notable=3, negligible=0.05)
 MEMORY = Measure("memory", "origin", notable=1.5, cumulative=False)
 FREE_MEMORY = Measure("memory", "origin", notable=2, cumulative=False, good_high=True)
@@ -41,50 +44,54 @@ DISK_IO = Measure("disk_io", "origin", notable=5)
 PACKET_LOSS = Measure("packet_loss", "origin", notable=3, negligible=1)
 # Requests pile up in front of a slow dependency as readily as in a slow service.
 SATURATION = Measure("saturation", "symptom", notable=3, negligible=1, cumulative=False)
+SPARE = Measure("saturation", "symptom", notable=3, negligible=1, cumulative=False, good_high=True)
 TRAFFIC = Measure("traffic", "context", notable=2, either_way=True)
 VOLUME = Measure("volume", "context", notable=3, either_way=True)
 SETTING = Measure("setting", "context", notable=1.2, either_way=True, cumulative=False)
 OTHER = Measure("other", "symptom", notable=3, either_way=True)
 
-_FREE = r"(free|avail|available|remaining)"
+_FREE = r"(free|avail|available|remaining|idle|headroom)"
 _MEMORY = r"(mem|memory|rss|heap|ram|working set|swap)"
-_DISK = r"(disk|fs|filesystem|volume|storage|inodes?)"
-_TIME = r"(latency|latencies|duration|response time|resp time|elapsed|rtt|rt|mrt|delay|lat|ttfb|p\d\d+)"
 _USED = r"(usage|used|util\w*|percent|pct|ratio|of)"
+_DISK = rf"(disk|fs|filesystem|inodes?|(volume|storage) .*(bytes|space|{_USED}))"
+_TIME = r"(latency|latencies|duration|response time|resp time|elapsed|rtt|mrt|delay|lat|ttfb)"
+_MAYBE_TIME = r"(p\d\d+|rt|(requests?|response|query|processing|wait) (seconds|time|ms))"
+_CALLS = r"(client|outbound|outgoing|upstream|egress|dependency)"
+_LIMIT = r"(limits?|quota|capacity|allocatable|spec|desired|resource requests|cfs periods|max (fds|connections))"
+_POOLED = r"(pool|threads?|goroutines|fds|sockets?|connections?|conns|workers?)"
+_NETWORK = r"(packets?|receive|transmit|rx|tx|network|net)"
 
 # The first pattern that fits the name's words decides; None marks series that say nothing about health.
 _RULES: tuple[tuple[str, Measure | None], ...] = (
     (r"bucket$|created$|info$|timestamp|(start|boot|up) ?time|last seen|^time$|^scrape", None),
     (r"restarts?|oom\w*|crash\w*|evict\w* pods?", RESTARTS),
     (r"throttl\w*.* (cpu|cfs)|cfs throttl\w*|cpu .*throttl\w*|cpu cfs$", THROTTLING),
-    (
-        rf"^(?!.*\b{_USED}\b).*\b(limits?|quota|capacity|allocatable|spec|desired|resource requests|cfs periods)",
-        SETTING,
-    ),
-    (
-        r"retr?ans\w*|packets? (loss|lost|drop\w*|err\w*)|(receive|transmit|rx|tx|network|net) (drop\w*|err\w*)",
-        PACKET_LOSS,
-    ),
-    (rf"page ?faults?|pg\w*fault|{_MEMORY} failures|gc", VOLUME),
+    (rf"retr?ans\w*|packets? (loss|lost)|{_NETWORK} (drop|err)\w*", PACKET_LOSS),
+    (rf"page ?faults?|pg\w*fault|{_MEMORY} failures", VOLUME),
+    (rf"cpu .*{_FREE}|{_FREE} cpu", FREE_CPU),
+    (r"gc", OTHER),
+    (r"not ready|unready|unhealthy|(replicas|pods|hosts?) (unavailable|down)|unavailable (replicas|pods)", NOT_READY),
     (r"^up$|probe success|ready|healthy|(replicas|pods) available|available (replicas|pods)", DOWN),
-    (
-        r"err|errs|errors?|fail\w*|faults?|5 ?xx|exceptions?|timeouts?|rejected|unavailable|unhealthy",
-        ERRORS,
-    ),
+    (rf"budget .*{_FREE}|{_FREE} .*budget", BUDGET),
+    (rf"{_TIME} .*count", TRAFFIC),
+    (rf"{_CALLS} .*{_TIME}", CALL_LATENCY),
+    (_TIME, LATENCY),
+    (r"err|errs|errors?|fail\w*|faults?|5 ?xx|exceptions?|timeouts?|rejected|unavailable", ERRORS),
     (r"(success\w*|ok) (rate|ratio|percent|pct)|availability|^success$|apdex", SUCCESS),
-    (r"cpu .*idle|idle cpu", VOLUME),
+    (rf"^(?!.*\b{_USED}\b).*\b{_LIMIT}", SETTING),
     (r"cpu\w*|load ?(avg|average|1|5|15)|millicores", CPU),
     (rf"{_MEMORY} .*{_FREE}|{_FREE} {_MEMORY}|freeable", FREE_MEMORY),
     (rf"{_MEMORY} .*(cache\w*|buffers?)", VOLUME),
     (_MEMORY, MEMORY),
-    (rf"{_DISK} .*{_FREE}|{_FREE} {_DISK}", FREE_DISK),
-    (rf"iops|iowait|diskio|blkio|{_DISK} .*(io|reads?|writes?|written)", DISK_IO),
+    (rf"(?=.*\b{_FREE}\b).*\b{_DISK}|{_FREE} storage|volume .*{_FREE}", FREE_DISK),
+    (r"iops|iowait|diskio|blkio|(disk|fs|filesystem|volume|storage) .*(io|reads?|writes?|written)", DISK_IO),
     (_DISK, DISK),
-    (rf"{_TIME} .*count", TRAFFIC),
-    (rf"(client|outbound|outgoing|upstream|egress|dependency) .*{_TIME}", CALL_LATENCY),
-    (rf"{_TIME}|(requests?|response|query|processing|wait) (seconds|time|ms)", LATENCY),
-    (r"queue\w*|backlog|pending|waiting|in ?flight|in progress|saturation|lag|pool|busy|concurren\w+", SATURATION),
-    (r"threads?|goroutines|fds|sockets?|connections?|conns|active", SATURATION),
+    (rf"{_MAYBE_TIME} .*count", TRAFFIC),
+    (rf"{_CALLS} .*{_MAYBE_TIME}", CALL_LATENCY),
+    (_MAYBE_TIME, LATENCY),
+    (rf"{_POOLED} .*{_FREE}|{_FREE} {_POOLED}", SPARE),
+    (r"queue\w*|backlog|pending|waiting|in ?flight|in progress|saturation|lag|busy|concurren\w+|active", SATURATION),
+    (_POOLED, SATURATION),
     (r"bytes|network|net|packets?|receive\w*|transmit\w*|rx|tx|syscalls?", VOLUME),
     (r"requests?|reqs?|rps|qps|tps|ops|throughput|workload|load|traffic|calls|hits|invocations|handled", TRAFFIC),
 )
@@ -116,5 +123,13 @@ def is_ratio(metric: str) -> bool:
     return bool(re.search(r"\b(ratio|fraction|share|utili[sz]ation|util)\b", words(metric)))
 
 
-def is_named_counter(metric: str) -> bool:
-    return bool(re.search(r"\b(total|count|sum|restarts?)$", words(metric)))
+def is_gauge(metric: str) -> bool:
+    """Whether the name rules out a counter."""
+    return is_percent(metric) or is_ratio(metric) or bool(re.search(r"\b(rate|per|cores|[rq]ps)\b", words(metric)))
+
+
+def rises_for_counter(metric: str) -> int | None:
+    """How many rises, with no fall, confirm that a metric named like a counter is one. None for other names."""
+    last = words(metric).rpartition(" ")[2]
+    # Gauges are called counts too, and one that steps up once has not fallen either.
+    return {"total": 1, "restart": 1, "restarts": 1, "count": 3, "sum": 3}.get(last)

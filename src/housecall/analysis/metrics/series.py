@@ -1,28 +1,30 @@
 """Make series comparable: counters become rates, and values become factors of change in which up is bad."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from housecall.analysis.metrics import measures
+from housecall.analysis.metrics.counters import to_rates
 from housecall.analysis.metrics.grid import Grid
 from housecall.analysis.metrics.measures import Measure
-from housecall.analysis.numbers import Array, mean, median, quantiles
+from housecall.analysis.numbers import Array, groups, mean, median, quantiles
 
 # Labels that tell replicas apart. A new replica has no past, and is compared with its siblings'.
 REPLICA_LABELS = frozenset({"instance", "pod", "pod_name", "version", "host", "hostname", "node", "id", "uid"})
+_NEGATED = {"false", "unknown"}
 _STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
 _FAILURE = re.compile(r"5(\d\d|xx)|.*(error|fail|timeout|unavailable|internal|deadline).*", re.IGNORECASE)
 
 NEGLIGIBLE_SHARE = 0.003  # of requests failing: about what a 99.7% objective allows
+NEGLIGIBLE_ROOM, ROOM_WEIGHT = 0.03, 0.5
 NEGLIGIBLE_USE = 0.1  # of a limit: going from 1% to 5% of it is no fivefold trouble
 # A change must also be large beside what the same metric shows on other services: 1 ms to 3 ms is not news.
 PEER_SHARE = {measures.CPU: 0.5, measures.MEMORY: 0.25}
 USUAL_PEER_SHARE = 0.1
-_RESOURCES = (measures.CPU, measures.MEMORY, measures.DISK)
+NEGLIGIBLE_DISK_BYTES = 2e6  # a second: any disk does this without trying
+MOST_OPERATIONS = 1e5  # a second; a disk metric that goes higher counts bytes
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def prepare(grid: Grid) -> Panel:
     useful = np.array([series is not None for series in described], dtype=bool)
     values = grid.values[useful]
     seen = np.isfinite(values)
-    series, values = _rates([each for each in described if each], values, grid.seconds)
+    series = [each for each in described if each]
+    counted = to_rates(values, grid.seconds, [each.metric for each in series], [each.measure for each in series])
+    series = [_derive(each, "rate") if is_rate else each for each, is_rate in zip(series, counted, strict=True)]
     series = _means(series, values)
     _fill_pasts(series, values, seen)
     badness, full = _badness(series, values)
@@ -91,40 +95,11 @@ def _describe(key: dict[str, str]) -> Series | None:
         measure = measures.ERRORS
     elif measure is measures.CALL_LATENCY and labels.get("callee"):
         measure = measures.LATENCY
+    elif measure is measures.DOWN and _NEGATED & {labels.get(name, "").lower() for name in ("condition", "status")}:
+        measure = measures.NOT_READY
     elif measure is measures.CPU and labels.get("mode") == "idle":
         measure = measures.VOLUME
     return Series(service, metric, labels, measure) if measure else None
-
-
-def _rates(series: list[Series], values: Array, seconds: Array) -> tuple[list[Series], Array]:
-    """A name alone does not make a counter, because exports of `rate(x_total)` keep the name: the values decide."""
-    columns = np.arange(values.shape[1])
-    latest = np.maximum.accumulate(np.where(np.isfinite(values), columns, 0), axis=1)
-    previous = np.pad(latest[:, :-1], ((0, 0), (1, 0)))
-    rise = values - np.take_along_axis(values, previous, axis=1)
-    rise[:, 0] = np.nan
-    steps, ups, downs = np.isfinite(rise).sum(axis=1), (rise > 0).sum(axis=1), (rise < 0).sum(axis=1)
-    resets = ((rise < 0) & (values < -rise)).sum(axis=1)  # fell to under half
-    never_falls = (downs == resets) & (resets <= np.maximum(1, steps // 20)) & (ups > resets)
-
-    named = np.array([measures.is_named_counter(each.metric) for each in series], dtype=bool)
-    may_be = np.array([each.measure.cumulative for each in series], dtype=bool)
-    flat = (ups == 0) & (downs == 0)
-    always_rises = (steps >= 10) & (ups >= 0.9 * steps)
-    shown = never_falls & (named | (may_be & always_rises))
-    counter = np.zeros(len(series), dtype=bool)
-    for rows in _groups([each.metric for each in series]):
-        # One metric is one type: its idle series are counters too, and one rising gauge among many is not.
-        moving = ~flat[rows]
-        is_total = may_be[rows[0]] or series[rows[0]].metric.endswith("_sum")
-        counter[rows] = is_total and shown[rows].sum() > 0.7 * moving.sum()
-
-    elapsed = np.maximum(seconds - seconds[previous[counter]], 1e-6)
-    values[counter] = np.where(rise[counter] < 0, values[counter], rise[counter]) / elapsed
-    values[counter] = np.where(np.isfinite(rise[counter]), values[counter], np.nan)
-    return [
-        _derive(each, "rate") if is_counter else each for each, is_counter in zip(series, counter, strict=True)
-    ], values
 
 
 def _derive(series: Series, how: str, metric: str | None = None) -> Series:
@@ -153,20 +128,25 @@ def _fill_pasts(series: list[Series], values: Array, seen: Array) -> None:
         (each.service, each.metric, *(item for item in each.labels.items() if item[0] not in REPLICA_LABELS))
         for each in series
     ]
-    for rows in _groups(kin):
+    for rows in groups(kin):
         if len(rows) > 1 and unborn[rows].any():
             values[rows] = np.where(unborn[rows], median(values[rows].T), values[rows])
     # A count of failures often has no series until the first failure.
-    for rows in _groups([each.service for each in series]):
-        failures = [row for row in rows if series[row].measure is measures.ERRORS]
+    for rows in groups([each.service for each in series]):
+        failures = [row for row in rows if _counts_failures(series[row])]
         absent = unborn[failures] & np.isnan(values[failures]) & seen[rows].any(axis=0)
         values[failures] = np.where(absent, 0, values[failures])
+
+
+def _counts_failures(series: Series) -> bool:
+    by_status = any(map(_STATUS_LABEL.search, series.labels))
+    return series.measure is measures.ERRORS and (series.derived == "rate" or by_status)
 
 
 def _badness(series: list[Series], values: Array) -> tuple[Array, Array]:
     badness, full = np.empty_like(values), np.full(len(series), np.nan)
     lowest, typical, highest = quantiles(np.abs(values), 0.25, 0.5, 1.0)
-    for rows in _groups([(each.metric, each.measure.name) for each in series]):
+    for rows in groups([(each.metric, each.measure) for each in series]):
         metric, measure, amounts = series[rows[0]].metric, series[rows[0]].measure, values[rows]
         peak = float(np.nan_to_num(highest[rows]).max())
         whole = _whole(metric, measure, peak)
@@ -175,17 +155,25 @@ def _badness(series: list[Series], values: Array) -> tuple[Array, Array]:
         elif measure is measures.DOWN:
             amounts, floor = 1 - amounts / np.maximum(highest[rows, None], 1e-9), np.array(NEGLIGIBLE_USE / 2)
         elif whole and measure is measures.ERRORS:
-            floor = np.array(NEGLIGIBLE_SHARE * whole)
-        elif whole and measure in _RESOURCES:
+            floor, full[rows] = np.array(NEGLIGIBLE_SHARE * whole), whole
+        elif whole and measure in (measures.CPU, measures.MEMORY, measures.DISK):
             floor, full[rows] = np.array(NEGLIGIBLE_USE * whole), whole
         else:
             peers = PEER_SHARE.get(measure, USUAL_PEER_SHARE) * _peer_level(measure, lowest[rows])
             # Where everything is zero, the series' own peak is the only scale that there is.
             scale = np.where(typical[rows] > 0, 0.01 * typical[rows], 0.05 * peak)
-            floor = np.fmax(max(measure.negligible, peers, 1e-12), scale)[:, None]
+            floor = np.fmax(max(_negligible(measure, peak), peers, 1e-12), scale)[:, None]
         direction = -1 if measure.good_high and measure not in (measures.SUCCESS, measures.DOWN) else 1
         badness[rows] = direction * np.sign(amounts) * np.log1p(np.abs(amounts) / floor)
+        if whole and measure in (measures.MEMORY, measures.DISK):
+            # The room that is left counts too: from 88% to 100% is a small rise, and the end of the disk.
+            badness[rows] -= ROOM_WEIGHT * np.log(np.maximum(1 - amounts / whole, 0) + NEGLIGIBLE_ROOM)
     return badness, full
+
+
+def _negligible(measure: Measure, peak: float) -> float:
+    in_bytes = measure is measures.DISK_IO and peak > MOST_OPERATIONS
+    return NEGLIGIBLE_DISK_BYTES if in_bytes else measure.negligible
 
 
 def _peer_level(measure: Measure, levels: Array) -> float:
@@ -201,10 +189,3 @@ def _whole(metric: str, measure: Measure, peak: float) -> float | None:
     if measures.is_ratio(metric) or measure is measures.SUCCESS or error_rate:
         return 1.0 if peak <= 1.5 else 100.0
     return None
-
-
-def _groups(keys: Sequence[Hashable]) -> list[list[int]]:
-    rows: dict[Hashable, list[int]] = defaultdict(list)
-    for row, key in enumerate(keys):
-        rows[key].append(row)
-    return list(rows.values())

@@ -15,7 +15,10 @@ SHORT_BASELINE_SPREAD = 0.4  # divided by the number of points: few points under
 LASTING_SHARE = 0.15  # of the time under study, for which a level must hold
 LASTING_SECONDS = 120  # ... or this long, so that a short incident in a long window still counts
 FEWEST_CALM_POINTS = 3
+SHORT_BASELINE = 0.25  # of all columns
+FEWEST_TEETH = 2
 NEARLY_FULL = 0.85
+_FILLING = (measures.MEMORY, measures.FREE_MEMORY, measures.DISK, measures.FREE_DISK)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
     baseline = panel.badness[:, :baseline_end]
     points = np.isfinite(baseline).sum(axis=1)
     low_tail, low, centre, high, high_tail = quantiles(baseline, 0.05, 0.25, 0.5, 0.75, 0.95)
+    # A resource that climbs through the baseline too has no usual level. It is measured from its first points.
+    ramp = (
+        panel.flags(*_FILLING) & _climbs(baseline) & _climbs(panel.badness) & _climbs(panel.badness[:, baseline_end:])
+    )
+    centre = np.where(ramp, _edge(panel.badness), centre)
     excess = panel.badness - centre[:, None]
 
     blocks = _block_levels(panel, excess[:, cut:])
@@ -60,7 +68,11 @@ def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
 
     # The tail counts too: a series that often spikes must spike higher than usual to be news.
     tail = np.where(rose, high_tail - centre, centre - low_tail) / 1.645
-    body = np.fmax((high - low) / 1.349, LEAST_SPREAD + SHORT_BASELINE_SPREAD / np.maximum(points, 1))
+    jitter = median(np.abs(np.diff(baseline, axis=1)))
+    tail = np.where(ramp, 0, tail)
+    body = np.fmax(
+        np.where(ramp, 3 * jitter, (high - low) / 1.349), LEAST_SPREAD + SHORT_BASELINE_SPREAD / np.maximum(points, 1)
+    )
     spread = np.fmax(body, tail)
 
     start, end = _best_stretch(excess, height, cut)
@@ -71,6 +83,10 @@ def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
     values = np.where(inside, panel.values, np.nan)
     level = np.where(panel.flags(measures.ERRORS, measures.RESTARTS), mean(values), median(values))
 
+    if baseline_end < SHORT_BASELINE * excess.shape[1]:
+        # So short a baseline may hold only the trough of a collector's sawtooth, and then proves nothing.
+        falls = (np.diff(excess, axis=1) < -height[:, None] / 2).sum(axis=1)
+        height = np.where(panel.flags(*_FILLING) & (falls >= FEWEST_TEETH), 0, height)
     size = grade(height, panel.notable)
     nearly_full = level >= NEARLY_FULL * panel.full  # bad however often it has happened before
     size = np.where(nearly_full, np.sqrt(size), size)
@@ -85,8 +101,9 @@ def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
     since_end = np.where(columns > end[:, None], excess, np.nan)
     calm_points = np.isfinite(since_end).sum(axis=1)
     eased = (calm_points >= np.maximum(FEWEST_CALM_POINTS, length // 4)) & (quantiles(since_end, 0.9)[0] < height / 2)
-    usual = median(panel.values[:, :baseline_end])
-    climbing = _climbs(np.where(columns >= first[:, None], panel.values, np.nan))
+    usual = np.where(ramp, _edge(panel.values), median(panel.values[:, :baseline_end]))
+    climbing = ramp | _climbs(np.where(columns >= first[:, None], panel.badness, np.nan))
+    level = np.where(climbing, _edge(values[:, ::-1]), level)  # where it has got to, not where it was half-way
     return Shifts(
         strength, rose, start, first, end, eased, usual, level, np.exp(np.clip(height, 0.01, 100)), climbing, judged
     )
@@ -117,10 +134,15 @@ def _best_stretch(excess: Array, height: Array, cut: int) -> tuple[Array, Array]
     return start, end
 
 
+def _edge(values: Array) -> Array:
+    """The median of the first three points."""
+    return median(np.where(np.cumsum(np.isfinite(values), axis=1) <= 3, values, np.nan))
+
+
 def _climbs(values: Array) -> Array:
     """Whether each third of the points is clearly above the one before."""
     known = np.isfinite(values)
     count = known.sum(axis=1, keepdims=True)
     third = (np.cumsum(known, axis=1) - 1) * 3 // np.maximum(count, 1)
     early, middle, late = (mean(np.where(third == part, values, np.nan)) for part in range(3))
-    return np.asarray((count[:, 0] >= 6) & (np.minimum(middle - early, late - middle) > 0.25 * abs(late - early)))
+    return np.asarray((count[:, 0] >= 6) & (np.minimum(middle - early, late - middle) > 0.2 * abs(late - early)))

@@ -8,12 +8,14 @@ from housecall.analysis import wording
 from housecall.analysis.contrasts import rate_change, share_rise, tally
 from housecall.analysis.numbers import FAINTEST
 from housecall.analysis.periods import Periods
+from housecall.analysis.traces.delays import LEAST_SLOWDOWN_MS, SLOW_FACTOR
 from housecall.core.facts import Evidence, Fact
 
 NOTABLE_SIGMAS = 3.0
 NOTABLE_SHARE = 0.03  # a few percent of requests failing pages most teams
 NOTABLE_FACTOR = 3.0  # in calls per request
 NOTABLE_CALL_SIGMAS = 6.0  # calls come in bunches, so their counts vary more than the test assumes
+MOSTLY, FEWEST_FAILURES = 0.5, 20  # from here on, failures that are not new still rule out health
 ONE_CALLEE = 0.9  # the share of an operation's calls that must go to one service for it to stand for that service
 
 
@@ -22,10 +24,17 @@ def failure_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
     facts = [_calls_fact(row, periods) for row in _call_rates(tree).to_dicts()]
     if not tree["failed"].any():
         return facts
-    spans = tree.select("service", "place", "after", "start", "is_call", "is_leaf", "failed", "failed_first")
+    spans = tree.select(
+        "service", "place", "after", "start", "is_call", "is_leaf", "failed", "failed_first", "duration_ms", "self_ms"
+    )
     spans = spans.join(_callees(tree), on=["service", "place"], how="left")
     work = spans.filter(~pl.col("is_call"), pl.col("calls_out").is_null())
-    facts += [_errors_fact(row, periods) for row in _rises(work, ["service", "place"], pl.col("failed_first"))]
+    # A span that gave up on a slow child has failed above a child that did not, and is still a victim.
+    usual = pl.col("duration_ms").filter(~pl.col("after")).quantile(0.9).over("service", "place")
+    gave_up = pl.col("duration_ms") - pl.col("self_ms") > SLOW_FACTOR * usual + LEAST_SLOWDOWN_MS
+    work = work.with_columns(started=pl.col("failed_first") & ~gave_up.fill_null(False))
+    facts += [_errors_fact(row, periods) for row in _rises(work, ["service", "place"], pl.col("started"))]
+    facts += [_standing_fact(row, periods) for row in _always_failing(work)]
     lost = _rises(spans.drop_nulls("callee"), ["callee", "service"], pl.col("is_leaf") & pl.col("failed"))
     return facts + [_unanswered_fact(row, periods) for row in lost]
 
@@ -59,6 +68,15 @@ def _rises(spans: pl.DataFrame, keys: list[str], hit: pl.Expr) -> list[dict[str,
     )
 
 
+def _always_failing(spans: pl.DataFrame) -> list[dict[str, Any]]:
+    shares = (pl.col(f"hits_{period}") >= MOSTLY * pl.col(period) for period in ("before", "now"))
+    table = spans.group_by("service", "place").agg(**tally(pl.col("failed_first")))
+    table = table.filter(
+        *shares, pl.col("hits_before") + pl.col("hits_now") >= FEWEST_FAILURES, pl.col("before") > 0, pl.col("now") > 0
+    )
+    return table.sort("service", "place").unique("service", keep="first", maintain_order=True).to_dicts()
+
+
 def _call_rates(tree: pl.DataFrame) -> pl.DataFrame:
     """Calls to each callee per request to the caller. Retry storms, lost caches and new dependencies show here."""
     after = pl.col("after")
@@ -74,6 +92,10 @@ def _errors_fact(row: dict[str, Any], periods: Periods) -> Fact:
     query = f'service="{row["service"]}" operation="{row["place"]}"'
     shares = _shares(row, query, "failed with no failed child", periods)
     return Fact(component=row["service"], role="origin", kind="trace.errors", field=row["place"], **shares)
+
+
+def _standing_fact(row: dict[str, Any], periods: Periods) -> Fact:
+    return _errors_fact(row | {"strength": 1, "since": None}, periods).model_copy(update={"kind": "trace.standing"})
 
 
 def _unanswered_fact(row: dict[str, Any], periods: Periods) -> Fact:

@@ -39,9 +39,31 @@ checks:
     weight: 0.35
     summary: "A warning in {component} rose from {expected} to {observed}: {line}"
     next: Read the first of these lines in {component}, with the lines around it.
+  - id: calls-fail
+    when: {kind: log.relayed}
+    weight: 0.4
+    lead: true
+    summary: "Calls that {component} makes are failing, {observed}: {line}"
+    next: &look-below
+      - Check the dependency that the line names, and the network between it and {component}.
+  - id: hurt-by-its-calls
+    when: {kind: [metric.errors, metric.latency, trace.errors, log.sequence], min_strength: 0.3}
+    also:
+      - {kind: log.relayed, details: {severity: error}, min_strength: 0.6}
+    weight: 0.7
+    lead: true
+    summary: >-
+      {component} is in trouble as its own calls fail, which points at a dependency or the network: {also.line}
+    next: *look-below
+  - id: unreachable
+    when: {kind: log.named, details: {state: unreachable}}
+    weight: 0.6
+    summary: "{caller} cannot reach {component}, {observed}: {line}"
+    next: Check that {component} is up, and that {caller} has its right address.
   - id: named
-    when: {kind: log.named}
-    weight: 0.55
+    when: {kind: log.named, details: {state: unknown}}
+    weight: 0.4
+    lead: true
     summary: "{caller} logs trouble that names {component}, {observed}: {line}"
     next: Check that {component} is up, and that {caller} can reach it.
   - id: gone
@@ -52,5 +74,6 @@ checks:
   - id: standing-error
     when: {kind: log.standing}
     weight: 0.3
-    summary: "{component} logs this error ({observed} in all), and there is no baseline to say if that is new: {line}"
+    lead: true
+    summary: "{component} logs this error ({observed} in all), though the data does not show it to be new: {line}"
     next: Add logs from before the trouble, with timestamps, to tell new errors from routine ones.

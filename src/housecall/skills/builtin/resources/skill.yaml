@@ -13,9 +13,21 @@ checks:
     unless:
       - &more-traffic {kind: metric.traffic, details: {direction: rose}, min_strength: 0.4}
     weight: 0.9
-    summary: "{component} uses more CPU: {field} rose from {expected} to {observed}."
+    summary: "{component} uses more CPU: {field} {direction} from {expected} to {observed}."
     next:
       - Find the busy process or thread in {component}, with a profile if you can.
+      - To buy time, give {component} more CPU or more replicas.
+  - id: cpu-and-backlog
+    when: {kind: metric.cpu, min_strength: 0.5}
+    also:
+      - {kind: metric.saturation, min_strength: 0.7}
+    unless: [*more-traffic]
+    weight: 0.9
+    summary: >-
+      {component} uses more CPU as things pile up in it: {field} rose from {expected} to {observed}, and
+      {also.field} from {also.expected} to {also.observed}.
+    next:
+      - Find the busy process or thread in {component}, and what holds {also.field} up.
       - To buy time, give {component} more CPU or more replicas.
   - id: cpu-throttled
     when: {kind: metric.throttling}
@@ -36,7 +48,7 @@ checks:
   - id: memory-leak
     when: {kind: metric.memory, details: {shape: climbing}}
     weight: 0.9
-    summary: "Memory use of {component} keeps climbing, as in a leak: {field} rose from {expected} to {observed}."
+    summary: "Memory use of {component} keeps climbing, as in a leak: {field} {direction} from {expected} to {observed}."
     next:
       - Take a heap dump of {component}, then restart it to buy time.
       - Check what changed in {component} before the climb began.
@@ -45,6 +57,23 @@ checks:
     weight: 0.8
     summary: "{component} uses more memory: {field} {direction} from {expected} to {observed}."
     next: Compare the memory use of {component} with its limit, and find what holds it.
+  - id: memory-and-cpu
+    when: {kind: metric.memory, details: {shape: step}, min_strength: 0.5}
+    also:
+      - &more-cpu {kind: metric.cpu, min_strength: 0.4}
+    weight: 0.9
+    summary: >-
+      {component} uses more memory, and more CPU with it: {field} {direction} from {expected} to {observed}, and
+      {also.field} rose from {also.expected} to {also.observed}.
+    next: Find the process or request in {component} that holds the memory, and compare its use with the limit.
+  - id: disk-io-and-cpu
+    when: {kind: metric.disk_io, min_strength: 0.5}
+    also: [*more-cpu]
+    weight: 0.9
+    summary: >-
+      {component} uses its disk harder, and more CPU with it: {field} rose from {expected} to {observed}, and
+      {also.field} from {also.expected} to {also.observed}.
+    next: Find the process in {component} that reads or writes so much.
   - id: disk
     when: {kind: metric.disk}
     weight: 0.8

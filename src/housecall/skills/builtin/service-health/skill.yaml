@@ -12,8 +12,8 @@ checks:
     when: {kind: metric.latency, details: {cpu: steady}}
     weight: 0.7
     summary: >-
-      {component} slowed: {field} rose from {expected} to {observed} with no rise in its CPU use, so it is
-      waiting, on the network or on something unmeasured.
+      {component} slowed: {field} rose from {expected} to {observed} with little or no rise in its CPU use, so it
+      is likely waiting, on the network or on something unmeasured.
     next:
       - Open a slow trace of {component} to see what it waits for.
       - Compare round-trip times to {component} with those to its neighbours.
@@ -39,7 +39,7 @@ checks:
   - id: queueing
     when: {kind: metric.saturation}
     weight: 0.55
-    summary: "Work is piling up in {component}: {field} rose from {expected} to {observed}."
+    summary: "Work is piling up in {component}: {field} {direction} from {expected} to {observed}."
     next: Check whether {component} gets more work than before, or finishes it more slowly.
   - id: overloaded
     when: {kind: [metric.saturation, metric.latency], min_strength: 0.5}
@@ -55,7 +55,7 @@ checks:
   - id: down
     when: {kind: metric.down}
     weight: 0.9
-    summary: "{component} is down or not ready: {field} fell from {expected} to {observed}."
+    summary: "{component} is down or not ready: {field} {direction} from {expected} to {observed}."
     next: Check whether the instances of {component} are running, and read their last lines.
   - id: restarting
     when: {kind: metric.restarts}
@@ -77,6 +77,18 @@ checks:
     weight: 0.15
     summary: "{component} gets less traffic: {field} fell from {expected} to {observed}."
     next: Check whether the callers of {component} can still reach it.
+  - id: traffic-stopped
+    when: {kind: metric.traffic, observed: "0", min_strength: 0.7}
+    weight: 0.35
+    lead: true
+    summary: "Traffic to {component} has stopped: {field} fell from {expected} to 0."
+    next: Check whether the callers of {component} can still reach it.
+  - id: standing
+    when: {kind: metric.standing}
+    weight: 0.26
+    lead: true
+    summary: "{field} of {component} is at {observed}, and has been since before the data begins."
+    next: Check whether {field} of {component} is expected to be {observed}.
   - id: unusual
     when: {kind: metric.other}
     weight: 0.4

@@ -45,3 +45,9 @@ checks:
     weight: 0.25
     summary: "{component} calls {field} far less: {observed} times a request, against {expected} before."
     next: Check whether {component} fails or returns before it makes this call.
+  - id: always-failing
+    when: {kind: trace.standing}
+    weight: 0.26
+    lead: true
+    summary: "{observed} of {field} in {component} fail, and {expected} did before."
+    next: Check whether {field} in {component} is expected to fail. If not, add spans from before it began.

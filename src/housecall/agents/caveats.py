@@ -1,0 +1,43 @@
+"""Signs that the data is not what its user takes it for."""
+
+from datetime import datetime
+
+from housecall.analysis.periods import STALE
+from housecall.analysis.study import Study
+from housecall.analysis.wording import listing
+from housecall.core.bundle import Bundle
+from housecall.core.catalogue import AFTER
+from housecall.core.events import Event
+
+
+def uncovered(bundle: Bundle, event: Event) -> list[str]:
+    """A warning for each table that has rows, but none near the event. The usual reason is a wrong time zone."""
+    signals, moment = bundle.signals, event.at or bundle.now
+    tables = {"metrics": signals.metrics["time"], "spans": signals.spans["start"]}
+    # A cluster's logs are read however old they are, and with no alert a log may just be quiet.
+    if event.at and not signals.cluster:
+        tables["logs"] = signals.logs["time"]
+    warnings = []
+    for name, times in tables.items():
+        first, last = times.min(), times.max()
+        if not (moment and isinstance(first, datetime) and isinstance(last, datetime)):
+            continue
+        if moment - last > STALE or first - moment > AFTER:
+            warnings.append(
+                f"The {name} table runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, and so does not "
+                f"cover {moment:%Y-%m-%d %H:%M} UTC. Times with no offset are read as UTC."
+            )
+    return warnings
+
+
+def misnamed(study: Study, event: Event) -> list[str]:
+    """Names are matched exactly, so one that is spelt two ways is two components."""
+    if not study.services:
+        return []
+    mapped = {name for edge in study.graph.edges for name in edge}
+    known, warnings = listing(sorted(study.services)), []
+    if event.service and event.service not in study.services | mapped:
+        warnings.append(f"The data has no service {event.service}; it has {known}.")
+    if mapped and mapped.isdisjoint(study.services):
+        warnings.append(f"The call graph names {listing(sorted(mapped))}, not {known}. Names must match exactly.")
+    return warnings
