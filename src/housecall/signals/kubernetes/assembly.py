@@ -85,6 +85,8 @@ def _is_live(tree: Tree) -> bool:
 def _join(sightings: Sequence[Sighting], usual: Usual, live: bool) -> list[tuple[Tree, str]]:
     joined: dict[tuple[str, ...], tuple[Json, str]] = {}
     for sighting in sorted(sightings, key=lambda sighting: sighting.form):
+        if sighting.command and not live:
+            continue
         for found in sighting.objects:
             tree = Tree(found)
             kind = tree["kind"].text

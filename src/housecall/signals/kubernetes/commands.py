@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass
+from functools import lru_cache
 
 from housecall.signals.kubernetes.tree import UnreadableError
 
@@ -67,6 +68,7 @@ class Systemctl:
     host: str
 
 
+@lru_cache(maxsize=256)  # asked of every row and object
 def kind_named(word: str) -> str | None:
     """The kind that `po`, `pods` or `deployment.apps` stands for. A custom resource may share a name, not a group."""
     name, _, group = word.lower().partition(".")

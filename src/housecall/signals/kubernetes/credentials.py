@@ -55,7 +55,10 @@ def secret_values(secret: Tree) -> dict[str, str]:
 
 
 def credentials_in(document: Tree) -> Iterator[str]:
-    if document["kind"].text == "Secret":
+    kind = document["kind"].text
+    if kind == "Event":
+        return  # there are thousands, and they hold no settings
+    if kind == "Secret":
         encoded = document["data"].mapping
         for key, value in secret_values(document).items():
             if is_secret_name(key) or not (place_in(key, value) or _PLAIN_KEY.search(key)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 from housecall.signals.kubernetes.tree import Json
 
@@ -21,6 +22,7 @@ def shown(text: str) -> str:
     return "" if text.startswith(("<none>", "<unset>", "<unknown>", "<nil>", "<pending>")) else text
 
 
+@lru_cache(maxsize=1024)  # thousands of events share a few ages
 def seconds(text: str) -> int | None:
     """Read an age as `kubectl` (4m55s) or systemd (1 day 4h) writes it."""
     parts = re.findall(r"(?<!\d)(\d{1,9}) ?(month|ms|[ywdhms])", text)

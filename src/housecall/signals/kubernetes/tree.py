@@ -13,20 +13,22 @@ from housecall.core.times import parse_time
 PRINTED = "printed"
 
 Json = dict[str, Any]
+_NUMBER = re.compile(r"-?[0-9]{1,15}")
 
 
 class UnreadableError(HousecallError):
     """One command's output, or one document, cannot be read."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed, but a frozen one takes twice as long to make
 class Tree:
     value: object = None
 
     def __getitem__(self, path: str) -> "Tree":
         value = self.value
-        for key in path.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
+        for key in path.split(".") if "." in path else (path,):
+            if not isinstance(value, dict) or (value := value.get(key)) is None:
+                return _NOTHING
         return Tree(value)
 
     def __bool__(self) -> bool:
@@ -34,13 +36,16 @@ class Tree:
 
     @property
     def text(self) -> str:
-        if isinstance(self.value, bool):
-            return str(self.value).lower()
-        return str(self.value) if isinstance(self.value, str | int | float | date) else ""
+        value = self.value
+        if value is None or isinstance(value, str):
+            return value or ""
+        if isinstance(value, bool):
+            return str(value).lower()
+        return str(value) if isinstance(value, int | float | date) else ""
 
     @property
     def number(self) -> int | None:
-        return int(self.text) if re.fullmatch(r"-?[0-9]{1,15}", self.text) else None
+        return int(text) if (text := self.text) and _NUMBER.fullmatch(text) else None
 
     @property
     def flag(self) -> bool:
@@ -65,6 +70,9 @@ class Tree:
     def mapping(self) -> dict[str, str]:
         pairs = self.value.items() if isinstance(self.value, dict) else ()
         return {Tree(key).text: Tree(value).text for key, value in pairs}
+
+
+_NOTHING = Tree()  # most look-ups find nothing, so they share one
 
 
 def merged(base: Json, over: Json) -> Json:
