@@ -251,6 +251,7 @@ class Peer(Record):
 class TrafficRule(Record):
     peers: tuple[Peer, ...] = ()  # none: anyone
     ports: tuple[str, ...] = ()  # numbers, names or ranges such as 8000-9000; none: all
+    protocols: tuple[str, ...] = ()  # of those ports; none: all
 
 
 class NetworkPolicy(Object):

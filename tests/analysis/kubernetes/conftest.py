@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -103,8 +104,9 @@ class Shop:
         body = {"type": type, "reason": reason, "message": message, "count": count, "lastTimestamp": at}
         self.add("Event", f"event-{len(self.objects)}", involvedObject=place, **body)
 
-    def log(self, name, line, times=1, run=None, container=None):
-        self.lines += [{"service": name, "message": line, "run": run, "container": container}] * times
+    def log(self, name, line, times=1, run=None, container=None, at=None):
+        time = at and datetime.fromisoformat(at)
+        self.lines += [{"time": time, "service": name, "message": line, "run": run, "container": container}] * times
 
     def unready(self, name, **status):
         self.objects["Deployment", name]["status"]["readyReplicas"] = 0
@@ -145,8 +147,8 @@ class Shop:
         assert reading.problems == ()
         return reading.cluster
 
-    def facts(self):
-        facts = examine(self.cluster(), pl.DataFrame(self.lines, schema=LOGS), "shop")
+    def facts(self, namespace="shop"):
+        facts = examine(self.cluster(), pl.DataFrame(self.lines, schema=LOGS), namespace)
         for fact in facts:
             assert set(fact.details) == DETAILS[fact.kind]
         return facts

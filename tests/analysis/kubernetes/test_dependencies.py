@@ -51,54 +51,8 @@ def test_a_host_alias_that_hides_a_service(shop):
     shop.blames("api", "dns.alias", "192.0.2.9")
 
 
-@pytest.mark.parametrize(
-    ("line", "component", "kind"),
-    [
-        ('FATAL: password authentication failed for user "api"', "api", "dependency.credentials"),
-        ("ERROR: permission denied for table orders", "api", "dependency.privileges"),
-        ('FATAL: database "shpo" does not exist', "api", "dependency.schema"),
-        ("FATAL: sorry, too many clients already", "db", "dependency.exhausted"),
-        ("ERROR: cannot execute INSERT in a read-only transaction", "db", "dependency.read-only"),
-        ("ERROR: could not extend file", "db", "dependency.full"),
-        ("ERROR: deadlock detected", "db", "dependency.locks"),
-        ("QueuePool limit of size 5 reached", "api", "dependency.pool"),
-        ("x509: certificate has expired", "api", "dependency.certificate"),
-        ("could not translate host name", "api", "dns.failing"),
-        ("connection refused", "api", "dependency.unreachable"),
-    ],
-)
-def test_whose_fault_a_databases_answer_is(shop, line, component, kind):
-    shop.crashing("api")
-    shop.log("api", line, run="previous")
-    verdict = next(verdict for verdict in shop.verdicts() if verdict.kind != "runtime.crash")
-    assert (verdict.component, verdict.kind) == (component, kind)
-    assert line in verdict.summary
-
-
-def test_a_login_that_fails_for_every_client_is_the_databases_fault(shop):
-    for name in ("a", "b", "c"):
-        shop.app(name, 80, DATABASE_URL="postgres://db/shop")
-        shop.log(name, "password authentication failed", times=3)
-    assert shop.blames("db", "dependency.credentials").explains == ("a", "b", "c")
-
-
-def test_a_databases_own_log_of_bad_logins_and_a_clients_old_errors_are_noise(shop):
-    shop.log("db", 'FATAL: password authentication failed for user "scanner"', times=20)
-    shop.log("api", "too many clients already", times=20)
-    shop.log("api", "GET / 200", times=200)
-    shop.is_quiet()
-
-
-def test_an_sql_error_is_never_blamed_on_a_broker(shop):
-    shop.app("queue", 5672)
-    shop.container("api")["env"] = [{"name": "QUEUE_HOST", "value": "queue"}]
-    shop.crashing("api")
-    shop.log("api", "Too many connections")
-    shop.blames("api", "dependency.exhausted", "its database", score=0.6)
-
-
-def test_a_client_that_alone_writes_to_the_replicas_is_at_fault(shop):
-    shop.add("Service", "db-replicas", spec={"selector": {"app": "db"}, "ports": [{"port": 5432}]})
-    shop.variable("web", "DB_HOST", "db-replicas")
-    shop.log("web", "cannot execute UPDATE in a read-only transaction", times=3)
-    shop.blames("web", "dependency.read-only", score=0.7)
+def test_a_proxy_in_the_pod_is_a_fair_way_to_a_database(shop):
+    shop.variable("api", "DB_HOST", "127.0.0.1")
+    shop.spec("api")["containers"].append({"name": "proxy", "image": "proxy:1", "ports": [{"containerPort": 5432}]})
+    shop.log("api", "127.0.0.1:5432: connection refused", times=3)
+    assert "address.target" not in {fact.kind for fact in shop.facts()}

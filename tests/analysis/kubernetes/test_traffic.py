@@ -113,9 +113,34 @@ def test_whether_a_policy_lets_the_caller_in(shop, rules, blocked):
         shop.is_quiet()
 
 
+def dns_rule(protocol="UDP", **peer):
+    return {"to": [peer] if peer else [], "ports": [{"port": 53, "protocol": protocol}]}
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        dns_rule(),
+        dns_rule(namespaceSelector={}, podSelector={"matchLabels": {"k8s-app": "kube-dns"}}),
+        dns_rule(namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}}),
+        dns_rule(ipBlock={"cidr": "192.0.2.10/32"}),
+    ],
+)
+def test_an_egress_policy_that_allows_all_that_is_needed_is_no_suspect(shop, rule):
+    policy(shop, "web", policyTypes=["Egress"], egress=[rule, {"to": peers("api")}])
+    shop.log("web", TIMEOUT, times=3)
+    shop.is_quiet()
+
+
 @pytest.mark.parametrize(
     ("rules", "words"),
-    [([{"to": peers("api"), "ports": [{"port": 9000}]}], "to DNS"), ([{"ports": [{"port": 53}]}], "to api:9000")],
+    [
+        ([{"to": peers("api"), "ports": [{"port": 9000}]}], "to DNS"),
+        ([{"to": [{"podSelector": {}}]}], "to DNS"),
+        ([{"to": peers("api")}, dns_rule("TCP")], "UDP port 53"),
+        ([{"to": [{"namespaceSelector": {}, **peers("api")[0]}]}], "to DNS"),
+        ([dns_rule()], "to api:9000"),
+    ],
 )
 def test_an_egress_policy_must_allow_dns_and_each_dependency(shop, rules, words):
     policy(shop, "web", policyTypes=["Egress"], egress=rules)

@@ -8,18 +8,21 @@ import polars as pl
 from housecall.analysis.kubernetes.addresses import Addresses
 from housecall.analysis.kubernetes.admission import examine_admission, examine_quotas
 from housecall.analysis.kubernetes.apps import App
-from housecall.analysis.kubernetes.dependencies import examine_addresses, examine_stores
+from housecall.analysis.kubernetes.dependencies import examine_addresses
 from housecall.analysis.kubernetes.log_clues import Logs
 from housecall.analysis.kubernetes.nodes import examine_nodes
 from housecall.analysis.kubernetes.policies import examine_policies
 from housecall.analysis.kubernetes.probes import examine_probes
+from housecall.analysis.kubernetes.relays import trace_relayed_errors
 from housecall.analysis.kubernetes.routes import examine_routes
 from housecall.analysis.kubernetes.runtime import examine_runtime
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.scheduling import examine_scheduling
 from housecall.analysis.kubernetes.services import examine_services
+from housecall.analysis.kubernetes.shared import with_shared_causes
 from housecall.analysis.kubernetes.startup import examine_startup, examine_unused_settings
-from housecall.analysis.kubernetes.stating import LIKELY, Finding
+from housecall.analysis.kubernetes.stating import LIKELY, Finding, Proof
+from housecall.analysis.kubernetes.stores import examine_pools, examine_stores
 from housecall.analysis.kubernetes.view import View
 from housecall.analysis.kubernetes.workloads import examine_workload
 from housecall.core.cluster import Cluster
@@ -41,6 +44,7 @@ _WHOLE_CLUSTER = (
     examine_services,
     examine_routes,
     examine_stores,
+    examine_pools,
     examine_nodes,
 )
 
@@ -52,13 +56,15 @@ class Layout:
     edges: tuple[tuple[str, str], ...] = ()  # caller and callee, from configured addresses
 
 
-def layout(cluster: Cluster) -> Layout:
+def layout(cluster: Cluster, namespace: str | None = None) -> Layout:
+    """Components go by name alone, so of namesakes only the one that is meant has nodes and edges."""
     view = View(cluster)
-    apps = view.apps.values()
+    apps = {app: None for app in view.apps.values() if view.meant_by(app.name, namespace) is app}
     placed = {app.name: sorted({f"node/{pod.node}" for pod in app.pods if pod.node}) for app in apps}
-    calls = {(one.app.name, app.name) for app, callers in Addresses(view).callers.items() for one in callers}
+    callers = Addresses(view).callers
+    calls = {(one.app.name, app.name) for app in apps for one in callers.get(app, ()) if one.app in apps}
     return Layout(
-        workloads={pod.name: app.name for app in apps for pod in app.pods},
+        workloads={pod.name: app.name for app in view.apps.values() for pod in app.pods},
         nodes={name: tuple(nodes) for name, nodes in placed.items() if nodes},
         edges=tuple(sorted(calls)),
     )
@@ -68,11 +74,33 @@ def examine(cluster: Cluster, logs: pl.DataFrame, namespace: str | None) -> list
     """Strongest first. `logs` holds the last lines of each container, in their order."""
     view = View(cluster)
     addresses = Addresses(view)
-    scene = Scene(view, Logs(logs), addresses, _in_question(view, addresses, namespace))
+    filed = {app: _log_names(view, app, namespace) for app in view.apps.values()}
+    scene = Scene(view, Logs(logs, filed, cluster.observed_at), addresses, _in_question(view, addresses, namespace))
+    trace_relayed_errors(scene)
     findings = [finding for app in scene.apps for stage in _EACH_WORKLOAD for finding in stage(scene, app)]
     findings += [finding for stage in _WHOLE_CLUSTER for finding in stage(scene)]
-    facts = (_with_victims(scene, finding).fact(cluster.observed_at) for finding in _distinct(findings))
+    findings = with_shared_causes(scene, [_with_victims(scene, finding) for finding in _distinct(findings)])
+    facts = (_told_apart(view, finding, namespace).fact(cluster.observed_at) for finding in findings)
     return sorted(facts, key=lambda fact: -fact.strength)
+
+
+def _log_names(view: View, app: App, namespace: str | None) -> list[str]:
+    if view.meant_by(app.name, namespace) is app:
+        return list(dict.fromkeys([app.name, *(pod.name for pod in app.pods)]))
+    taken = {app.name, *(pod.name for other in view.named[app.name] if other is not app for pod in other.pods)}
+    return [pod.name for pod in app.pods if pod.name not in taken]
+
+
+def _told_apart(view: View, finding: Finding, namespace: str | None) -> Finding:
+    """Say which of several namesakes is meant, and excuse no workload for what befell its namesake."""
+    name, home = finding.subject.component, finding.subject.namespace
+    explains = tuple(
+        one for one in finding.explains if view.apps.get((home, one)) in (None, view.meant_by(one, namespace))
+    )
+    app, proofs = view.apps.get((home, name)), finding.proofs
+    if app and len(view.named[name]) > 1:
+        proofs = (*proofs, Proof(app.source, f"This is the {name} in namespace {home}; another has the same name"))
+    return replace(finding, proofs=proofs, explains=explains)
 
 
 def _in_question(view: View, addresses: Addresses, namespace: str | None) -> tuple[App, ...]:

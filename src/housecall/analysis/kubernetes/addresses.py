@@ -11,6 +11,8 @@ from housecall.analysis.kubernetes.stating import Proof
 from housecall.analysis.kubernetes.view import Key, View
 from housecall.core.cluster import Container, Service
 
+SETTING_LENGTH = 2_000  # a longer value is a file, not a list of options
+
 _HOST = r"[a-zA-Z0-9][a-zA-Z0-9.-]{0,252}"
 _URL = re.compile(rf"(?:jdbc:)?([a-z][a-z0-9+]{{0,20}}):///?(?:[^@/\s]*@)?({_HOST})(?::(\d{{1,5}}))?(?:[/?;]|$)")
 _PLACE = re.compile(rf"({_HOST})(?::(\d{{1,5}}))?")
@@ -111,6 +113,19 @@ def environment(view: View, app: App, container: Container) -> dict[str, Setting
             for value in filter(None, map(holder.values.get, used.keys)):
                 settings[variable.name] = Setting(value, f"variable from {used.kind} {used.name},", holder.source)
     return settings
+
+
+def settings_like(view: View, app: App, pattern: str) -> dict[str, Proof]:
+    """What fits `pattern` in its commands and in its variables, written NAME=value; each with where it is set."""
+    hits = {}
+    for container in app.containers:
+        texts = [(container.command, "its command", app.source)]
+        for name, one in environment(view, app, container).items():
+            texts.append((f"{name}={one.value}", f"{one.holder} {name}", one.source))
+        for text, holder, source in texts:
+            for hit in re.finditer(pattern, text[:SETTING_LENGTH]):
+                hits[hit[0]] = Proof(source, f"{app.name}: {holder} has {hit[0]}")
+    return hits
 
 
 def _places(name: str, settings: dict[str, Setting]) -> Iterator[tuple[str, int | None, str]]:

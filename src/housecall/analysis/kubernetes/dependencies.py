@@ -1,10 +1,9 @@
-"""Why a workload cannot use what it depends on: its addresses, its DNS settings, and what its databases answer."""
+"""Why a workload cannot use what it depends on: its addresses and its DNS settings."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
-from housecall.analysis.kubernetes.addresses import Address, family_called, store_family
+from housecall.analysis.kubernetes.addresses import Address
 from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE, Clue
 from housecall.analysis.kubernetes.notation import letters, names
@@ -12,7 +11,6 @@ from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
-    PLAUSIBLE,
     POSSIBLE,
     SUSPECT,
     VERIFIED,
@@ -24,29 +22,10 @@ from housecall.analysis.kubernetes.stating import (
     unlisted,
 )
 from housecall.core.cluster import Service
-from housecall.core.facts import Role
 
-MANY_CLIENTS = 3  # so many do not all get their own settings wrong at once
 _TELEMETRY = re.compile(
     r"(?i)otel|otlp|collector|jaeger|zipkin|trac(?:e|ing)|metrics|statsd"
 )  # requests succeed without it
-
-# What a database may answer, and whether that is the database's own fault.
-_ANSWERS = {
-    "exhausted": ("dependency.exhausted", True),
-    "replica": ("dependency.read-only", True),
-    "store-full": ("dependency.full", True),
-    "locks": ("dependency.locks", True),
-    "credentials": ("dependency.credentials", False),
-    "privileges": ("dependency.privileges", False),
-    "schema": ("dependency.schema", False),
-}
-# How the answers of stores other than SQL databases are told.
-_DIALECTS = {
-    "cache": r"(?i)redis|WRONGPASS|NOAUTH|NOPERM|MISCONF|OOM command|READONLY you|number of clients|\bERR ",
-    "broker": r"(?i)ACCESS_REFUSED|SASL|amqp|kafka",
-    "document": r"(?i)mongo|bad auth|NotWritablePrimary|not authorized on|AuthenticationFailed",
-}
 
 
 def examine_addresses(scene: Scene, app: App) -> Iterator[Finding]:
@@ -157,6 +136,8 @@ def _wrong_target(scene: Scene, address: Address) -> Finding | None:
     owner = meant and scene.view.owner(meant)
     if not meant or owner is address.app or (address.service and owner is address.target) or meant.name in address.host:
         return None
+    if address.key is None and address.port in _sidecar_ports(address.app):
+        return None  # a proxy in its own pod
     clue = _complaint(scene, address)
     uncalled = not any(one.app is address.app for one in scene.addresses.to.get((meant.namespace, meant.name), ()))
     strength = (
@@ -168,6 +149,10 @@ def _wrong_target(scene: Scene, address: Address) -> Finding | None:
         if uncalled
         else None
     )
+
+
+def _sidecar_ports(app: App) -> set[int]:
+    return {port.number for container in app.containers[1:] for port in container.ports}
 
 
 def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
@@ -215,12 +200,12 @@ def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
 
 def _unreachable(scene: Scene, app: App) -> Iterator[Finding]:
     """The general fact: what it says it cannot reach."""
-    clue = scene.logs.first(app, "certificate", "pool", *UNREACHABLE)
+    clue = scene.logs.first(app, "certificate", *UNREACHABLE)
     if clue is None:
         return
     address = next((one for one in scene.addresses.of[app] if clue.naming(*one.aliases)), None)
     clue = (address and clue.naming(*address.aliases)) or clue
-    kinds = {"certificate": "dependency.certificate", "pool": "dependency.pool", "dns": "dns.failing"}
+    kinds = {"certificate": "dependency.certificate", "dns": "dns.failing"}
     # Exporters and other optional clients complain for ever without harm, so a well workload's lines count for little.
     needed = address and address.target and (address.target.failing or clue.signature in ("dns", "certificate"))
     strength = VERIFIED if app.failing else SUSPECT if needed else BACKGROUND
@@ -236,60 +221,3 @@ def _unreachable(scene: Scene, app: App) -> Iterator[Finding]:
         strength=strength,
         role="symptom",
     )
-
-
-def examine_stores(scene: Scene) -> Iterator[Finding]:
-    """What databases answer their clients. An answer that many clients get is one fault, and the database's."""
-    groups: dict[tuple[str, App | str], list[tuple[App, Clue, Address | None]]] = defaultdict(list)
-    for app in scene.apps:
-        clue = scene.logs.first(app, *_ANSWERS)
-        if clue and store_family(app):
-            # A database also logs its clients' mistakes, which are theirs.
-            if _ANSWERS[clue.signature][1]:
-                groups[clue.signature, app].append((app, clue, None))
-        elif clue:
-            address = _store_meant(scene, app, clue)
-            groups[clue.signature, (address.target or address.host) if address else app.name].append(
-                (app, clue, address)
-            )
-    for (signature, store), reports in groups.items():
-        kind, stores_fault = _ANSWERS[signature]
-        clients = [app for app, _, _ in reports if app is not store]
-        if signature == "replica" and isinstance(store, App):
-            # A client that was pointed at the replicas, while the others use another Service, is itself at fault.
-            used = {address.key for _, _, address in reports if address}
-            stores_fault = all(address.key in used for address in scene.addresses.callers.get(store, ())) or not used
-        if isinstance(store, App) and (stores_fault or len(clients) >= MANY_CLIENTS):
-            strength = VERIFIED if any(app.failing for app in clients) else LIKELY if clients else SUSPECT
-            yield found(
-                about(store),
-                kind,
-                store.name,
-                reports[0][1].quote,
-                "an answer",
-                *(proof for _, clue, address in reports[:3] for proof in (clue.proof, address and address.proof)),
-                strength=min(strength, SUSPECT) if signature == "locks" else strength,
-                explains=[app.name for app in clients],
-                clients=names((app.name for app in clients), "its clients"),
-            )
-            continue
-        yield from (_turned_away(app, kind, clue, address, stores_fault) for app, clue, address in reports)
-
-
-def _turned_away(app: App, kind: str, clue: Clue, address: Address | None, stores_fault: bool) -> Finding:
-    """Stated of the client: it is at fault, or else the store is not among the workloads that were shown."""
-    name = "its database" if address is None else address.target.name if address.target else address.host
-    strength = (VERIFIED if app.failing else LIKELY) * (PLAUSIBLE if stores_fault else 1)
-    proofs = clue.proof, address and address.proof
-    role: Role = "symptom" if stores_fault else "origin"
-    return found(
-        about(app), kind, name, clue.quote, "an answer", *proofs, strength=strength, role=role, clients=app.name
-    )
-
-
-def _store_meant(scene: Scene, app: App, clue: Clue) -> Address | None:
-    """The address that an answer came from: the one that the line names, or the only store that speaks that way."""
-    family = next((name for name, pattern in _DIALECTS.items() if re.search(pattern, clue.lines[0])), "sql")
-    stores = [address for address in scene.addresses.of[app] if family_called(address) == family]
-    named = [address for address in stores if clue.naming(*address.aliases)]
-    return named[0] if named else stores[0] if len({one.target or one.host for one in stores}) == 1 else None

@@ -2,17 +2,19 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import final
 
 import polars as pl
 
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
-from housecall.analysis.kubernetes.stating import Proof
+from housecall.analysis.kubernetes.stating import QUOTE_LIMIT, Proof
 
 LINE_LIMIT = 2_000  # an error names its cause well within this
 EXCERPT = 160  # characters of a line: about half a summary
+LEAD_IN = 60  # of those, how many may come before the error's own words
 KEPT_LINES = 12  # for each signature and log: enough to tell apart the hosts that it could not reach
 TAIL_LINES = 100  # an error that has not recurred in this many lines is over
 REPEATS = 3  # fewer is a blip, in a workload that is otherwise well
@@ -23,16 +25,26 @@ SIGNATURES = {
     r"|denied for user \S+ to database|not authorized on \S+ to execute|NOPERM ",
     "credentials": r"access denied for user|password authentication failed|WRONGPASS|NOAUTH |ACCESS_REFUSED|ORA-01017"
     r"|login failed for user '|ERR (?:invalid password|(?:client sent )?AUTH)|AuthenticationFailed|MongoSecurityExc"
-    r"|SASL\w* ?authentication ?(?:failed|exception)|bad auth ?:|authentication failure.{0,40}redis",
+    r"|SASL\w* ?authentication ?(?:failed|exception)|bad auth ?:|authentication failure.{0,40}redis"
+    r"|no pg_hba\.conf entry|is not allowed to connect to this (?:MySQL|MariaDB)|ORA-2800[01]"
+    r"|Mongo\w{0,12}Error: Authentication failed",
     "exhausted": r"too many connections|too many clients already|remaining connection slots|max_user_connections"
-    r"|max number of clients reached|ORA-00020|too many open connections",
+    r"|max number of clients reached|ORA-00020|too many open connections"
+    r"|no more connections allowed|has exceeded the 'max_\w+' resource",
     "schema": r"unknown (?:database|column) '|(?:database|relation|column|role) \S+ does not exist"
     r"|table \S+ doesn't exist|no such table",
-    "replica": r"read.only option so|READONLY you can't write|in a read-only transaction|NotWritablePrimary",
-    "store-full": r"OOM command not allowed|MISCONF |the table \S+ is full|could not extend file",
-    "locks": r"lock wait timeout exceeded|deadlock (?:found|detected)",
-    "pool": r"connection is not available, request timed out|QueuePool limit|pool (?:is )?exhausted",
-    "heap": r"OutOfMemoryError|OutOfMemoryException|heap out of memory|MemoryError|runtime: out of memory",
+    "replica": r"read.only option so|READONLY you can't write|in a read-only transaction|NotWritablePrimary"
+    r"|running in read-only mode|during recovery \(SQLSTATE 25006",
+    "store-full": r"OOM command not allowed|MISCONF |the table \S+ is full|could not extend file"
+    r"|read-only-allow-delete|exceeded flood-stage|got error 28 from storage engine",
+    "store-unready": r"the database system is (?:starting up|shutting down|in recovery mode)|LOADING Redis is loading"
+    r"|CLUSTERDOWN |MASTERDOWN |WSREP has not yet prepared",
+    "locks": r"lock wait timeout exceeded|deadlock (?:found|detected)|statement due to lock timeout"
+    r"|waiting for table metadata lock|could not (?:obtain lock on|acquire change log lock)|ORA-000(?:54|60)",
+    "pool": r"connection is not available, request timed out|QueuePool limit|pool (?:is )?exhausted"
+    r"|connection pool timeout|timeout acquiring a connection|(?:obtain|waiting for|fetch)\w{0,3} (?:a )?(?:new )?"
+    r"connection from (?:the )?(?:connection )?pool|could not get a resource from the pool",
+    "heap": r"\b(?:OutOf)?MemoryError|OutOfMemoryException|heap out of memory|runtime: out of memory",
     "rbac": r"is forbidden: User \S{1,3}system:serviceaccount",
     "disk-full": r"no space left on device|disk quota exceeded|ENOSPC",
     "read-only": r"read-only file system|EROFS",
@@ -54,13 +66,16 @@ SIGNATURES = {
     r"|DNS resolution failed|lookup \S+ on \S+:53|bad address '|unable to resolve host|unknown MySQL server host",
     "timeout": r"i/o timeout|connect(?:ion)? time(?:d )?out|ETIMEDOUT|upstream timed out|ConnectTimeout",
     "refused": r"connection refused|ECONNREFUSED|UnableToConnect|communications link failure|no route to host"
-    r"|no healthy upstream|(?:failed to|could not|unable to|can't|cannot) connect|error while dialing",
+    r"|no healthy upstream|(?:failed to|could not|unable to|can't|cannot) connect|error while dialing"
+    r"|upstream connect error",
     "not-found": r"HTTP/[\d.]{1,3}\W{1,3}404\b|status\w{0,5}\W{1,4}404\b",
     "listening": r"(?:listening|listen|serving|started|starting|running).{0,40}(?:\bport\S{0,4} ?|:)\d{2,5}\b",
 }
 UNREACHABLE = ("dns", "timeout", "refused")
 
 _ERROR = r"caused by|(?:error|exception)\b|panic|fatal|\[emerg\]|\bfail|cannot|unable to"
+_CAUSE = re.compile(r"(?i)(?:caused by:|nested exception is|with root cause) (?=\S)")
+_INLINE_FRAMES = re.compile(r"\s+at [\w.$<>`]{1,300}\(")
 _FRAME = r"^(?:\S+ )?\s*(?:at |\.\.\. \d|File \x22|--- End)"
 _STAMPS = re.compile(r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)*(?:Caused by: )?")
 _LOG = ("service", "container", "run")
@@ -79,13 +94,22 @@ class Clue:
 
     @property
     def quote(self) -> str:
-        """The newest line, from shortly before the error."""
+        """The newest line, from shortly before the error to its end, where a chain of errors gives its reason."""
         line = _STAMPS.sub("", self.lines[0])
-        hit = re.search(SIGNATURES.get(self.signature, _ERROR), line, re.IGNORECASE)
-        if not hit or len(line) <= EXCERPT:
+        if len(line) <= EXCERPT:
             return line
-        start = max(hit.start() - EXCERPT // 3, 0)
-        return ("…" if start else "") + line[start : start + EXCERPT] + ("…" if start + EXCERPT < len(line) else "")
+        known = SIGNATURES.get(self.signature)
+        if not known and (causes := list(_CAUSE.finditer(line))):
+            start = error = causes[-1].end()
+        else:
+            hit = re.search(known or _ERROR, line, re.IGNORECASE)
+            error = hit.start() if hit else 0
+            start = line.find(" ", error - LEAD_IN, error) + 1 if error > LEAD_IN else 0
+            start = start or max(error - LEAD_IN, 0)
+        frames = _INLINE_FRAMES.search(line, error)
+        text = ("…" if start else "") + line[start : frames.start() if frames else None]
+        ending = QUOTE_LIMIT // 3
+        return text if len(text) <= QUOTE_LIMIT else f"{text[: QUOTE_LIMIT - ending - 1]}…{text[-ending:]}"
 
     @property
     def proof(self) -> Proof:
@@ -97,19 +121,20 @@ class Clue:
         """The same clue, narrowed to the lines that hold one of these hosts, addresses or paths."""
         wanted = "|".join(re.escape(word) for word in words if word)
         lines = tuple(line for line in self.lines if wanted and re.search(rf"(?<![\w-])(?:{wanted})(?![\w-])", line))
-        if not lines:
-            return None
-        return Clue(self.signature, self.service, self.container, self.previous, lines, len(lines), self.lasting)
+        return replace(self, lines=lines, count=len(lines)) if lines else None
 
 
 class Logs:
-    def __init__(self, logs: pl.DataFrame) -> None:
-        stale = pl.col("time") < pl.col("time").max() - timedelta(seconds=RECENT_SECONDS)
+    def __init__(self, logs: pl.DataFrame, filed: Mapping[App, Sequence[str]], observed_at: datetime | None) -> None:
+        """`filed` gives the names that each workload's lines go by."""
+        self._filed = filed
+        now = _present(logs, observed_at)
+        stale = pl.col("time") < now - timedelta(seconds=RECENT_SECONDS) if now else pl.lit(False)
         tail = (pl.len() - pl.int_range(pl.len())).over(_LOG) <= TAIL_LINES
         self._lines = logs.select(
             *_LOG, pl.col("message").str.slice(0, LINE_LIMIT), lasting=tail & ~stale.fill_null(False)
         )
-        self._clues: dict[str, list[Clue]] = defaultdict(list)
+        by_name: dict[str, list[Clue]] = defaultdict(list)
         # A line counts for the first signature that it fits.
         fitting = [pl.when(_fits(pattern)).then(pl.lit(name)) for name, pattern in SIGNATURES.items()]
         groups = (
@@ -119,19 +144,30 @@ class Logs:
             .agg(pl.col("message").reverse().unique(maintain_order=True).head(KEPT_LINES), pl.len(), pl.any("lasting"))
         )
         for signature, service, container, run, lines, count, lasting in groups.iter_rows():
-            self._clues[service].append(Clue(signature, service, container, bool(run), tuple(lines), count, lasting))
+            by_name[service].append(Clue(signature, service, container, bool(run), tuple(lines), count, lasting))
+        self._clues = {app: [clue for name in names for clue in by_name.get(name, ())] for app, names in filed.items()}
+        self._relayed: dict[App, list[Clue]] = defaultdict(list)
+
+    def hand_back(self, app: App, clue: Clue, owners: Mapping[str, App]) -> None:
+        """Credit some lines of a clue to the workloads whose errors they only repeat."""
+        rest = tuple(line for line in clue.lines if line not in owners)
+        self._clues[app] = [replace(one, lines=rest) if one is clue else one for one in self._clues[app]]
+        for owner in dict.fromkeys(owners.values()):
+            lines = tuple(line for line in clue.lines if owners.get(line) is owner)
+            self._relayed[owner].append(replace(clue, lines=lines, count=len(lines)))
 
     def clues(self, app: App, *signatures: str) -> list[Clue]:
         """The errors that bear on its state now, in the order asked for, the main container's first."""
         found = [
             clue
-            for name in _log_names(app)
-            for clue in self._clues.get(name, ())
+            for clue in self._clues[app]
             if clue.signature in signatures
+            and clue.lines
             and (clue.lasting or app.failing)
             and (app.failing or (not clue.previous and clue.count >= REPEATS))
         ]
-        return sorted(found, key=lambda clue: (clue.container is not None, signatures.index(clue.signature)))
+        found.sort(key=lambda clue: (clue.container is not None, signatures.index(clue.signature)))
+        return found + [clue for clue in self._relayed.get(app, ()) if clue.signature in signatures]
 
     def first(self, app: App, *signatures: str, naming: tuple[str, ...] = ()) -> Clue | None:
         clues = self.clues(app, *signatures)
@@ -139,14 +175,13 @@ class Logs:
 
     def listening(self, app: App) -> set[str]:
         """The ports that it says it serves on."""
-        clues = [clue for name in _log_names(app) for clue in self._clues.get(name, ())]
-        lines = [line for clue in clues if clue.signature == "listening" for line in clue.lines]
+        lines = [line for clue in self._clues[app] if clue.signature == "listening" for line in clue.lines]
         hits = (re.search(SIGNATURES["listening"], line, re.IGNORECASE) for line in lines)
         return {re.split(r"\D", hit[0])[-1] for hit in hits if hit}
 
     def last_words(self, app: App, container: str) -> Clue | None:
         """The line that best says why a container died: the last error of its last full run, or else its last line."""
-        lines = self._lines.filter(pl.col("service").is_in(_log_names(app)), pl.col("message").str.contains(r"\S"))
+        lines = self._lines.filter(pl.col("service").is_in(self._filed[app]), pl.col("message").str.contains(r"\S"))
         own = lines.filter(pl.col("container") == container)
         lines = own if own.height else lines.filter(pl.col("container").is_null())
         previous = lines.filter(pl.col("run").is_not_null())
@@ -165,5 +200,9 @@ def _fits(pattern: str) -> pl.Expr:
     return pl.col("message").str.contains("(?i)" + pattern.replace(r"\b", r"(?-u:\b)"))
 
 
-def _log_names(app: App) -> list[str]:
-    return list(dict.fromkeys([app.name, *(pod.name for pod in app.pods)]))
+def _present(logs: pl.DataFrame, observed_at: datetime | None) -> datetime | None:
+    """When the logs were taken. One that is stamped in local time runs hours ahead, and must not age the others."""
+    ends: list[datetime] = logs.group_by("service").agg(pl.max("time"))["time"].drop_nulls().sort().to_list()
+    if observed_at and ends:
+        return min(observed_at, ends[-1])
+    return next(iter(ends[-2:]), None)

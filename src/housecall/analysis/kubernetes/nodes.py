@@ -43,7 +43,7 @@ _PARTS = {
     "kube-apiserver": ("nothing in the cluster can be changed", "all"),
     "etcd": ("the API server cannot store anything", "all"),
 }
-_CLUSTER_DNS = ("coredns", "kube-dns")
+CLUSTER_DNS = ("coredns", "kube-dns")
 
 
 def examine_nodes(scene: Scene) -> Iterator[Finding]:
@@ -55,10 +55,10 @@ def examine_nodes(scene: Scene) -> Iterator[Finding]:
         yield from _conditions(scene, node)
     for app in view.apps.values():
         if app.namespace == SYSTEM_NAMESPACE or app.name.startswith(("kube-flannel", "calico-node")):
-            yield from _cluster_dns(scene, app) if app.name in _CLUSTER_DNS else _system_pods(scene, app)
+            yield from _cluster_dns(scene, app) if app.name in CLUSTER_DNS else _system_pods(scene, app)
 
 
-def _subject(node: str, pod: Pod | None = None) -> Subject:
+def about_node(node: str, pod: Pod | None = None) -> Subject:
     name = f"node/{node}"
     return Subject(name, pod.namespace if pod else SYSTEM_NAMESPACE, name, f"pod/{pod.name}" if pod else name)
 
@@ -95,7 +95,7 @@ def _stopped(scene: Scene, unit: HostService) -> Finding:
         strength = SUSPECT if fresh else POSSIBLE if crashed else BACKGROUND
     state = f"{unit.state} ({unit.detail})" if unit.detail else unit.state
     return found(
-        _subject(name),
+        about_node(name),
         "node.service",
         unit.unit,
         state,
@@ -135,7 +135,7 @@ def _conditions(scene: Scene, node: Node) -> Iterator[Finding]:
         kind = "node.not-ready" if down else "node.condition"
         expected = "True" if down else "False"
         yield found(
-            _subject(node.name),
+            about_node(node.name),
             kind,
             one.type,
             one.status,
@@ -148,7 +148,7 @@ def _conditions(scene: Scene, node: Node) -> Iterator[Finding]:
     for event in scene.view.events("Node", "", node.name):
         if event.reason in ("SystemOOM", "Rebooted", "EvictionThresholdMet") and (event.age or 0) <= RECENT_SECONDS:
             yield found(
-                _subject(node.name),
+                about_node(node.name),
                 "node.event",
                 event.reason,
                 event.message,
@@ -159,7 +159,7 @@ def _conditions(scene: Scene, node: Node) -> Iterator[Finding]:
     if node.cordoned and not node.control_plane:
         proof = Proof(node.source, f"Node {node.name} is cordoned")
         yield found(
-            _subject(node.name),
+            about_node(node.name),
             "node.cordoned",
             "spec.unschedulable",
             "true",
@@ -178,7 +178,7 @@ def _system_pods(scene: Scene, app: App) -> Iterator[Finding]:
     for pod in filter(is_failing, app.troubled):
         # A static pod is named after its node.
         node = pod.node or (pod.name.removeprefix(f"{part}-") if reach != "node" else "")
-        subject = _subject(node, pod) if node else about(app, pod)
+        subject = about_node(node, pod) if node else about(app, pod)
         victims = _victims(scene, node, reach)
         strength = STRONG if victims else SUSPECT
         yield found(

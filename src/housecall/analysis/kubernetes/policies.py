@@ -6,7 +6,8 @@ from ipaddress import ip_address, ip_network
 
 from housecall.analysis.kubernetes.addresses import Address
 from housecall.analysis.kubernetes.apps import App
-from housecall.analysis.kubernetes.log_clues import UNREACHABLE, Clue
+from housecall.analysis.kubernetes.log_clues import Clue
+from housecall.analysis.kubernetes.nodes import CLUSTER_DNS, SYSTEM_NAMESPACE
 from housecall.analysis.kubernetes.notation import names, selects
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import BACKGROUND, POSSIBLE, VERIFIED, Finding, Proof, about, found
@@ -36,7 +37,8 @@ def _inward(scene: Scene, app: App, rules: Rules) -> Iterator[Finding]:
         return
     clue = next(filter(None, (_complaint(scene, one) for one in shut_out)), None)
     for other in scene.apps if closed and not clue else ():
-        clue = clue or scene.logs.first(other, "timeout", naming=(app.name, *(pod.ip for pod in app.pods)))
+        host = app.name if other.namespace == app.namespace else f"{app.name}.{app.namespace}"
+        clue = clue or scene.logs.first(other, "timeout", naming=(host, *(pod.ip for pod in app.pods)))
     callers = [one.app.name for one in shut_out]
     yield _blocked(scene, app, rules, "ingress", f"from {names(callers, 'everyone')}", clue, callers if clue else [])
 
@@ -44,13 +46,33 @@ def _inward(scene: Scene, app: App, rules: Rules) -> Iterator[Finding]:
 def _outward(scene: Scene, app: App, rules: Rules) -> Iterator[Finding]:
     addresses = scene.addresses.of[app]
     cut = [one for one in addresses if one.target and not _allows(rules, app, one.target, _ports(one))]
-    if not any(_covers(rule, {"53", "dns"}) for _, allowed in rules for rule in allowed):
-        clue = scene.logs.first(app, *UNREACHABLE)
+    complaint = next(filter(None, (_complaint(scene, one) for one in cut)), None)
+    if not any(_reaches_dns(scene, app, rule) for _, allowed in rules for rule in allowed):
+        # A refused connection shows that the name did resolve.
+        clue = scene.logs.first(app, "dns", "timeout") or complaint
         if clue or addresses:
-            yield _blocked(scene, app, rules, "egress", "to " + names(["DNS", *(one.place for one in cut)]), clue, [])
+            whom = "to " + names(["DNS (UDP port 53)", *(one.place for one in cut)])
+            yield _blocked(scene, app, rules, "egress", whom, clue, [])
     elif cut:
-        clue = next(filter(None, (_complaint(scene, one) for one in cut)), None)
-        yield _blocked(scene, app, rules, "egress", "to " + names(one.place for one in cut), clue, [])
+        yield _blocked(scene, app, rules, "egress", "to " + names(one.place for one in cut), complaint, [])
+
+
+def _reaches_dns(scene: Scene, app: App, rule: TrafficRule) -> bool:
+    """A rule may open every port and still miss DNS, which runs in another namespace."""
+    if not _covers(rule, {"53", "dns"}) or "UDP" not in (rule.protocols or ("UDP",)):
+        return False
+    shown = [one for name in CLUSTER_DNS for one in scene.view.named.get(name, ())]
+    servers = shown or [App(CLUSTER_DNS[0], SYSTEM_NAMESPACE)]
+    # An address block may hold a cache on the node, which no listing shows.
+    return not rule.peers or any(
+        peer.cidr or (_is_peer(peer, app, server) and (server.labels is not None or _may_pick_dns(peer)))
+        for peer in rule.peers
+        for server in servers
+    )
+
+
+def _may_pick_dns(peer: Peer) -> bool:
+    return all(one.operator != "In" or "dns" in " ".join((one.key, *one.values)) for one in peer.pods or ())
 
 
 def _complaint(scene: Scene, address: Address) -> Clue | None:

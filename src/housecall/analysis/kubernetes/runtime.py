@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from housecall.analysis.kubernetes.addresses import environment
+from housecall.analysis.kubernetes.addresses import environment, settings_like
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App, is_failing
 from housecall.analysis.kubernetes.log_clues import Clue
 from housecall.analysis.kubernetes.notation import amount, names
@@ -38,6 +38,13 @@ _OWN_ERRORS = {
     "setting": ("runtime.setting", BACKGROUND),
     "command": ("startup.command", BACKGROUND),
 }
+# The options that cap a program's memory, by the area that its error names. The last is for any other error.
+_MEMORY_OPTIONS = (
+    ("Metaspace", r"-XX:MaxMetaspaceSize=\w+"),
+    ("[Dd]irect buffer", r"-XX:MaxDirectMemorySize=\w+"),
+    ("native thread", r"-Xss\w+"),
+    ("", r"-Xmx\w+|-XX:Max(?:RAMPercentage|HeapSize)=[\w.]+|--max.old.space.size=\d+|GCHeapHardLimit\w{0,7}=\w+"),
+)
 _DATA_VOLUMES = ("persistentVolumeClaim", "hostPath", "nfs")
 _PORT_VARIABLE = re.compile(r"(?:(?:SERVER|HTTP|GRPC|APP|LISTEN)_)?PORT")
 
@@ -129,18 +136,24 @@ def _logged(scene: Scene, app: App) -> Iterator[Finding]:
     container = container or next(iter(app.containers), Container(name=app.name))
     mount = _mount_concerned(app, container, clue)
     field, expected, details = container.name, "no such error", {}
+    caps: dict[str, Proof] = {}
     if clue.signature == "permission" and mount:
         kind, field, strength = "storage.permission", mount.path, max(strength, LIKELY)
         user, group = container.security.user, container.security.fs_group
         shown = f"user {'of the image' if user is None else user}, fsGroup {'unset' if group is None else group}"
         expected, details = shown if app.spec.complete else "its user", {"volume": mount.volume}
+    elif clue.signature == "heap":
+        options = next(options for area, options in _MEMORY_OPTIONS if re.search(area, clue.lines[0]))
+        caps = settings_like(scene.view, app, options)
+        details = {"setting": names(caps, "its present settings")}
     elif clue.signature == "read-only":
         locked = mount and mount.read_only and f"volume {mount.volume} is mounted readOnly at {mount.path}"
         root = container.security.read_only_root and not mount and "readOnlyRootFilesystem is set"
         expected = locked or root or "the file system is read-only"
     setting = Proof(app.source, f"Container {container.name} mounts {mount.volume} at {mount.path}") if mount else None
     state = standing(app.troubled[0]) if app.troubled else None
-    finding = found(about(app), kind, field, clue.quote, expected, clue.proof, setting, state, strength=strength)
+    proofs = clue.proof, setting, *caps.values(), state
+    finding = found(about(app), kind, field, clue.quote, expected, *proofs, strength=strength)
     yield finding.adding(details)
 
 

@@ -25,4 +25,4 @@ class Scene:
 
     def suffering_callers(self, app: App) -> list[str]:
         callers = dict.fromkeys(address.app for address in self.addresses.callers.get(app, ()))
-        return [caller.name for caller in callers if caller.failing or self.logs.first(caller, *UNREACHABLE)]
+        return [caller.name for caller in callers if caller.failing or self.logs.first(caller, *UNREACHABLE, "pool")]

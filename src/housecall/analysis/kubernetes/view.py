@@ -24,6 +24,9 @@ class View:
         self.cluster = cluster
         self.live, self.declared = cluster.live, cluster.declared
         self.apps = {(app.namespace, app.name): app for app in group_apps(cluster)}
+        self.named: dict[str, list[App]] = defaultdict(list)
+        for app in self.apps.values():
+            self.named[app.name].append(app)
         self.nodes = {node.name: node for node in self.live.nodes}
         self.pods_on: dict[str | None, list[Pod]] = defaultdict(list)
         for pod in self.live.pods:
@@ -64,6 +67,14 @@ class View:
         for service in self.services.values():
             for app in self.behind(service):
                 self.services_of[app].append(service)
+
+    def meant_by(self, name: str, namespace: str | None) -> App | None:
+        """Whose a log or a series is, since those name no namespace. None if nothing tells namesakes apart."""
+        if own := self.apps.get((namespace or "", name)):
+            return own
+        running = [app for app in self.named[name] if app.pods] or self.named[name]
+        likely = [app for app in running if app.failing] or running
+        return likely[0] if len(likely) == 1 else None
 
     def lacks(self, kind: str, namespace: str, name: str) -> Listing | None:
         """The listing that proves an object absent. Without one, nobody looked."""

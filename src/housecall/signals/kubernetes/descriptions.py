@@ -182,7 +182,7 @@ def _traffic_rules(section: Entry, side: str) -> list[Json]:
             first, _, last = entry.value.partition("/")[0].partition("-")
             ranged = first.isdigit() and last.isdigit()
             port = {"port": first, "endPort": last} if ranged else {"port": notation.shown(entry.value).split("/")[0]}
-            rules[-1]["ports"].append(port)
+            rules[-1]["ports"].append(port | {"protocol": entry.value.partition("/")[2]})
         elif entry.key == side and entry.children:
             peer: Json = {
                 name[0].lower() + name[1:]: notation.selector(entry[name].value)

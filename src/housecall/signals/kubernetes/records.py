@@ -37,6 +37,8 @@ def build_objects(documents: Iterable[tuple[Tree, str]], context: Context) -> cl
 
 
 def last_seen(event: Tree) -> datetime | None:
+    if event[PRINTED]:
+        return None  # kubectl prints ages, not times
     fields = ("series.lastObservedTime", "lastTimestamp", "deprecatedLastTimestamp", "eventTime")
     return next((moment for field in fields if (moment := event[field].time)), None)
 
@@ -181,6 +183,7 @@ def _traffic_rule(rule: Tree, side: str) -> cluster.TrafficRule:
     ports = ["-".join(filter(None, (one["port"].text, one["endPort"].text))) for one in rule["ports"].items]
     return cluster.TrafficRule(
         ports=tuple(ports) if all(ports) else (),
+        protocols=tuple(sorted({one["protocol"].text or "TCP" for one in rule["ports"].items})),
         peers=tuple(
             cluster.Peer(
                 pods=selector(one["podSelector"]) if one["podSelector"] else None,

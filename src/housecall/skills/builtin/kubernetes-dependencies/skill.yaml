@@ -86,6 +86,21 @@ checks:
     weight: 0.9
     summary: "Transactions of {clients} are blocked by locks in {field}: {observed}"
     next: On {field}, list the open transactions, oldest first.
+  - id: database-unready
+    when: {kind: dependency.unready}
+    weight: 0.9
+    summary: "{field} is not ready to serve, and turns away {clients}: {observed}"
+    next: Read the log of {field}, to see whether it is recovering or has lost its peers.
+  - id: database-stalled
+    when: {kind: dependency.stalled}
+    weight: 0.85
+    summary: "The connection pools of {clients} are all exhausted, and {field} is the database they share: {observed}"
+    next: On {field}, list the running queries and open transactions, oldest first.
+  - id: pool-too-small
+    when: {kind: dependency.pool-size}
+    weight: 0.93
+    summary: "The connection pool of {component} is exhausted, and {setting} keeps it very small: {observed}"
+    next: Raise that setting in {object}, within the database's own limit on connections.
   - id: pool-used-up
     when: {kind: dependency.pool}
     weight: 0.62

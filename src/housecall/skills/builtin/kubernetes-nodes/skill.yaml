@@ -29,6 +29,14 @@ checks:
     weight: 0.88
     summary: "{component} has {field}: {line}"
     next: *describe
+  - id: starts-fail
+    when: {kind: node.starts}
+    weight: 0.85
+    summary: "{component} cannot start the pods of {victims}: {observed}"
+    next:
+      - Read the whole error with `kubectl describe {pod} -n {namespace}`.
+      - Check that node's disk, runtime and plugins, in `kubectl get pods -n kube-system -o wide`.
+      - Meanwhile keep new pods off it with `kubectl cordon {field}`, and delete the stuck ones so that they move.
   - id: node-event
     when: {kind: node.event}
     weight: 0.9

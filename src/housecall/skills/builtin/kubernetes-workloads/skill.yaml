@@ -17,7 +17,7 @@ checks:
   - id: memory-heap
     when: {kind: runtime.heap}
     weight: 0.95
-    summary: "{component} has run out of memory: {observed}"
+    summary: "{component} has run out of memory under {setting}: {observed}"
     next: Compare its heap settings with its memory limit, in `kubectl describe {pod} -n {namespace}`.
   - id: starved-of-cpu
     when: {kind: runtime.cpu-limit}
