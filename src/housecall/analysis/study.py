@@ -38,7 +38,7 @@ class Study:
 
 def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     """`tails` holds the last lines of each container, which count however old they are."""
-    layout = kubernetes.layout(signals.cluster) if signals.cluster else kubernetes.Layout()
+    layout = kubernetes.layout(signals.cluster, event.namespace) if signals.cluster else kubernetes.Layout()
     # Polars and NumPy release the interpreter's lock, so a second thread is nearly a second core.
     with ThreadPoolExecutor(1) as aside:
         measured = aside.submit(study_metrics, _by_workload(signals.metrics, layout.workloads), event)

@@ -42,4 +42,6 @@ def fill_within(template: str, values: Mapping[str, str], limit: int) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Cut from the middle: an error's reason usually comes last."""
+    head = limit // 3
+    return text if len(text) <= limit else f"{text[:head]}…{text[head + 1 - limit :]}"
