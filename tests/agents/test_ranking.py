@@ -88,6 +88,13 @@ def test_with_no_call_graph_a_resource_outranks_latency(world):
     assert first(world.diagnose()) == ("cause_found", "cart", "cpu")
 
 
+def test_with_no_call_graph_a_modest_step_in_a_resource_is_not_drowned_by_latency(world):
+    slow_chain(world)
+    world.series("cache", "memory_bytes", 1e8, 1.8e8, noise=0.01)
+    world.alert()
+    assert world.diagnose().causes[0].component == "cache"
+
+
 def test_two_equal_suspects_are_inconclusive(world):
     for service in ("web", "cart", "search"):
         world.series(service, "latency_seconds", 0.05, 0.8)

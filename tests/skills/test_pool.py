@@ -37,8 +37,10 @@ def write(home):
 
 @pytest.fixture
 def incident(world):
-    world.series("cart", "cpu_cores", 0.2, 0.7)
+    world.series("cart", "cpu_cores", 0.2, 0.45)
     world.series("price", "widgets", 50, 1)
+    world.calls("web", "cart")
+    world.calls("web", "price")
     world.alert(team="shop")
     return world
 

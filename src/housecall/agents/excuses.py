@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import log
 
 from housecall.analysis.graph import CallGraph
+from housecall.analysis.links import COMPARABLE_FACTOR
 from housecall.skills.checks import Finding
 
 FULL_EXCUSE = 0.85  # a victim keeps a little of its score, in case the explanation is wrong
 COMPARABLE = 0.75  # another's finding excuses in full once its score is this large beside one's own
-# Own work dilutes a dependency's slowdown, so the factor shrinks on the way up. Queues can swell it, but not
-# without bound: a callee excuses in full when its factor is at least the caller's to this power.
-COMPARABLE_FACTOR = 0.5
 UNMAPPED = 0.6  # what is left of an excuse when the call graph does not say that there is a dependency
 CLEARLY_LARGER = 0.5  # without one, the excuse is whole from a factor of the victim's to the power of 1 + this
 MOST_EXCUSERS = 30  # only the strongest findings are tried, so that the work stays linear in an outage of everything

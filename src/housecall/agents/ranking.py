@@ -20,6 +20,7 @@ IDLE = 0.35  # the most that this takes from its symptoms
 BUSY_SHARE = 0.1  # of the alerting service's traffic; here it takes half as much
 EXPLANATORY = 1.4  # a finding that names a mechanism leads the summary unless a bare symptom is this much stronger
 JOINT = 1.8  # the same for one that rests on two facts
+RIVAL = 0.2  # the score from which a fault elsewhere casts doubt on a symptom
 AFFECTED = 0.25  # the score from which a victim is named
 
 # Confidence is a suspect's share of score ** SHARPNESS, among all suspects and "something that the data does not show".
@@ -41,56 +42,71 @@ class Suspect:
 
 
 def rank(findings: Sequence[Finding], graph: CallGraph, traffic: Mapping[str, float], event: Event) -> list[Suspect]:
-    alerting = event.service
-    held: dict[str, list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: -finding.score):
-        if finding.component in held or len(held) < MOST_SUSPECTS:
-            held[finding.component].append(finding)
-    excuses = Excuses(held, graph, alerting)
+    held = _by_component(findings)
+    excuses = Excuses(held, graph, event.service)
     own = {
         name: sorted(((excuses.own_part(finding), finding) for finding in each), key=lambda pair: -pair[0])
         for name, each in held.items()
     }
-    raw = {name: max(finding.score for finding in each) for name, each in held.items()}
+    raw = {name: each[0].score for name, each in held.items()}
     excused = {name for name in held if own[name][0][0] < raw[name] / 2}
     victims = {name: _victims(name, held[name], excused, graph) for name in held}
-    all_harm = sum(raw[name] for name in excused)
-    below_alert = graph.dependencies(alerting) if alerting else {}
-    busiest = traffic.get(alerting or "") or max(traffic.values(), default=0)
+    all_harm = sum(raw[name] for name in sorted(excused)) + AFFECTED
+    relevance = _relevance({name: scored[0][1] for name, scored in own.items()}, graph, traffic, event.service)
+    scores = {
+        name: _corroborated(own[name])
+        * relevance[name]
+        * (1 + SUPPORT * sum(map(raw.__getitem__, victims[name])) / all_harm)
+        for name in held
+    }
 
-    scores = {}
-    for name in held:
-        score = _corroborated(own[name])
-        score *= 1 + SUPPORT * sum(raw[victim] for victim in victims[name]) / (all_harm + AFFECTED)
-        if below_alert and name in graph and name != alerting and name not in below_alert:
-            score *= UNRELATED
-        if busiest > 0 and name in traffic and own[name][0][1].fact.role == "symptom":
-            score *= 1 - IDLE * (1 - grade(traffic[name] / busiest, BUSY_SHARE))
-        scores[name] = score
-
-    order = sorted(held, key=lambda name: (-round(scores[name], 9), name))
-    telling = {name: _most_telling_first(scored) for name, scored in own.items()}
     unknown = UNKNOWN_CAUSE if event.at or event.alert else UNPROMPTED
     total = unknown**SHARPNESS + sum(score**SHARPNESS for score in scores.values())
-    return [
-        Suspect(
-            component=name,
-            score=scores[name],
-            confidence=min(scores[name] ** SHARPNESS / total, _ceiling(telling[name][0], name in graph)),
-            mapped=name in graph,
-            findings=telling[name],
-            affected=tuple(sorted((v for v in victims[name] if raw[v] >= AFFECTED), key=lambda v: (-raw[v], v))),
+    faulty = {name for name, each in held.items() if any(f.fact.role == "origin" and f.score >= RIVAL for f in each)}
+    suspects, confidence = [], 1.0
+    for name in sorted(held, key=lambda name: (-round(scores[name], 9), name)):
+        telling = _most_telling_first(own[name])
+        confidence = min(
+            confidence, scores[name] ** SHARPNESS / total, _ceiling(telling[0], name in graph, bool(faulty - {name}))
         )
-        for name in order
-    ]
+        affected = sorted((other for other in victims[name] if raw[other] >= AFFECTED), key=lambda other: -raw[other])
+        suspects.append(Suspect(name, scores[name], confidence, name in graph, telling, tuple(affected)))
+    return suspects
 
 
-def _ceiling(finding: Finding, mapped: bool) -> float:
+def _by_component(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Each component's findings, the strongest first."""
+    held: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: -finding.score):
+        if finding.component in held or len(held) < MOST_SUSPECTS:
+            held[finding.component].append(finding)
+    return held
+
+
+def _relevance(
+    best: Mapping[str, Finding], graph: CallGraph, traffic: Mapping[str, float], alerting: str | None
+) -> dict[str, float]:
+    """How far each component could have caused the alert, whatever the evidence against it."""
+    below_alert = graph.dependencies(alerting) if alerting else {}
+    busiest = traffic.get(alerting or "") or max(traffic.values(), default=0)
+    factors = dict.fromkeys(best, 1.0)
+    for name, finding in best.items():
+        if below_alert and name in graph and name != alerting and name not in below_alert:
+            factors[name] *= UNRELATED
+        if busiest > 0 and name in traffic and finding.fact.role == "symptom":
+            factors[name] *= 1 - IDLE * (1 - grade(traffic[name] / busiest, BUSY_SHARE))
+    return factors
+
+
+def _ceiling(finding: Finding, mapped: bool, rivalled: bool) -> float:
     if finding.check.lead:
         return MOST_FOR_LEAD
     if finding.fact.role == "origin" or finding.support:
         return MOST_FOR_MECHANISM
-    return MOST_FOR_SYMPTOM if mapped else MOST_UNMAPPED
+    if mapped:
+        return MOST_FOR_SYMPTOM
+    # With no graph, a fault in another component, however slight, may lie below the symptom.
+    return MOST_FOR_LEAD if rivalled else MOST_UNMAPPED
 
 
 def _corroborated(scored: list[tuple[float, Finding]]) -> float:

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from housecall.analysis.metrics.baseline import FEWEST_BASELINE_POINTS
 from housecall.analysis.metrics.series import Panel
-from housecall.analysis.metrics.shifts import FEWEST_BASELINE_POINTS, Cut
+from housecall.analysis.metrics.shifts import Cut
 from housecall.analysis.numbers import Array, grade, mean
 
 # Rules wait out a `for` clause and average over minutes, so an onset this long before its alert is half as likely.

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from housecall.analysis.metrics import measures
+from housecall.analysis.metrics.baseline import FILLING, climbs, first_level, learn_baseline
 from housecall.analysis.metrics.series import Panel
 from housecall.analysis.numbers import Array, grade, mean, median, quantiles
 
-FEWEST_BASELINE_POINTS = 2
 NOTABLE_SIGMAS = 4.0  # among thousands of series, three sigmas happen all the time
-LEAST_SPREAD = 0.02  # a constant baseline is taken to wobble by 2%
-SHORT_BASELINE_SPREAD = 0.4  # divided by the number of points: few points understate the spread
 LASTING_SHARE = 0.15  # of the time under study, for which a level must hold
 LASTING_SECONDS = 120  # ... or this long, so that a short incident in a long window still counts
+LONE_POINT = 0.5  # what is left of a shift that only one point shows
 FEWEST_CALM_POINTS = 3
 SHORT_BASELINE = 0.25  # of all columns
 FEWEST_TEETH = 2
 NEARLY_FULL = 0.85
-_FILLING = (measures.MEMORY, measures.FREE_MEMORY, measures.DISK, measures.FREE_DISK)
+CLEAN_POINTS, CLEAN_SIGMAS, CLEAN_POWER = 8, 2.0, 0.55
+_STEPPING = (measures.CPU, measures.MEMORY)
 
 
 @dataclass(frozen=True)
@@ -47,66 +47,68 @@ class Shifts:
     judged: Array  # had a baseline, and points to compare with it
 
 
-def find_shifts(panel: Panel, columns_at: Cut) -> Shifts:
-    baseline_end, cut = columns_at.baseline_end, columns_at.live
-    baseline = panel.badness[:, :baseline_end]
-    points = np.isfinite(baseline).sum(axis=1)
-    low_tail, low, centre, high, high_tail = quantiles(baseline, 0.05, 0.25, 0.5, 0.75, 0.95)
-    # A resource that climbs through the baseline too has no usual level. It is measured from its first points.
-    ramp = (
-        panel.flags(*_FILLING) & _climbs(baseline) & _climbs(panel.badness) & _climbs(panel.badness[:, baseline_end:])
-    )
-    centre = np.where(ramp, _edge(panel.badness), centre)
-    excess = panel.badness - centre[:, None]
-
-    blocks = _block_levels(panel, excess[:, cut:])
-    lowest, highest = (np.nan_to_num(extreme) for extreme in quantiles(blocks, 0, 1))
-    either_way = np.array([series.measure.either_way for series in panel.series], dtype=bool)
-    rose = ~(either_way & (-lowest > highest))
+def find_shifts(panel: Panel, cut: Cut) -> Shifts:
+    baseline = learn_baseline(panel, cut.baseline_end)
+    excess = panel.badness - baseline.centre[:, None]
+    rose, height = _height(panel, excess, cut)
     excess[~rose] *= -1
-    height = np.maximum(np.where(rose, highest, -lowest), 0)
-
-    # The tail counts too: a series that often spikes must spike higher than usual to be news.
-    tail = np.where(rose, high_tail - centre, centre - low_tail) / 1.645
-    jitter = median(np.abs(np.diff(baseline, axis=1)))
-    tail = np.where(ramp, 0, tail)
-    body = np.fmax(
-        np.where(ramp, 3 * jitter, (high - low) / 1.349), LEAST_SPREAD + SHORT_BASELINE_SPREAD / np.maximum(points, 1)
-    )
-    spread = np.fmax(body, tail)
-
-    start, end = _best_stretch(excess, height, cut)
+    start, end = _best_stretch(excess, height, cut.live)
     columns = np.arange(excess.shape[1])
-    inside = (columns >= start[:, None]) & (columns <= end[:, None])
-    stretch = np.where(inside, excess, np.nan)
-    length = np.isfinite(stretch).sum(axis=1)
-    values = np.where(inside, panel.values, np.nan)
+    values = np.where((columns >= start[:, None]) & (columns <= end[:, None]), panel.values, np.nan)
+    length = np.isfinite(values).sum(axis=1)
     level = np.where(panel.flags(measures.ERRORS, measures.RESTARTS), mean(values), median(values))
 
-    if baseline_end < SHORT_BASELINE * excess.shape[1]:
+    nearly_full = level >= NEARLY_FULL * panel.full  # bad however often it has happened before
+    spread = np.where(nearly_full, baseline.body, np.where(rose, baseline.upward, baseline.downward))
+    size = grade(height, panel.notable) ** np.where(nearly_full, 0.5, 1)
+    rarity = grade(height / spread, NOTABLE_SIGMAS, 3)
+    lasting = np.where((length == 1) & ~panel.flags(measures.RESTARTS), LONE_POINT, 1.0)
+    judged = baseline.enough & np.isfinite(excess[:, cut.live :]).any(axis=1)
+
+    first = _departure(excess, np.maximum(2 * spread, 0.1 * height), start)
+    climbing = baseline.ramp | climbs(np.where(columns >= first[:, None], panel.badness, np.nan))
+    # A resource that steps clear of its whole baseline, and stays there, matters even when the step is modest.
+    (trough,) = quantiles(np.where(columns >= start[:, None], excess, np.nan), 0.1)
+    clean = panel.flags(*_STEPPING) & (length >= CLEAN_POINTS) & (trough > CLEAN_SIGMAS * spread) & ~climbing
+    return Shifts(
+        strength=np.where(judged & (length > 0), (size * rarity * lasting) ** np.where(clean, CLEAN_POWER, 1), 0),
+        rose=rose,
+        start=start,
+        first=first,
+        end=end,
+        eased=_eased(np.where(columns > end[:, None], excess, np.nan), height, length),
+        usual=baseline.usual,
+        level=np.where(climbing, first_level(values[:, ::-1]), level),  # a climb is told by where it has got to
+        factor=np.exp(np.clip(height, 0.01, 100)),
+        climbing=climbing,
+        judged=judged,
+    )
+
+
+def _height(panel: Panel, excess: Array, cut: Cut) -> tuple[Array, Array]:
+    """Which way each series went, and the furthest level that it held."""
+    lowest, highest = map(np.nan_to_num, quantiles(_block_levels(panel, excess[:, cut.live :]), 0, 1))
+    either_way = np.array([series.measure.either_way for series in panel.series], dtype=bool)
+    rose = ~(either_way & (-lowest > highest))
+    height = np.maximum(np.where(rose, highest, -lowest), 0)
+    if cut.baseline_end < SHORT_BASELINE * excess.shape[1]:
         # So short a baseline may hold only the trough of a collector's sawtooth, and then proves nothing.
         falls = (np.diff(excess, axis=1) < -height[:, None] / 2).sum(axis=1)
-        height = np.where(panel.flags(*_FILLING) & (falls >= FEWEST_TEETH), 0, height)
-    size = grade(height, panel.notable)
-    nearly_full = level >= NEARLY_FULL * panel.full  # bad however often it has happened before
-    size = np.where(nearly_full, np.sqrt(size), size)
-    spread = np.where(nearly_full, body, spread)
-    lasting = np.where((length == 1) & ~panel.flags(measures.RESTARTS), 0.5, 1.0)
-    judged = (points >= FEWEST_BASELINE_POINTS) & np.isfinite(excess[:, cut:]).any(axis=1)
-    strength = np.where(judged & (length > 0), size * grade(height / spread, NOTABLE_SIGMAS, 3) * lasting, 0)
+        height[panel.flags(*FILLING) & (falls >= FEWEST_TEETH)] = 0
+    return rose, height
 
-    ordinary = (excess <= np.maximum(2 * spread, 0.1 * height)[:, None]) & (columns < start[:, None])
-    departed = np.isfinite(excess) & (columns > np.where(ordinary, columns, -1).max(axis=1, keepdims=True))
-    first = np.minimum(departed.argmax(axis=1), start)
-    since_end = np.where(columns > end[:, None], excess, np.nan)
-    calm_points = np.isfinite(since_end).sum(axis=1)
-    eased = (calm_points >= np.maximum(FEWEST_CALM_POINTS, length // 4)) & (quantiles(since_end, 0.9)[0] < height / 2)
-    usual = np.where(ramp, _edge(panel.values), median(panel.values[:, :baseline_end]))
-    climbing = ramp | _climbs(np.where(columns >= first[:, None], panel.badness, np.nan))
-    level = np.where(climbing, _edge(values[:, ::-1]), level)  # where it has got to, not where it was half-way
-    return Shifts(
-        strength, rose, start, first, end, eased, usual, level, np.exp(np.clip(height, 0.01, 100)), climbing, judged
-    )
+
+def _departure(excess: Array, ordinary: Array, start: Array) -> Array:
+    """Going back from the start, the column after the last ordinary one."""
+    columns = np.arange(excess.shape[1])
+    calm = (excess <= ordinary[:, None]) & (columns < start[:, None])
+    departed = np.isfinite(excess) & (columns > np.where(calm, columns, -1).max(axis=1, keepdims=True))
+    return np.asarray(np.minimum(departed.argmax(axis=1), start))
+
+
+def _eased(afterwards: Array, height: Array, length: Array) -> Array:
+    long_enough = np.isfinite(afterwards).sum(axis=1) >= np.maximum(FEWEST_CALM_POINTS, length // 4)
+    return np.asarray(long_enough & (quantiles(afterwards, 0.9)[0] < height / 2))
 
 
 def _block_levels(panel: Panel, excess: Array) -> Array:
@@ -132,17 +134,3 @@ def _best_stretch(excess: Array, height: Array, cut: int) -> tuple[Array, Array]
     end = cut + (total[:, 1:] - lowest_before)[:, cut:].argmax(axis=1)
     start = np.where(np.arange(total.shape[1]) <= end[:, None], total, np.inf).argmin(axis=1)
     return start, end
-
-
-def _edge(values: Array) -> Array:
-    """The median of the first three points."""
-    return median(np.where(np.cumsum(np.isfinite(values), axis=1) <= 3, values, np.nan))
-
-
-def _climbs(values: Array) -> Array:
-    """Whether each third of the points is clearly above the one before."""
-    known = np.isfinite(values)
-    count = known.sum(axis=1, keepdims=True)
-    third = (np.cumsum(known, axis=1) - 1) * 3 // np.maximum(count, 1)
-    early, middle, late = (mean(np.where(third == part, values, np.nan)) for part in range(3))
-    return np.asarray((count[:, 0] >= 6) & (np.minimum(middle - early, late - middle) > 0.2 * abs(late - early)))
