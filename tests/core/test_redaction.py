@@ -62,6 +62,68 @@ FORMS = [
     "the password is § for now",
     "invalid password: § for user ann",
     "https://hooks.slack.com/services/§",
+    # Escaped and encoded.
+    r'{"err":"dial postgres:\/\/app:§@db:5432\/x"}',
+    r"amqp:\\\/\\\/app:§@mq",
+    r"redis:\u002F\u002F:§@cache",
+    "GET /cb?dsn=postgres%3A%2F%2Fapp%3A§%40db&to=a%40b.c failed",
+    "dsn=postgres%3a//app%3a§%40db",
+    "next=postgres%253A%252F%252Fapp%253A§%2540db",
+    "body=%7B%22password%22%3A%22§%22%7D",
+    "{&quot;password&quot;:&quot;§&quot;}",
+    r"password\u003d§",
+    "\x1b[36mpassword\x1b[0m=§",
+    "dial app:§@db.internal:5432 failed",
+    # Changes.
+    "changed DB_PASSWORD from § to §",
+    "Updated env var STRIPE_KEY on cart from § to §",
+    "db.password was changed from § to § by ann",
+    "DB_PASSWORD: changed from § to §",
+    "changed DB_PASSWORD from unset to §",
+    "rotated the token from § to §",
+    "set DB_PASSWORD to §",
+    "reset the password for user ann to §",
+    "API key set to §",
+    "DB_PASSWORD: § -> §",
+    "DB_PASSWORD § → §",
+    "DB_PASSWORD changed: § => §",
+    "password: null -> §",
+    "DB_PASSWORD=§ (was §)",
+    "DB_PASSWORD old=§ new=§",
+    "-  password: §\n+  password: §",
+    "   - name: DB_PASSWORD\n-    value: §\n+    value: §",
+    "the password for user ann is §",
+    "your API key is: §",
+    # Names.
+    "STRIPE_KEY=§",
+    "PAGERDUTY_ROUTING_KEY=§",
+    "DB_PASSWORD_OLD=§",
+    "password_confirmation=§",
+    "adminPass=§",
+    "ENV DB_PASSWORD §",
+    "{Name:DB_PASSWORD Value:§ ValueFrom:nil}",
+    '<property name="password" value="§"/>',
+    "<name>db.password</name><value>§</value>",
+    # Commands.
+    "sqlplus app/§@db:1521",
+    "sqlplus -S app/§ @report.sql",
+    "Command '['mysql', '-uroot', '-p§']' returned non-zero exit status 1",
+    "['redis-cli', '-a', '§', 'ping']",
+    "['run', '--password', '§']",
+    "args:\n- --password\n- §\n- --port",
+    "keytool -list -storepass §",
+    "mongosh -u app -p § orders",
+    "sqlcmd -S db -U sa -P §",
+    "ldapsearch -D cn=admin -w § uid=ann",
+    "az login -u ann -p §",
+    "smbclient //files/x -U ann%§",
+    "rabbitmqctl add_user app §",
+    "htpasswd -bc /etc/users ann §",
+    "echo § | docker login -u ann --password-stdin",
+    "ERR on AUTH §",
+    "get(url, auth=('ann', '§'))",
+    "SELECT PASSWORD('§')",
+    "ALTER USER app IDENTIFIED BY §",
 ]
 
 EVIDENCE = [
@@ -96,6 +158,34 @@ EVIDENCE = [
     "task-scheduler-5f55b6cf68-qmx8k disk-pressure",
     "mysql -P3306 --protocol tcp",
     "cache key=user:42",
+    "CACHE_KEY=a1b2c3d4e5f6a7b8 ORDER_ROUTING_KEY=orders.created PARTITION_KEY=eu1 SORT_KEY=ts",
+    "idempotency_key=a1b2c3d4e5f6a7b8 order_key=42 topologyKey: zone redisCacheKey=a1b2c3d4e5f6a7b8",
+    "ER_DUP_KEY: Can't write",
+    "TLS_KEY=/certs/tls.key",
+    r"http:\/\/auth:8080\/users\/ann@example.com",
+    "next=http%3A%2F%2Fauth%3A8080%2Fusers%2Fann%40example.com",
+    "pulling cart:v2@sha256:" + "12ab" * 16,
+    "granted user:ann@example.com",
+    "changed POOL_SIZE from 50 to 5",
+    "changed CACHE_KEY from cart1 to cart2",
+    "changed TOKEN_TTL from 3600 to 60",
+    "changed secret from db-creds-v1 to db-creds-v2",
+    "copied the secret from staging1 to production2",
+    "automountServiceAccountToken: true -> false",
+    "changed USE_TOKEN from true to false",
+    "set DB_PASSWORD to ${NEW_PASSWORD}",
+    "image: cart:v1 -> cart:v2",
+    "rotated DB_PASSWORD",
+    "reset your password to continue",
+    "failed to send token to auth-service2",
+    "set the token to expire in 5m",
+    "DB_PASSWORD is required",
+    "the password is base64 encoded",
+    "password is 90 days old",
+    "token is 3600s old",
+    "AUTH failed: WRONGPASS invalid username-password pair",
+    "sqlplus failed reading scripts/report.sql",
+    "mongod -p 27017",
 ]
 
 SHAPES = [
@@ -138,6 +228,24 @@ def test_a_quoted_password_may_hold_spaces_and_quotes_or_be_cut_short():
     assert redact('password="open sesa') == f'password="{MASK}'
     assert redact('password="no way in"') == f'password="{MASK}"'
     assert redact('password="my token: ok then"') == f'password="{MASK}"'
+
+
+@pytest.mark.parametrize("password", ["swordfish", "S3cret!x", "12345", "'two words'", '"a to b"'])
+@pytest.mark.parametrize("form", ["changed DB_PASSWORD from § to §", "set apiKey to §", "DB_PASSWORD § -> §"])
+def test_whatever_a_credentials_setting_is_changed_to_is_masked(form, password):
+    assert redact(form.replace("§", password)) == form.replace("§", MASK)
+
+
+@pytest.mark.parametrize("password", ["S3cret!x", "p4ssw0rd", "P@ssw0rd", "9lives4me", "20240517", "open#sesame"])
+def test_in_a_sentence_a_password_is_told_by_not_being_a_word(password):
+    assert redact(f"the password is {password}, sorry") == f"the password is {MASK}, sorry"
+
+
+def test_a_key_is_a_credential_unless_it_finds_data():
+    assert all(map(is_secret_name, ["STRIPE_KEY", "COOKIE_BLOCK_KEY", "PAGERDUTY_ROUTING_KEY"]))
+    assert not any(map(is_secret_name, ["CACHE_KEY", "AMQP_ROUTING_KEY", "PARTITION_KEY", "SORT_KEY", "MONKEY"]))
+    labels = {"stripe_key": "a1b2c3d4e5f6a7b8", "order_key": "42", "cache_key": "a1b2c3d4e5f6a7b8"}
+    assert redact_record(Alert(name="Down", labels=labels)).labels == labels | {"stripe_key": MASK}
 
 
 def test_every_cookie_in_a_header_is_masked():

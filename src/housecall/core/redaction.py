@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from housecall.core.secret_patterns import CLUES, HIDDEN, SECRET_NAME, STEPS, STOP
+from housecall.core.secret_patterns import CLUES, HIDDEN, NAME_STEPS, SECRET_NAME, STEPS, STOP
 
 MASK = "[REDACTED]"
 
@@ -54,6 +54,9 @@ def redact_record(record: R, known: Collection[str] = ()) -> R:
 
 def is_secret_name(name: str) -> bool:
     """Whether a key, label or variable of this name holds a credential."""
+    if "key" in name.lower():
+        for step in NAME_STEPS:
+            name = _compiled(step.pattern).sub(step.python_template, name)
     return _compiled(SECRET_NAME).search(name) is not None
 
 
@@ -92,8 +95,11 @@ def _redact_value(value: Any, known: Collection[str]) -> Any:
 
 def _redact_entry(key: object, value: Any) -> Any:
     """Mask a value for its key's sake, unless it is one of those that say nothing secret (`true`, `${VAR}`)."""
-    if not (isinstance(key, str) and is_secret_name(key)):
+    if not isinstance(key, str):
         return value
+    if not is_secret_name(key):
+        random_key = key.lower().endswith("key") and isinstance(value, str)
+        return MASK if random_key and redact(f"{key}={value}").endswith(f"{key}={MASK}") else value
     if type(value) in (tuple, list):
         return type(value)(_redact_entry(key, item) for item in value)
     if not isinstance(value, str):

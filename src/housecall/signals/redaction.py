@@ -13,6 +13,8 @@ LABEL_SHARE = 0.5
 
 KEY_LINES = 110  # an 8,192-bit RSA key takes about a hundred
 
+_ANY_CLUE = "(?i-u)" + "|".join(map(pl.escape_regex, CLUES))
+
 
 def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame:
     """Redact every text column. One that is named like a credential is masked whole."""
@@ -29,12 +31,18 @@ def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
     """What `redact` gives for each string. Only distinct strings that hold a clue reach the patterns."""
     sample = column.head(SAMPLE_ROWS)
     texts = column.unique() if sample.n_unique() < LABEL_SHARE * len(sample) else column
-    before = texts.filter(texts.str.contains_any([*CLUES, *known], ascii_case_insensitive=True)).unique()
+    before = texts.filter(_suspect(texts, known)).unique()
     if before.is_empty():
         return column
     after = _run_steps(before, known)
     changed = before != after
     return column.replace(before.filter(changed), after.filter(changed)) if changed.any() else column
+
+
+def _suspect(texts: pl.Series, known: Sequence[str]) -> pl.Series:
+    """Polars keeps a compiled pattern between calls, and builds the search for a list of words anew each time."""
+    has_clue = texts.str.contains(_ANY_CLUE)
+    return has_clue | texts.str.contains_any(list(known)) if known else has_clue
 
 
 def _run_steps(texts: pl.Series, known: Sequence[str]) -> pl.Series:
@@ -55,12 +63,13 @@ def _rows_for_steps(texts: pl.Series) -> dict[tuple[tuple[str, ...], str], pl.Se
     by_clue = pairs.group_by(pl.col("clue").str.to_lowercase()).agg(pl.col("row").unique())
     rows_with = dict(zip(by_clue["clue"], by_clue["row"], strict=True))
     passed = {}
-    for clues, gate in {(step.clues, step.gate) for step in STEPS}:
+    for clues in {step.clues for step in STEPS}:
         if parts := [rows_with[clue] for clue in clues if clue in rows_with]:
             rows = pl.concat(parts).unique().sort()
-            rows = rows.filter(texts.gather(rows).str.contains(for_rust(gate))) if gate else rows
-            if len(rows):
-                passed[clues, gate] = rows
+            candidates = texts.gather(rows)
+            for gate in {step.gate for step in STEPS if step.clues == clues}:
+                if len(opened := rows.filter(candidates.str.contains(for_rust(gate))) if gate else rows):
+                    passed[clues, gate] = opened
     return passed
 
 
