@@ -1,6 +1,7 @@
 """Raw log lines into rows: the time, the level and the text that is worth reading."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -51,13 +52,19 @@ _BEFORE_TIME = (
     r"|[^ ]+ [^ ]+ [^ ]+ \[|(?:[a-z]+=[^ ]+ )*(?:time|ts|t|timestamp)=\x22?)?\[?"
 )
 
+STATUS_KEYS = (
+    *("status", "status_code", "statusCode", "StatusCode", "http_status", "response_code", "DownstreamStatus"),
+    *("http.status_code", "http.response.status_code", "res.statusCode", "httpRequest.status"),
+)
 _JSON_KEYS = {
     "time": ("time", "timestamp", "@timestamp", "ts", "Timestamp", "asctime", "@t", "t.$date", "instant.epochSecond"),
     "level": ("level", "severity", "levelname", "log.level", "lvl", "severity_text", "LogLevel", "Level", "@l", "s"),
     "message": ("message", "msg", "Message", "event", "log", "body", "@m", "@mt"),
+    "status": STATUS_KEYS,
     "trace_id": ("trace_id", "traceId", "traceID", "trace.id", "TraceId"),
     "span_id": ("span_id", "spanId", "spanID", "span.id", "SpanId"),
 }
+_SAMPLE_LINES = 20
 _ERROR_KEYS = (
     *("error", "err", "error.message", "errorMessage", "exception", "Exception", "@x", "thrown", "cause", "reason"),
     *("exc_info", "stack", "stacktrace", "stack_trace", "error.stack_trace"),
@@ -77,7 +84,8 @@ def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
         .filter(text != "")
     )
     fields = _json_fields(rows["message"])
-    own_time = pl.when(pl.col("stamp").is_null()).then(text.str.head(_HEAD)).str.extract(f"{_BEFORE_TIME}({_OWN_TIME})")
+    head = pl.when(pl.col("stamp").is_null()).then(text.str.head(_HEAD))
+    own_time = head.str.extract(_BEFORE_TIME + _OWN_TIME, 0).str.extract(_OWN_TIME + "$", 0)  # groups are far slower
     # Only an epoch or a year-first date is taken from JSON: nothing in a log could settle 01/02/2024.
     json_time = pl.when(fields["time"].str.contains("^[0-9]{4}[-/]|^[0-9]{10}")).then(fields["time"])
     times = parse_times(rows.select(pl.coalesce("stamp", json_time, own_time)).to_series())
@@ -88,7 +96,19 @@ def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
         time=pl.when(plausible(times)).then(times),
     ).with_columns(pl.col("time").forward_fill().over("service", "container", "run"))
     stated = fields["level"].replace(_PINO_LEVELS)
-    return rows.with_columns(level=levels(stated, rows["message"])).select(LOGS.names())
+    rows = rows.with_columns(level=levels(stated, rows["message"]))
+    return with_status(rows, fields["status"], shown=fields["message"].is_null()).select(LOGS.names())
+
+
+def with_status(logs: pl.DataFrame, statuses: pl.Series, shown: pl.Series | bool = False) -> pl.DataFrame:
+    """Add each HTTP status to its message, unless it is `shown` there. A 5xx with no level is an error."""
+    if not statuses.count():
+        return logs
+    status = pl.when(statuses.str.contains("^[1-5][0-9]{2}$")).then(statuses)
+    return logs.with_columns(
+        pl.col("level").fill_null(pl.when(status.str.starts_with("5")).then(pl.lit("error"))),
+        pl.concat_str("message", pl.when(~pl.lit(shown)).then("status=" + status), separator=" ", ignore_nulls=True),
+    )
 
 
 def levels(stated: pl.Series, messages: pl.Series) -> pl.Series:
@@ -136,20 +156,56 @@ def _translate(column: pl.Series, distinct: pl.Series, words: pl.Series) -> pl.S
 def _json_fields(lines: pl.Series) -> dict[str, pl.Series]:
     rows = lines.str.starts_with("{").arg_true()
     objects = lines.gather(rows)
-    found = {role: _first_of(objects, keys) for role, keys in _JSON_KEYS.items()}
-    errors = [key + "=" + _first_of(objects, [key]).replace(["", "{}"], None) for key in _ERROR_KEYS]
+    mentioned = _mentioned(objects, [key for keys in (*_JSON_KEYS.values(), _ERROR_KEYS) for key in keys])
+    parsed = _parse_at_once(objects, [key for keys in _JSON_KEYS.values() for key in keys if key in mentioned])
+    found = {
+        role: _first_of(objects, [key for key in keys if key in mentioned], parsed) for role, keys in _JSON_KEYS.items()
+    }
+    errors = [
+        key + "=" + _first_of(objects, [key], {}).replace(["", "{}"], None) for key in _ERROR_KEYS if key in mentioned
+    ]
     message = found["message"].str.strip_chars_end().replace("", None)
     joined = pl.concat_str([pl.lit(part) for part in (message, *errors)], separator=" ", ignore_nulls=True)
     found["message"] = pl.select(pl.when(message.is_not_null()).then(joined)).to_series()
     return {role: _nulls(len(lines)).scatter(rows, values).rename(role) for role, values in found.items()}
 
 
-def _first_of(objects: pl.Series, keys: Sequence[str]) -> pl.Series:
-    """Each key costs a parse, so a line is parsed only for keys that it mentions."""
+def _mentioned(objects: pl.Series, keys: Sequence[str]) -> set[str]:
+    """The keys whose every part is in some line. Lines mostly share their keys, so a sample names most of them."""
+    sample = objects.head(_SAMPLE_LINES).str.join("").item()
+    parts = {part for key in keys for part in key.split(".")}
+    seen = {part for part in parts if re.search(_as_key(part), sample)}
+    if unseen := parts - seen:
+        others = objects.filter(objects.str.contains(_as_key(*unseen)))
+        seen |= {part for part in unseen if len(others) and others.str.contains(_as_key(part)).any()}
+    return {key for key in keys if seen.issuperset(key.split("."))}
+
+
+def _as_key(*parts: str) -> str:
+    return '[".](?:{})[".]'.format("|".join(map(re.escape, sorted(parts))))
+
+
+def _parse_at_once(objects: pl.Series, keys: Sequence[str]) -> dict[str, pl.Series]:
+    """The top-level keys, in one pass. Nothing, if a line is broken."""
+    schema = {key: pl.String for key in keys if "." not in key}
+    if not schema:
+        return {}
+    try:
+        parsed = pl.read_ndjson(objects.str.join("\n").item().encode(), schema=schema)
+    except pl.exceptions.PolarsError:
+        return {}
+    return parsed.to_dict() if parsed.height == len(objects) else {}
+
+
+def _first_of(objects: pl.Series, keys: Sequence[str], parsed: Mapping[str, pl.Series]) -> pl.Series:
+    """A key that is not yet `parsed` costs a parse, so a line is parsed only for keys that it mentions."""
     found = _nulls(len(objects))
     for key in keys:
         if not found.has_nulls():
             break
+        if key in parsed:
+            found = found.fill_null(parsed[key])
+            continue
         mentions = objects.str.contains(('"' if "." not in key else "") + key.split(".")[-1] + '"', literal=True)
         if len(rows := (mentions & found.is_null()).arg_true()):
             found = found.scatter(rows, json_field(objects.gather(rows), key))

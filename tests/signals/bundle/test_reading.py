@@ -80,6 +80,24 @@ def test_a_password_gets_out_of_no_file(read):
     assert {f"dial postgres://app:{MASK}@db/x", "ready"} <= set(bundle.signals.logs["message"])
 
 
+def test_a_stored_status_is_not_added_to_its_message_twice(read, tmp_path):
+    bundle = read({"logs.csv": "time,service,message,status\n1715916000,a,request,503\n"})
+    (tmp_path / "run.zip").write_bytes(pack_bundle(bundle))
+    assert read_bundle(tmp_path / "run.zip").signals.logs["message"].to_list() == ["request status=503"]
+
+
+def test_a_manifests_keys_are_stored_only_if_they_find_data(read):
+    env = [{"name": "STRIPE_KEY", "value": "Hunter2xyz"}, {"name": "ROUTING_KEY", "value": "orders.v2"}]
+    pod = {"kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "a", "env": env}]}}
+    bundle = read({"manifests/a.json": {"apiVersion": "v1"} | pod, "logs/a.log": "sent Hunter2xyz to orders.v2"})
+
+    with zipfile.ZipFile(io.BytesIO(pack_bundle(bundle))) as archive:
+        stored = archive.read("cluster.json").decode()
+    assert "Hunter" not in stored
+    assert "orders.v2" in stored
+    assert bundle.signals.logs["message"].to_list() == [f"sent {MASK} to orders.v2"]
+
+
 def test_broken_files_are_named_and_the_rest_is_used(read):
     broken = {
         "alert.json": "{",

@@ -1,3 +1,5 @@
+import gzip
+import random
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -26,7 +28,13 @@ SPAN_HEADER = "trace_id,span_id,parent_id,service,operation,start,duration_ms,st
         ('{"ts":1715916000,"level":"error","msg":"save","error":"disk full"}', "error", "save error=disk full"),
         ('{"time":1715916000000,"level":50,"msg":"save","err":{"code":"E"}}', "error", 'save err={"code":"E"}'),
         ('{"@timestamp":"2024-05-17T03:20:00Z","log":{"level":"WARN"},"message":"a"}', "warn", "a"),
-        ('{"time":"2024-05-17T03:20:00Z","status":503}', None, None),
+        ('{"time":"2024-05-17T03:20:00Z","status":503}', "error", None),
+        ('{"time":"2024-05-17T03:20:00Z","msg":"request","status":503}', "error", "request status=503"),
+        ('{"time":"2024-05-17T03:20:00Z","msg":"done","res":{"statusCode":502}}', "error", "done status=502"),
+        ('{"time":"2024-05-17T03:20:00Z","msg":"request","status":"404"}', None, "request status=404"),
+        ('{"time":"2024-05-17T03:20:00Z","level":"info","msg":"a","status":503}', "info", "a status=503"),
+        ('{"time":"2024-05-17T03:20:00Z","msg":"polled","job":{"status":500}}', None, "polled"),
+        ('{"time":"2024-05-17T03:20:00Z","msg":"polled","status":5000}', None, "polled"),
     ],
 )
 def test_a_raw_line_gives_its_time_level_and_text(read, line, level, message):
@@ -39,6 +47,35 @@ def test_a_stack_trace_inherits_time_but_not_level_and_never_from_another_file(r
     logs = read({"logs/a.log": trace, "logs/b.log": "order ships on 2030-01-01 00:00:00\n{cut"}).signals.logs
     assert logs.schema == LOGS
     assert logs.select("time", "level").rows() == [(MOMENT, "error"), *[(MOMENT, None)] * 2, *[(None, None)] * 2]
+
+
+@pytest.mark.parametrize("broken", ["", '{"msg": "cut\n'])
+def test_a_json_key_is_found_however_late_it_first_appears(read, broken):
+    lines = '{"msg": "fine"}\n' * 500 + broken + '{"message": "save", "severity": "ERROR", "cause": "disk full"}'
+    logs = read({"logs/a.log": lines}).signals.logs
+    assert logs.select("level", "message")[[0, -1]].rows() == [(None, "fine"), ("error", "save cause=disk full")]
+
+
+def test_a_status_column_counts_like_a_status_key(read):
+    rows = "time,service,message,status_code\n1715916000,a,request,503\n1715916000,a,request,200\n1715916000,a,idle,"
+    logs = read({"logs.csv": rows}).signals.logs
+    assert logs["message"].to_list() == ["request status=503", "request status=200", "idle"]
+    assert logs["level"].to_list() == ["error", None, None]
+
+
+@pytest.mark.parametrize("content", [b"\0\1\2" * 500, random.Random(1).randbytes(5000), gzip.compress(b"a line\n")])
+@pytest.mark.parametrize("name", ["logs/b.log", "logs.csv", "manifests/b.yaml"])
+def test_a_binary_file_fails_and_the_others_are_read(read, name, content):
+    bundle = read({"logs/a.log": "started", name: content})
+    (source,) = (source for source in bundle.sources if source.name == name)
+    assert source.outcome == "failed"
+    assert "not text" in source.detail
+    assert bundle.signals.logs["message"].to_list() == ["started"]
+
+
+def test_a_log_padded_with_zeros_by_rotation_is_text(read):
+    logs = read({"logs/a.log": b"\0" * 100_000 + b"2024-05-17T03:20:00Z started\n"}).signals.logs
+    assert logs.select("time", "message").rows() == [(MOMENT, "started")]
 
 
 def test_a_logs_name_tells_service_container_and_run(read):

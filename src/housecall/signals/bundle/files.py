@@ -1,5 +1,6 @@
 """A bundle's files by name, whether they lie in a folder or in an archive."""
 
+import codecs
 import gzip
 import io
 import os
@@ -31,6 +32,14 @@ ENCODING_SAMPLE = 4 * _CHUNK
 UTF8 = "utf-8-sig"
 _CODECS = {"utf_8": UTF8, "utf_16": "utf-16", "cp1252": "cp1252"}
 
+# Text has a few control characters at most: Docker's stream headers make a tenth of a log of short lines.
+BINARY_SAMPLE = 65_536
+CONTROL_SHARE = 0.3
+# Compressed data is a tenth control characters too, but much of it is not UTF-8 either.
+MIXED_CONTROL_SHARE, MIXED_UNDECODED_SHARE = 0.03, 0.2
+_CONTROLS = bytes(sorted(set(range(32)) - set(b"\b\t\n\f\r\x1b")))
+_PACKED = (b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")
+
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -57,8 +66,10 @@ def open_files(path: Path) -> Iterator[Files]:
 
 
 def encoding_of(path: Path) -> str:
+    """Raises BundleError if the file is not text."""
     with path.open("rb") as file:
         sample = file.read(ENCODING_SAMPLE)
+    _require_text(sample)
     if len(sample) == ENCODING_SAMPLE:  # end on a whole character, in UTF-8 and UTF-16 alike
         sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
     # The first that fits is taken, with no scoring: colour codes and hex dumps score as a wrong encoding.
@@ -71,6 +82,19 @@ def encoding_of(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding_of(path), errors="replace")
+
+
+def _require_text(start: bytes) -> None:
+    if start.startswith(_PACKED):
+        raise BundleError("it is a workbook, an archive or Parquet, not text; unpack it or save it as text")
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return
+    sample = start.strip(b"\0")[:BINARY_SAMPLE]  # rotating a log in place pads it with zeros
+    size = max(len(sample), 1)
+    controls = (len(sample) - len(sample.translate(None, _CONTROLS))) / size
+    undecoded = sample.decode(errors="replace").count("\ufffd") / size
+    if controls > CONTROL_SHARE or (controls > MIXED_CONTROL_SHARE and undecoded > MIXED_UNDECODED_SHARE):
+        raise BundleError("it is binary, not text; export it as UTF-8 text")
 
 
 def _is_litter(part: str) -> bool:

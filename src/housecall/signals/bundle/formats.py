@@ -31,8 +31,6 @@ def read_sheet(table: str, name: str, path: Path) -> Sheet:
     encoding = encoding_of(path)
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         head = file.read(_HEAD)
-    if head.startswith(("PK\x03\x04", "PAR1", "\x1f")):
-        raise BundleError(f"it is a workbook, an archive or Parquet, not text; save it as {ending}")
     if not head.strip():
         return _named(pl.DataFrame(), _line_numbers(0))
     # Polars reads UTF-8 with plain line ends straight from the disk, in a fraction of the memory.

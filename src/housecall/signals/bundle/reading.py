@@ -154,7 +154,7 @@ class _Reader:
         if not texts:
             return LOGS.to_frame()
         files = pl.DataFrame(
-            [(*_log_origin(name), text) for name, text in texts.items()],
+            [(*_log_origin(name), text.replace("\0", "")) for name, text in texts.items()],
             schema=dict.fromkeys(["service", "container", "run", "message"], pl.String),
             orient="row",
         )

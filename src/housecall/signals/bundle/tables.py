@@ -8,7 +8,7 @@ from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.fields import Fields, as_label, as_text
 from housecall.signals.bundle.quantities import unit_in_name
 from housecall.signals.bundle.sheets import Sheet, counted, quoted
-from housecall.signals.log_lines import levels, strip_ansi
+from housecall.signals.log_lines import STATUS_KEYS, levels, strip_ansi, with_status
 
 # OpenTelemetry's code 2, HTTP 5xx, and the gRPC codes that blame the server.
 _FAILED = (
@@ -16,6 +16,7 @@ _FAILED = (
     r"|internal|internal_error|unavailable|deadline_exceeded|data_loss|unimplemented|timeout)$"
 )
 _MORE_STATUS = {"statuscode", "httpstatus", "httpstatuscode", "httpresponsestatuscode", "otelstatuscode"}
+_HTTP_STATUS = set(map(plain, STATUS_KEYS))
 _ERROR_FLAGS = {"error", "iserror", "haserror", "failed"}
 _NO_PARENT = r"^(?:0+|-1|(?i:root|none|nil))$"
 _DAY_MS = 86_400_000
@@ -33,6 +34,9 @@ def logs_table(sheet: Sheet) -> pl.DataFrame:
     fields.add(strip_ansi(as_text(fields.cells("message")).fill_null("")))
     rows = fields.rows
     fields.add(levels(rows["level"], rows["message"]).rename("level"))
+    statuses = [as_label(rows[key]) for key, name in fields.others().items() if plain(name) in _HTTP_STATUS]
+    if statuses and not sheet.packed:  # a packed table's messages have theirs already
+        fields.rows = with_status(fields.rows, pl.select(pl.coalesce(statuses)).to_series())
     # Exporters name the container on every line. Where a service has only one, it is the main one.
     if rows["container"].count():
         container = pl.col("container")
