@@ -42,6 +42,13 @@ def test_a_suspect_outside_the_graph_is_said_to_be():
     assert draw_graph(slow_price(graph=edges("a>web")), WIDE).absent == ("price",)
 
 
+def test_a_long_name_with_no_separator_breaks_between_its_words():
+    report = slow_price().model_copy(update={"graph": edges("price>subscriptionsservice")})
+    lines = {node.name: [line for _, line in node.lines] for node in draw_graph(report, WIDE).nodes}
+    assert lines["subscriptionsservice"] == ["subscriptions", "service"]
+    assert lines["price"] == ["price"]
+
+
 def test_long_names_that_differ_at_the_end_can_be_told_apart():
     stem = "payments-settlement-reconciliation-worker-europe-west-primary-shard-"
     first, second = draw_graph(slow_price(graph=edges(f"{stem}1>{stem}2")), NARROW).nodes

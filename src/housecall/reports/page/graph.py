@@ -18,6 +18,9 @@ ArrowKind = Literal["call", "near", "hurt"]  # near: the first suspect's own cal
 
 _ARROWS_BACK_TO_FRONT = ("call", "near", "hurt")
 
+# Where a name that is too long for one line, and has no separator, is best broken.
+_SEAM = re.compile(r"(?<=[a-z])(?=[A-Z]|service|server|worker|gateway|controller|manager)")
+
 LINKS_PER_NODE = 1.5  # of a sheet's most nodes; with more arrows than this, none can be followed
 CANDIDATES = 80  # nearest components that are tried for a place; each try lays the graph out again
 SUSPECTS_MARKED = 3  # besides the first; further ones are too faint to point at
@@ -196,7 +199,8 @@ def _name_lines(name: str, room: int) -> list[str]:
     """Break a name after its separators. If it is too long, its middle goes: similar names differ at the ends."""
     lines = [""]
     for word in re.findall(r"[^-_./: ]+[-_./: ]*|[-_./: ]+", plain(name)):
-        for part in chop_cells(word, room):
+        pieces = _SEAM.split(word) if cell_len(word) > room else [word]
+        for part in (part for piece in pieces for part in chop_cells(piece, room)):
             if lines[-1] and cell_len(lines[-1] + part) > room:
                 lines.append("")
             lines[-1] += part
