@@ -40,6 +40,7 @@ class Shop:
         self.commands = {}
         self.lines = []
         self.unlisted = set()
+        self.readable = True
         for name in ("n1", "n2"):
             ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": NOW}
             status = {"conditions": [ready], "allocatable": {"cpu": "2", "memory": "4Gi", "pods": "110"}}
@@ -144,7 +145,7 @@ class Shop:
             if kind not in self.unlisted
         }
         reading = read_cluster(commands | self.commands, self.manifests)
-        assert reading.problems == ()
+        assert reading.problems == () or not self.readable
         return reading.cluster
 
     def facts(self, namespace="shop"):

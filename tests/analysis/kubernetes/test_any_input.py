@@ -16,6 +16,7 @@ def places(value):
 @given(data=st.data())
 def test_objects_with_any_fields_spoilt_still_give_well_formed_facts(shop, data):
     shop = copy.deepcopy(shop)
+    shop.readable = False
     shop.container("api")["livenessProbe"] = {"httpGet": {"port": 9001}}
     shop.crashing("api", 137)
     shop.pending("db", "2 Insufficient cpu")

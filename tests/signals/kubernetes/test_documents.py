@@ -57,6 +57,8 @@ BOMB = "kind: Pod\na0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 
         pytest.param("kind: !!python/object/apply:os.getcwd []\n", "not valid YAML", id="code"),
         pytest.param("kind: Pod\nwhen: 2030-13-45\n", "YAML forbids", id="date"),
         pytest.param("replicas: 3\n", "no `kind`", id="values"),
+        pytest.param("kind: Deployment\nmetadata: 3\n", "a Deployment has no `metadata.name`", id="nameless"),
+        pytest.param("kind: Service\nmetadata: {name: a}\nspec: []\n", "`spec` of Service a", id="misshapen"),
     ],
 )
 def test_a_bad_document_is_named_and_its_neighbours_are_kept(document, cause):
@@ -119,3 +121,25 @@ def test_a_failed_unit_keeps_its_last_error():
     kubelet, containerd = read_cluster({command: output}, {}).cluster.host_services
     assert (kubelet.host, kubelet.state, kubelet.age, containerd.state) == ("n1", "failed", 3720, "active")
     assert kubelet.last_line.endswith('"swap is on"')
+
+
+def test_a_unit_that_was_told_to_stop_is_not_explained_by_its_parting_errors():
+    output = (
+        "○ kubelet.service - The agent\n"
+        "     Loaded: loaded (/lib/systemd/system/kubelet.service; enabled)\n"
+        "     Active: inactive (dead) since Tue 2030-01-01 11:00:00 CET; 2min ago\n\n"
+        'Jan 01 11:00:00 n1 kubelet[7]: E0101 11:00:00.1 7 run.go:72] "watch closed"\n'
+        "Jan 01 11:00:00 n1 systemd[1]: Stopped The agent.\n"
+        "Jan 01 11:00:00 n1 systemd[1]: kubelet.service: Consumed 2s CPU time.\n"
+    )
+    (kubelet,) = read_cluster({"ssh n1 systemctl status kubelet": output}, {}).cluster.host_services
+    assert kubelet.last_line.endswith("Stopped The agent.")
+
+
+def test_documents_that_need_no_name_are_no_problem():
+    others = "kind: Kustomization\n---\nkind: Job\nmetadata: {generateName: a-}\n"
+    assert read_cluster({}, {"a.yaml": f"{DEPLOYMENT}---\n{others}"}).problems == ()
+
+
+def test_a_nameless_secret_still_has_its_credentials_masked():
+    assert "hunter2-x" in read_cluster({}, {"a.yaml": "kind: Secret\nstringData: {password: hunter2-x}"}).secrets

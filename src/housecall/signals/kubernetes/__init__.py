@@ -1,7 +1,7 @@
 """Reads `kubectl` output, `systemctl` output and manifests into typed cluster state."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from housecall.core.cluster import Cluster, HostService, Objects
@@ -10,10 +10,10 @@ from housecall.signals.kubernetes.assembly import Form, Sighting, assemble
 from housecall.signals.kubernetes.commands import Kubectl, Systemctl, read_command
 from housecall.signals.kubernetes.credentials import Scrubber, credentials_in
 from housecall.signals.kubernetes.descriptions import read_descriptions
-from housecall.signals.kubernetes.documents import read_documents
+from housecall.signals.kubernetes.documents import flaw, read_documents
 from housecall.signals.kubernetes.listings import read_tables
 from housecall.signals.kubernetes.systemd import read_units
-from housecall.signals.kubernetes.tree import Tree, UnreadableError
+from housecall.signals.kubernetes.tree import Json, Tree, UnreadableError
 
 # What `kubectl` writes to standard error, which people record along with the output.
 _NOTICE = re.compile(r"(?:Warning: |[IWE]\d{4} \d\d:|No resources found)")
@@ -40,13 +40,13 @@ def read_cluster(commands: Mapping[str, str], manifests: Mapping[str, str]) -> C
             elif command.kinds:
                 sighting, wrong = _read_output(line, command, _plain(output))
                 sightings.append(sighting)
-                problems[line] = len(sighting.objects), wrong
+                problems[line] = _sound(sighting.objects), wrong
         except UnreadableError as error:
             problems[line] = 0, [str(error)]
     for name, text in manifests.items():
         objects, wrong = read_documents(_plain(text))
         sightings.append(Sighting(name, Form.DOCUMENT, objects))
-        problems[name] = len(objects), wrong
+        problems[name] = _sound(objects), wrong
 
     secrets = frozenset(
         filter(None, (value for one in sightings for found in one.objects for value in credentials_in(Tree(found))))
@@ -71,6 +71,10 @@ def read_cluster(commands: Mapping[str, str], manifests: Mapping[str, str]) -> C
         if wrong
     )
     return ClusterReading(None if empty else cluster, statuses, secrets)
+
+
+def _sound(objects: Sequence[Json]) -> int:
+    return sum(flaw(one) is None for one in objects)
 
 
 def _plain(text: str) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import IntEnum
 
 from housecall.core.cluster import Cluster, HostService, Listing
-from housecall.signals.kubernetes.commands import CLUSTER_WIDE, Kubectl, kind_named
+from housecall.signals.kubernetes.commands import CLUSTER_WIDE, Kubectl, is_built_in
 from housecall.signals.kubernetes.credentials import Scrubber
 from housecall.signals.kubernetes.records import Context, build_objects, last_seen
 from housecall.signals.kubernetes.tree import PRINTED, Json, Tree, merged
@@ -90,7 +90,7 @@ def _join(sightings: Sequence[Sighting], usual: Usual, live: bool) -> list[tuple
         for found in sighting.objects:
             tree = Tree(found)
             kind = tree["kind"].text
-            if live != bool(sighting.command or _is_live(tree)) or not _is_built_in(tree):
+            if live != bool(sighting.command or _is_live(tree)) or not is_built_in(tree):
                 continue
             asked = (sighting.command.namespace or usual.of_commands) if sighting.command else usual.of_manifests
             namespace = "" if kind in CLUSTER_WIDE else tree["metadata.namespace"].text or asked
@@ -105,11 +105,6 @@ def _join(sightings: Sequence[Sighting], usual: Usual, live: bool) -> list[tuple
             if key[2]:
                 joined[key] = whole, sighting.source
     return [(Tree(found), source) for found, source in joined.values()]
-
-
-def _is_built_in(tree: Tree) -> bool:
-    group = tree["apiVersion"].text.rpartition("/")[0]
-    return kind_named(f"{tree['kind'].text}.{group}") == tree["kind"].text
 
 
 def _identity(tree: Tree) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from functools import lru_cache
 
-from housecall.signals.kubernetes.tree import UnreadableError
+from housecall.signals.kubernetes.tree import Tree, UnreadableError
 
 _SHORT_NAMES = {
     "Pod": "po",
@@ -133,3 +133,8 @@ def _split_flags(words: list[str]) -> tuple[list[str], dict[str, str]]:
             name, _, value = word.partition("=")
         flags[name] = value or (next(rest, "") if name in _TAKES_VALUE else "true")
     return plain, flags
+
+
+def is_built_in(tree: Tree) -> bool:
+    group = tree["apiVersion"].text.rpartition("/")[0]
+    return kind_named(f"{tree['kind'].text}.{group}") == tree["kind"].text

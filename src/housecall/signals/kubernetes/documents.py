@@ -6,22 +6,23 @@ from collections.abc import Iterator
 
 import yaml
 
+from housecall.core.yaml_size import TooLargeError, check_size
+from housecall.signals.kubernetes.commands import is_built_in
 from housecall.signals.kubernetes.tree import Json, Tree, UnreadableError
-
-MOST_LEVELS = 100  # real objects nest some 30 deep, and libyaml's composer overflows the C stack on thousands
-MOST_ALIASED_NODES = 100_000  # anchors in real manifests repeat a few blocks; a bomb expands to billions
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_documents(text: str) -> tuple[list[Json], list[str]]:
-    """The objects in `text`, and what was wrong with each document that gave none."""
+    """The objects in `text`, and what was wrong. Flawed ones are kept, since their credentials must be masked."""
     objects: list[Json] = []
     problems = []
     line = 1
     for document in re.split(r"(?m)^(?=---(?:\s|$))", text):
         try:
-            objects += _objects(_load(document, line), line)
+            found = list(_objects(_load(document, line), line))
+            objects += found
+            problems += [f"in the document at line {line}, {wrong}" for wrong in map(flaw, found) if wrong]
         except UnreadableError as error:
             problems.append(str(error))
         line += document.count("\n")
@@ -35,8 +36,10 @@ def _load(document: str, line: int) -> object:
         except (ValueError, RecursionError):
             pass  # YAML's flow style starts alike
     try:
-        _check_size(document)
+        check_size(document)
         return yaml.load(document, _Loader)
+    except TooLargeError as error:
+        raise UnreadableError(str(error)) from None
     except yaml.MarkedYAMLError as error:
         # The parser's own message quotes the text, which may be a Secret's.
         where = line + (error.problem_mark.line if error.problem_mark else 0)
@@ -45,31 +48,18 @@ def _load(document: str, line: int) -> object:
         raise UnreadableError(f"the document at line {line} holds a character or value that YAML forbids") from None
 
 
-def _check_size(document: str) -> None:
-    sizes: dict[str, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    nodes = aliased = 0
-    for event in yaml.parse(document, _Loader):
-        if isinstance(event, yaml.AliasEvent):
-            # An alias to a node that is still open is a loop, which expands for ever.
-            looped = any(anchor == event.anchor for anchor, _ in opened)
-            size = MOST_ALIASED_NODES + 1 if looped else sizes.get(event.anchor or "", 1)
-            nodes, aliased = nodes + size, aliased + size
-            if aliased > MOST_ALIASED_NODES:
-                raise UnreadableError(f"its YAML aliases expand to more than {MOST_ALIASED_NODES:,} values")
-        elif isinstance(event, yaml.ScalarEvent):
-            size = 1 + len(event.value) // 100  # a long text, repeated, is a bomb too
-            nodes += size
-            if event.anchor:
-                sizes[event.anchor] = size
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, nodes))
-            nodes += 1
-            if len(opened) > MOST_LEVELS:
-                raise UnreadableError(f"it nests more than {MOST_LEVELS} levels deep")
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor or ""] = nodes - before
+def flaw(found: Json) -> str | None:
+    """What keeps an object of a kind that is read from being used."""
+    tree = Tree(found)
+    kind, name = tree["kind"].text, tree["metadata.name"].text
+    if kind == "Event" or not is_built_in(tree):
+        return None
+    if not (name or tree["metadata.generateName"].text):
+        return f"a {kind} has no `metadata.name`"
+    for path in ("spec", "spec.template", "spec.template.spec"):
+        if tree[path] and not isinstance(tree[path].value, dict):
+            return f"`{path}` of {kind} {name} is not a mapping"
+    return None
 
 
 def _objects(document: object, line: int) -> Iterator[Json]:

@@ -21,8 +21,10 @@ def read_units(host: str, text: str, source: str, scrub: Scrubber) -> Iterator[H
         active = re.search(r"Active: (\w+)(?: \(([^()\n]*)\))?(.*)", body)
         if not active or "not-found" in loaded:
             continue  # many clusters run the same program as a pod, so a unit that is not installed is no fault
-        journal = body.partition("\n\n")[2].strip().splitlines()
-        errors = [line for line in journal if _TROUBLE.search(line)]
+        journal = [line for line in body.partition("\n\n")[2].strip().splitlines() if ": Consumed " not in line]
+        # A unit that was told to stop logs errors on its way out, and they are not why it stopped.
+        stops = [line for line in journal if "systemd[1]: Stopp" in line] if active[1] == "inactive" else []
+        telling = stops or [line for line in journal if _TROUBLE.search(line)] or journal
         yield HostService(
             host=host,
             unit=unit,
@@ -30,6 +32,6 @@ def read_units(host: str, text: str, source: str, scrub: Scrubber) -> Iterator[H
             detail=active[2] or "",
             enabled="; disabled" not in loaded,
             age=seconds(active[3].partition(";")[2]),
-            last_line="" if active[1] == "active" else scrub.message("".join((errors or journal)[-1:])),
+            last_line="" if active[1] == "active" else scrub.message("".join(telling[-1:])),
             source=source,
         )
