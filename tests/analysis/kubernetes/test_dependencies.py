@@ -56,3 +56,17 @@ def test_a_proxy_in_the_pod_is_a_fair_way_to_a_database(shop):
     shop.spec("api")["containers"].append({"name": "proxy", "image": "proxy:1", "ports": [{"containerPort": 5432}]})
     shop.log("api", "127.0.0.1:5432: connection refused", times=3)
     assert "address.target" not in {fact.kind for fact in shop.facts()}
+
+
+def test_a_wrong_port_is_credited_to_the_key_that_holds_it(shop):
+    shop.add("ConfigMap", "ports", data={"db": "5433"})
+    reference = {"configMapKeyRef": {"name": "ports", "key": "db"}}
+    shop.container("api")["env"][1] = {"name": "DB_PORT", "valueFrom": reference}
+    shop.blames("api", "address.port", "ConfigMap ports key db via variable DB_PORT")
+    assert "DB_PORT gives port 5433" in shop.facts()[0].evidence[0].detail
+
+
+def test_an_address_that_harms_nothing_is_not_called_a_mistake(shop):
+    shop.variable("web", "ASSISTANT_ADDR", "assistant:80")
+    shop.is_quiet()
+    shop.blames("web", "address.dormant", "optional feature", score=0)

@@ -76,3 +76,25 @@ def test_warnings_from_a_start_that_went_well_are_ignored(shop):
     shop.container("api")["livenessProbe"] = {"tcpSocket": {"port": 9090}}
     shop.event(shop.pod("api"), "Unhealthy", f"Liveness probe failed: {REFUSED}", count=2)
     shop.is_quiet()
+
+
+@pytest.mark.parametrize(
+    ("probe", "message", "field"),
+    [
+        ({"tcpSocket": {"port": 9001}}, REFUSED, "livenessProbe.tcpSocket.port"),
+        (HTTP, "malformed HTTP response", "livenessProbe.httpGet"),
+        (HTTP, "HTTP probe failed with statuscode: 404", "livenessProbe.httpGet.path"),
+        ({"grpc": {"port": 9000, "service": "up"}}, "unknown service", "livenessProbe.grpc.service"),
+    ],
+)
+def test_the_field_to_correct_is_one_that_a_manifest_has(shop, probe, message, field):
+    fail(shop, "liveness", probe, message)
+    assert [fact.field for fact in shop.facts() if fact.kind.startswith("probe.")] == [field]
+
+
+@pytest.mark.parametrize(("port", "leads"), [(9090, ["probe.undeclared"]), (9000, [])])
+def test_with_manifests_alone_a_probe_on_an_undeclared_port_is_a_lead(shop, port, leads):
+    shop.container("api")["livenessProbe"] = {"httpGet": {"port": port}}
+    shop.declare("api.yaml", shop.objects["Deployment", "api"])
+    shop.unlisted = {kind for kind, _ in shop.objects}
+    assert [one.kind for one in shop.verdicts()] == leads

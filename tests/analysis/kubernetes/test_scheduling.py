@@ -122,3 +122,16 @@ def test_without_the_nodes_the_rule_that_stopped_the_furthest_node_is_quoted(sho
     shop.pending("api", "1 node(s) had untolerated taint {a: b}, 1 Insufficient memory")
     verdict = shop.blames("api", "scheduling.reported", "Insufficient memory")
     assert "taint" not in verdict.summary
+
+
+def test_the_evidence_says_in_words_what_keeps_a_pod_off_a_node(shop):
+    shop.spec("api")["nodeSelector"] = {"kubernetes.io/hostname": "n1"}
+    shop.container("api")["resources"]["requests"]["memory"] = "20Gi"
+    shop.objects["Node", "n1"]["spec"]["unschedulable"] = True
+    shop.pending("api")
+    (fact,) = [fact for fact in shop.facts() if fact.kind == "scheduling.cordon"]
+    assert [one.detail for one in fact.evidence[:2]] == [
+        "Node n1 cannot take the pod: it is cordoned; "
+        "the pod's memory request is 20Gi, and the node has 3.88Gi free of 4Gi",
+        "The pod asks for kubernetes.io/hostname=n1, which leaves n1",
+    ]

@@ -31,7 +31,7 @@ _STORES = {
 @dataclass(frozen=True)
 class Setting:
     value: str
-    holder: str  # such as "environment variable" or "Secret db key"
+    holder: str  # such as "environment variable" or "Secret db key"; the variable's name follows it
     source: str
 
 
@@ -44,6 +44,7 @@ class Address:
     port: int | None
     port_variable: str  # the same as `variable`, unless the port is set apart
     setting: Setting
+    port_setting: Setting
     key: Key | None  # the Service that it names; None for a host outside the cluster
     service: Service | None
     target: App | None
@@ -54,7 +55,15 @@ class Address:
 
     @property
     def proof(self) -> Proof:
-        return Proof(self.setting.source, f"{self.app.name}: {self.setting.holder} {self.variable} gives {self.place}")
+        given = self.place if self.port_variable == self.variable else self.host
+        return Proof(self.setting.source, f"{self.app.name}: {self.setting.holder} {self.variable} points at {given}")
+
+    @property
+    def port_proof(self) -> Proof:
+        if self.port_variable == self.variable:
+            return self.proof
+        where = f"{self.port_setting.holder} {self.port_variable}"
+        return Proof(self.port_setting.source, f"{self.app.name}: {where} gives port {self.port} for {self.host}")
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -83,7 +92,7 @@ class Addresses:
                     key = self._service_named(host.lower(), app.namespace)
                     service = self._view.services.get(key) if key else None
                     target = self._view.owner(service) if service else self._view.apps.get(key or ("", ""))
-                    yield Address(app, name, host, port, port_name, setting, key, service, target)
+                    yield Address(app, name, host, port, port_name, setting, settings[port_name], key, service, target)
 
     def _service_named(self, host: str, namespace: str) -> Key | None:
         name, in_cluster, _ = f"{host}.".partition(".svc.")
@@ -104,14 +113,16 @@ def environment(view: View, app: App, container: Container) -> dict[str, Setting
     for reference in container.variables_from:
         if holder := view.settings(reference.kind, app.namespace, reference.name):
             for key, value in holder.values.items():
-                settings[reference.prefix + key] = Setting(value, f"{reference.kind} {holder.name} key", holder.source)
+                where = f"{reference.kind} {holder.name} key" + (f" {key} via variable" if reference.prefix else "")
+                settings[reference.prefix + key] = Setting(value, where, holder.source)
     for variable in container.variables:
         settings.pop(variable.name, None)
         if variable.value is not None:
             settings[variable.name] = Setting(variable.value, "environment variable", app.source)
         elif (used := variable.reference) and (holder := view.settings(used.kind, app.namespace, used.name)):
-            for value in filter(None, map(holder.values.get, used.keys)):
-                settings[variable.name] = Setting(value, f"variable from {used.kind} {used.name},", holder.source)
+            for key in filter(holder.values.get, used.keys):
+                where = f"{used.kind} {used.name} key {key} via variable"
+                settings[variable.name] = Setting(holder.values[key], where, holder.source)
     return settings
 
 
@@ -119,12 +130,12 @@ def settings_like(view: View, app: App, pattern: str) -> dict[str, Proof]:
     """What fits `pattern` in its commands and in its variables, written NAME=value; each with where it is set."""
     hits = {}
     for container in app.containers:
-        texts = [(container.command, "its command", app.source)]
+        for hit in re.finditer(pattern, container.command[:SETTING_LENGTH]):
+            hits[hit[0]] = Proof(app.source, f"{app.name}: its command has {hit[0]}")
         for name, one in environment(view, app, container).items():
-            texts.append((f"{name}={one.value}", f"{one.holder} {name}", one.source))
-        for text, holder, source in texts:
-            for hit in re.finditer(pattern, text[:SETTING_LENGTH]):
-                hits[hit[0]] = Proof(source, f"{app.name}: {holder} has {hit[0]}")
+            for hit in re.finditer(pattern, f"{name}={one.value}"[:SETTING_LENGTH]):
+                shown = hit[0] if hit[0].startswith(f"{name}=") else f"{name} has {hit[0]}"
+                hits[hit[0]] = Proof(one.source, f"{app.name}: {one.holder} {shown}")
     return hits
 
 

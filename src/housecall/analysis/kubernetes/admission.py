@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
 from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.messages import gist
 from housecall.analysis.kubernetes.notation import amount, pod_total, written
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
@@ -90,13 +91,12 @@ def _refusal(view: View, app: App, event: Event) -> Finding | None:
             None if view.has("ServiceAccount", app.namespace, account[1]) else _no_account(view, app, account[1], event)
         )
     kind = next(kind for kind, pattern in _REFUSALS if re.search(pattern, event.message))
-    reason = re.split(r"is forbidden: |is invalid: |Error creating: ", event.message)[-1]
-    return found(about(app), kind, "pod creation", reason, "admitted", reported(event))
+    return found(about(app), kind, "pod creation", gist(event.message), "admitted", reported(event))
 
 
 def _no_account(view: View, app: App, name: str, event: Event | None = None) -> Finding:
     absence = unlisted(view.lacks("ServiceAccount", app.namespace, name), name)
-    setting = Proof(app.source, f"{app.reference} has fewer pods than it wants, and runs them as {name}")
+    setting = Proof(app.source, f"{app.reference} has fewer pods than it wants, and its serviceAccountName is {name}")
     field = "serviceAccountName"
     return found(
         about(app), "admission.service-account", field, name, "an existing one", reported(event), absence, setting

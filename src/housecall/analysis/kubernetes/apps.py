@@ -48,6 +48,13 @@ class App:
     def source(self) -> str:
         return next(one.source for one in (self.live, self.declared, *self.pods, *self.children) if one)
 
+    @property
+    def full_source(self) -> str:
+        """Where the fields that `kubectl describe` leaves out were read."""
+        shown = [(one.template, one.source) for one in (self.live, self.declared) if one]
+        shown += [(pod.spec, pod.source) for pod in self.pods]
+        return next((source for spec, source in shown if spec and spec.complete), self.source)
+
     @cached_property
     def spec(self) -> PodSpec:
         declared = self.declared.template if self.declared else None

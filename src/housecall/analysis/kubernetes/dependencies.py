@@ -44,9 +44,12 @@ def _complaint(scene: Scene, address: Address) -> Clue | None:
     return named or (scene.logs.first(address.app, *UNREACHABLE) if address.app.failing else None)
 
 
-def _stated(address: Address, kind: str, field: str, expected: str, strength: float, *proofs: Proof | None) -> Finding:
-    finding = found(about(address.app), kind, field, address.place, expected, address.proof, *proofs, strength=strength)
-    return finding.adding({"holder": address.setting.holder.rstrip(",")})
+def _stated(address: Address, kind: str, expected: str, strength: float, *proofs: Proof | None) -> Finding:
+    field, setting, proof = address.variable, address.setting, address.proof
+    if kind == "address.port":
+        field, setting, proof = address.port_variable, address.port_setting, address.port_proof
+    finding = found(about(address.app), kind, field, address.place, expected, proof, *proofs, strength=strength)
+    return finding.adding({"holder": setting.holder})
 
 
 def _wrong_host(scene: Scene, address: Address) -> Finding | None:
@@ -74,9 +77,8 @@ def _wrong_host(scene: Scene, address: Address) -> Finding | None:
     elif near and not clue:
         strength = LIKELY if hinted or key[1].startswith(near[0]) else POSSIBLE
     expected = f"the nearest is {near[0]}" if near else "none has a similar name"
-    return _stated(
-        address, "address.host", address.variable, expected, strength, unlisted(listing, key[1]), clue and clue.proof
-    )
+    kind = "address.dormant" if strength == BACKGROUND else "address.host"
+    return _stated(address, kind, expected, strength, unlisted(listing, key[1]), clue and clue.proof)
 
 
 def _meant_instead(scene: Scene, address: Address, name: str, hinted: Service | None) -> list[str]:
@@ -97,7 +99,7 @@ def _wrong_port(scene: Scene, address: Address) -> Finding | None:
     if address.port in open_ports or (service.cluster_ip == "None" and (address.port in own_ports or not own_ports)):
         return None  # a headless Service resolves to the pods, on whatever port they serve
     clue = _complaint(scene, address)
-    offer = Proof(service.source, f"Service {service.name} has the ports {names(sorted(open_ports))}")
+    offer = Proof(service.source, f"Service {service.name} serves port {names(sorted(open_ports))}")
     strength = VERIFIED if clue else LIKELY
     callers = scene.addresses.to[address.key]
     declared = scene.view.declared_services.get(address.key)
@@ -112,7 +114,7 @@ def _wrong_port(scene: Scene, address: Address) -> Finding | None:
             names(sorted(open_ports)),
             str(address.port),
             offer,
-            address.proof,
+            address.port_proof,
             clue and clue.proof,
             strength=strength,
             explains=[one.app.name for one in callers],
@@ -120,7 +122,7 @@ def _wrong_port(scene: Scene, address: Address) -> Finding | None:
             callers=names(one.app.name for one in callers),
         )
     expected = f"Service {service.name} serves port {names(sorted(open_ports))}"
-    return _stated(address, "address.port", address.port_variable, expected, strength, offer, clue and clue.proof)
+    return _stated(address, "address.port", expected, strength, offer, clue and clue.proof)
 
 
 def _service_in_name(scene: Scene, address: Address) -> Service | None:
@@ -144,11 +146,7 @@ def _wrong_target(scene: Scene, address: Address) -> Finding | None:
         VERIFIED if clue and clue.naming(*address.aliases) else SUSPECT if address.service or clue else BACKGROUND
     )
     offer = Proof(meant.source, f"Service {meant.name} exists")
-    return (
-        _stated(address, "address.target", address.variable, meant.name, strength, offer, clue and clue.proof)
-        if uncalled
-        else None
-    )
+    return _stated(address, "address.target", meant.name, strength, offer, clue and clue.proof) if uncalled else None
 
 
 def _sidecar_ports(app: App) -> set[int]:
@@ -162,7 +160,7 @@ def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
     state = standing(app.troubled[0]) if app.troubled else None
     for address in inside:
         if (alias := spec.host_aliases.get(address.host)) and alias not in address.aliases:
-            proof = Proof(app.source, f"hostAliases maps {address.host} to {alias}")
+            proof = Proof(app.full_source, f"hostAliases maps {address.host} to {alias}")
             yield found(
                 about(app),
                 "dns.alias",
@@ -182,7 +180,7 @@ def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
         return
     if clue or inside:
         strength = VERIFIED if clue else LIKELY if app.failing else BACKGROUND if spec.nameservers else POSSIBLE
-        proof = Proof(app.declared.source if app.declared else app.source, f"{app.reference} has {setting}")
+        proof = Proof(app.full_source, f"{app.reference} has {setting}")
         line = clue.quote if clue else f"it calls {inside[0].host}"
         yield found(
             about(app),

@@ -77,7 +77,11 @@ _ERROR = r"caused by|(?:error|exception)\b|panic|fatal|\[emerg\]|\bfail|cannot|u
 _CAUSE = re.compile(r"(?i)(?:caused by:|nested exception is|with root cause) (?=\S)")
 _INLINE_FRAMES = re.compile(r"\s+at [\w.$<>`]{1,300}\(")
 _FRAME = r"^(?:\S+ )?\s*(?:at |\.\.\. \d|File \x22|--- End)"
-_STAMPS = re.compile(r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)*(?:Caused by: )?")
+_STAMPS = re.compile(
+    r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)*"
+    r"(?:\d+:[A-Z] \d\d \w{3} \d{4} [\d:.]+ [#*.-] |\d+ (?=\[[A-Z]))?"  # Redis's own stamp; MySQL's thread
+    r"(?:Caused by: )?"
+)
 _LOG = ("service", "container", "run")
 
 
@@ -109,13 +113,17 @@ class Clue:
         frames = _INLINE_FRAMES.search(line, error)
         text = ("…" if start else "") + line[start : frames.start() if frames else None]
         ending = QUOTE_LIMIT // 3
-        return text if len(text) <= QUOTE_LIMIT else f"{text[: QUOTE_LIMIT - ending - 1]}…{text[-ending:]}"
+        if len(text) <= QUOTE_LIMIT:
+            return text
+        head, tail = text[: QUOTE_LIMIT - ending - 1], text[-ending:]
+        return re.sub(r"(?<= )\S{1,20}$", "", head) + "…" + re.sub(r"^\S{1,20}(?= )", "", tail)  # at whole words
 
     @property
     def proof(self) -> Proof:
         parts = [self.service, self.container and f"container {self.container}", self.previous and "previous run"]
         repeats = f"{self.count} lines such as: " if self.count > 1 else ""
-        return Proof(", ".join(part for part in parts if isinstance(part, str)), repeats + self.lines[0], "logs")
+        line = self.lines[0] if len(self.lines[0]) <= EXCERPT else self.quote  # a short view shows only the start
+        return Proof(", ".join(part for part in parts if isinstance(part, str)), repeats + line, "logs")
 
     def naming(self, *words: str) -> "Clue | None":
         """The same clue, narrowed to the lines that hold one of these hosts, addresses or paths."""

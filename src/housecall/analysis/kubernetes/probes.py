@@ -12,6 +12,7 @@ from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
     BACKGROUND,
     LIKELY,
+    POSSIBLE,
     SUSPECT,
     VERIFIED,
     Finding,
@@ -39,6 +40,7 @@ _SPOKEN = (
     (r"malformed HTTP|transport connection broken", "something other than HTTP"),
 )
 _PROTOCOLS = {"http": "HTTP", "https": "HTTPS", "grpc": "gRPC", "tcp": "TCP", "exec": "exec"}
+_HANDLERS = {"http": "httpGet", "https": "httpGet", "grpc": "grpc", "tcp": "tcpSocket", "exec": "exec"}
 
 
 @dataclass(frozen=True)
@@ -58,20 +60,14 @@ class Failure:
 
     def stated(self, kind: str, field: str, observed: str, expected: str, strength: float = VERIFIED) -> Finding:
         probe = self.probe
-        setting = Proof(
-            self.app.source,
-            f"Container {self.container.name} (ports {names(port.number for port in self.container.ports)}): "
-            f"{probe.type} probe {probe.protocol} {probe.port} {probe.target} delay={probe.delay}s "
-            f"timeout={probe.timeout}s period={probe.period}s failures={probe.failures}",
-        )
         effect = "it gets no traffic" if probe.type == "readiness" else "it keeps being restarted"
         return found(
             about(self.app, self.pod),
             kind,
-            f"{probe.type}Probe.{field}",
+            _path(probe, field),
             observed,
             expected,
-            setting,
+            _setting(self.app, self.container, probe),
             reported(self.event),
             standing(self.pod),
             strength=strength,
@@ -82,12 +78,50 @@ class Failure:
         )
 
 
+def _path(probe: Probe, field: str) -> str:
+    """A field as a manifest has it, where `{handler}` stands for httpGet, grpc, tcpSocket or exec."""
+    return f"{probe.type}Probe.{field.format(handler=_HANDLERS.get(probe.protocol, 'httpGet'))}".rstrip(".")
+
+
+def _setting(app: App, container: Container, probe: Probe) -> Proof:
+    action = [_PROTOCOLS.get(probe.protocol, probe.protocol), probe.target, probe.port and f"on port {probe.port}"]
+    return Proof(
+        app.source,
+        f"{probe.type}Probe: {' '.join(filter(None, action))} (delay {probe.delay}s, timeout {probe.timeout}s, "
+        f"period {probe.period}s, failureThreshold {probe.failures}); "
+        f"ports of container {container.name}: {names(port.number for port in container.ports)}",
+    )
+
+
 def examine_probes(scene: Scene, app: App) -> Iterator[Finding]:
+    if not app.pods and not scene.view.cluster.listing("Pod", app.namespace) and (app.live is None or app.short):
+        yield from _undeclared_ports(scene, app)
     for pod in app.troubled:
         findings = [one for failure in _failures(scene, app, pod) if (one := _diagnosed(scene, failure))]
         if findings:
             yield max(findings, key=lambda one: (one.role == "origin", one.strength))
             return
+
+
+def _undeclared_ports(scene: Scene, app: App) -> Iterator[Finding]:
+    """With no pod to show a failure this is only a lead, since declaring a port is optional."""
+    known = {side for one in app.ports for side in (str(one.number), one.name)} | scene.logs.listening(app)
+    known |= {one.target for service in scene.view.services_of.get(app, ()) for one in service.ports}
+    known |= {one.value or "" for container in app.containers for one in container.variables if "PORT" in one.name}
+    for container in (one for one in app.containers if one.ports):
+        for probe in container.probes:
+            if probe.port and probe.port not in known and (probe.port.isdigit() or app.spec.complete):
+                yield found(
+                    about(app),
+                    "probe.undeclared",
+                    _path(probe, "{handler}.port"),
+                    probe.port,
+                    names(one.number for one in container.ports),
+                    _setting(app, container, probe),
+                    strength=POSSIBLE,
+                    probe=probe.type,
+                    container=container.name,
+                )
 
 
 def _failures(scene: Scene, app: App, pod: Pod) -> Iterator[Failure]:
@@ -123,7 +157,8 @@ def _diagnosed(scene: Scene, failure: Failure) -> Finding | None:
     if finding := _wrong_port(scene, failure) or _wrong_protocol(scene, failure):
         return finding
     if (answer := re.search(r"statuscode: (40[0135]|404)", message)) or "unknown service" in message:
-        return failure.stated("probe.path", "path", probe.target, f"HTTP {answer[1]}" if answer else "unknown service")
+        field = "grpc.service" if probe.protocol == "grpc" else "httpGet.path"
+        return failure.stated("probe.path", field, probe.target, f"HTTP {answer[1]}" if answer else "unknown service")
     if probe.protocol == "exec" and re.search(r"(?i)not found|no such file|permission denied", message):
         return failure.stated("probe.command", "exec.command", probe.target, message)
     if probe.type == "readiness" and probe.delay >= LONG_DELAY and not failure.event:
@@ -136,7 +171,7 @@ def _diagnosed(scene: Scene, failure: Failure) -> Finding | None:
     strength = VERIFIED if lasting else SUSPECT if failure.app.down else BACKGROUND
     if _SLOW.search(message) and not _NO_ANSWER.search(message):
         return failure.stated("probe.timeout", "timeoutSeconds", f"{probe.timeout}s", message, strength)
-    return failure.stated("probe.failing", "result", message or "no output", "success", strength)
+    return failure.stated("probe.failing", "", message or "no output", "success", strength)
 
 
 def _number(container: Container, port: str) -> str:
@@ -158,7 +193,7 @@ def _wrong_port(scene: Scene, failure: Failure) -> Finding | None:
     # Declaring a port is optional, so only a failure shows that nothing answers on this one.
     if failure.event is None and not failure.pod.restarts and (failure.pod.age or 0) < probe.delay + STARTING_SECONDS:
         return None
-    return failure.stated("probe.port", "port", port, names(served), VERIFIED if failure.event else SUSPECT)
+    return failure.stated("probe.port", "{handler}.port", port, names(served), VERIFIED if failure.event else SUSPECT)
 
 
 def _wrong_protocol(scene: Scene, failure: Failure) -> Finding | None:
@@ -167,12 +202,12 @@ def _wrong_protocol(scene: Scene, failure: Failure) -> Finding | None:
         return None
     used = _PROTOCOLS.get(probe.protocol, probe.protocol)
     if spoken := next((name for pattern, name in _SPOKEN if re.search(pattern, failure.message)), None):
-        return failure.stated("probe.protocol", "protocol", used, spoken)
+        return failure.stated("probe.protocol", "{handler}", used, spoken)
     if "refused" in failure.message:
         return None
     hung_up = re.search(r": EOF$|connection reset", failure.message) and failure.event.count >= probe.failures
     if hung_up and probe.protocol != "grpc" and store_family(failure.app):
-        return failure.stated("probe.protocol", "protocol", used, "something other than HTTP")
+        return failure.stated("probe.protocol", "{handler}", used, "something other than HTTP")
     port = _number(container, probe.port)
     services = scene.view.services_of.get(failure.app, ())
     hints = [one.protocol for one in container.probes if one is not probe and _number(container, one.port) == port]
@@ -182,7 +217,7 @@ def _wrong_protocol(scene: Scene, failure: Failure) -> Finding | None:
     hinted = next((hint for name in hints if (hint := name.partition("-")[0]) in ("http", "https", "grpc")), None)
     clash = hinted and (hinted == "grpc") != (probe.protocol == "grpc") and "statuscode" not in failure.message
     if hinted and (clash or (hinted, probe.protocol) == ("https", "http")) and failure.event.count >= probe.failures:
-        return failure.stated("probe.protocol", "protocol", used, _PROTOCOLS[hinted], LIKELY)
+        return failure.stated("probe.protocol", "{handler}", used, _PROTOCOLS[hinted], LIKELY)
     return None
 
 

@@ -78,7 +78,7 @@ def _backends(scene: Scene, ingress: Ingress) -> Iterator[Finding]:
             yield found(subject, "route.backend", where, route.service, "a Service", rule, absence, strength=LIKELY)
         elif service and _lacks_port(service, route.port):
             ports = names(port.port for port in service.ports)
-            offer = Proof(service.source, f"Service {service.name} has the ports {ports}")
+            offer = Proof(service.source, f"Service {service.name} serves port {ports}")
             yield found(
                 subject, "route.port", where, route.port, ports, rule, offer, strength=LIKELY, service=service.name
             )
@@ -155,4 +155,5 @@ def _misdirected(scene: Scene, table: Table) -> Iterator[Finding]:
             strength=VERIFIED if clue else PLAUSIBLE,
             explains=[owner.name] if owner else [],
             holder=table.holder,
+            table=table.holder.lower().replace(" ", "/"),
         )

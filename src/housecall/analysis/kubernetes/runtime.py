@@ -184,7 +184,8 @@ def _listens_elsewhere(scene: Scene, app: App) -> Iterator[Finding]:
         complaint = scene.complaint_about(app, "refused")
         for name, setting in told.items():
             proof = Proof(
-                setting.source, f"Container {container.name}: {name}={setting.value}, ports {names(declared)}"
+                setting.source,
+                f"Container {container.name} has {name}={setting.value}, and declares port {names(sorted(declared))}",
             )
             hurt = complaint or (app.failing and any(pod.ip for pod in app.troubled))
             strength = VERIFIED if hurt else LIKELY if setting.value in scene.logs.listening(app) else BACKGROUND

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.messages import gist
 from housecall.analysis.kubernetes.notation import (
     amount,
     carries,
@@ -60,6 +61,7 @@ class Obstacle:
     kind: str
     field: str
     wanted: str
+    reason: str  # a clause, in which "it" is the node
     there: str = ""  # what the node has instead
 
 
@@ -77,7 +79,7 @@ def examine_scheduling(scene: Scene, app: App) -> Iterator[Finding]:
         gates = names(spec.scheduling_gates, "unnamed")
         yield found(about(app, pod), "scheduling.gate", "schedulingGates", gates, "none", standing(pod))
     elif spec.scheduler not in ("", "default-scheduler") and not event:
-        setting = Proof(app.source, f"schedulerName is {spec.scheduler}, and no scheduler has reported on the pod")
+        setting = Proof(app.full_source, f"schedulerName is {spec.scheduler}, and no scheduler has reported on the pod")
         field = "schedulerName"
         yield found(
             about(app, pod), "scheduling.scheduler", field, spec.scheduler, "default-scheduler", standing(pod), setting
@@ -133,10 +135,13 @@ def _tested(view: View, app: App, pod: Pod, event: Event | None) -> Finding | No
     first = next(iter(blocked.values()))
     there = names(f"{name} {one.there}".strip() for name, one in blocked.items())
     node = next(iter(blocked))
-    every = "; ".join(f"{one.field} {one.wanted} {one.there}".strip() for one in obstacles[node])
-    proof = Proof(view.nodes[node].source, f"What keeps the pod off {node}: {every}")
+    every = "; ".join(one.reason for one in obstacles[node])
+    proof = Proof(view.nodes[node].source, f"Node {node} cannot take the pod: {every}")
+    rules = " and ".join(filter(None, (pairs(spec.node_selector), " or ".join(map(terms, spec.node_affinity)))))
+    narrowed = Proof(app.full_source, f"The pod asks for {rules}, which leaves {names(obstacles)}") if rules else None
+    proofs = proof, narrowed, reported(event), standing(pod)
     role: Role = "symptom" if kind == "scheduling.node-down" else "origin"
-    return found(about(app, pod), kind, field, first.wanted, there, proof, reported(event), standing(pod), role=role)
+    return found(about(app, pod), kind, field, first.wanted, there, *proofs, role=role)
 
 
 def _labels(node: Node) -> Labels:
@@ -163,18 +168,24 @@ def _no_such_node(app: App, pod: Pod, nodes: list[Node], by_affinity: bool, even
         )
     there = [f"{key}={_labels(node)[key]}" for key in keys for node in nodes if key in _labels(node)]
     have = names(there, f"no {names(keys)} label")
-    proofs = Proof(app.source, f"{field} requires {wanted}"), Proof(nodes[0].source, f"The nodes have {have}")
+    sample = pairs({key: value for key, value in _labels(nodes[0]).items() if key in keys}) or f"no {names(keys)} label"
+    proofs = (
+        Proof(app.full_source if by_affinity else app.source, f"{field} requires {wanted}"),
+        Proof(nodes[0].source, f"Node {nodes[0].name} has {sample}, and no other usable node matches"),
+    )
     return found(about(app, pod), kind, field, wanted, have, *proofs, reported(event))
 
 
 def _obstacles(view: View, app: App, spec: PodSpec, node: Node, company: dict[PodRule, Domains]) -> Iterator[Obstacle]:
     yield from _repellents(spec, node)
     if not carries(node.labels, spec.node_selector):
-        yield Obstacle("scheduling.selector", "nodeSelector", pairs(spec.node_selector), "without that label")
+        wanted = pairs(spec.node_selector)
+        yield Obstacle("scheduling.selector", "nodeSelector", wanted, f"it lacks {wanted}", "without that label")
     neighbours = [other for other in view.pods_on.get(node.name, ()) if other.status not in ("Completed", "Succeeded")]
     taken = {port: other.name for other in neighbours if other.spec for port in _host_ports(other.spec)}
     for port in _host_ports(spec) & taken.keys():
-        yield Obstacle("scheduling.host-port", "hostPort", str(port), f"(pod {taken[port]})")
+        reason = f"pod {taken[port]} holds its port {port}"
+        yield Obstacle("scheduling.host-port", "hostPort", str(port), reason, f"(pod {taken[port]})")
     yield from _shortages(spec, node, neighbours)
     for rule, domains in company.items():
         yield from _pod_rule(app, rule, node, domains)
@@ -182,21 +193,27 @@ def _obstacles(view: View, app: App, spec: PodSpec, node: Node, company: dict[Po
     bound = {claim.volume for name in claims if (claim := view.claims.get((app.namespace, name)))}
     for volume in view.live.volumes if bound else ():
         if volume.name in bound and not _meets(volume.node_affinity, node):
-            yield Obstacle("scheduling.volume-zone", volume.name, terms(volume.node_affinity[0]))
+            zone = terms(volume.node_affinity[0])
+            yield Obstacle(
+                "scheduling.volume-zone", volume.name, zone, f"volume {volume.name} needs a node with {zone}"
+            )
 
 
 def _repellents(spec: PodSpec, node: Node) -> Iterator[Obstacle]:
     cordon = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
     if node.cordoned and not _tolerates(spec, cordon):
-        yield Obstacle("scheduling.cordon", "spec.unschedulable", "a schedulable node")
+        yield Obstacle("scheduling.cordon", "spec.unschedulable", "a schedulable node", "it is cordoned")
     taints = [one for one in node.taints if one.effect != "PreferNoSchedule" and not _tolerates(spec, one)]
     down = [one.key.rpartition("/")[2] for one in taints if _NODE_TROUBLE.match(one.key)]
     down += ["not-ready" for one in node.conditions if one.type == "Ready" and one.status != "True"]
     if down:
-        yield Obstacle("scheduling.node-down", "node condition", "a working node", f"({down[0]})")
-    for taint in (one for one in taints if one.key != cordon.key and not _NODE_TROUBLE.match(one.key)):
         yield Obstacle(
-            "scheduling.taint", "taints", f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
+            "scheduling.node-down", "node condition", "a working node", f"it is marked {down[0]}", f"({down[0]})"
+        )
+    for taint in (one for one in taints if one.key != cordon.key and not _NODE_TROUBLE.match(one.key)):
+        shown = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
+        yield Obstacle(
+            "scheduling.taint", "taints", shown, f"it has the taint {shown}, which the pod does not tolerate"
         )
 
 
@@ -226,7 +243,10 @@ def _shortages(spec: PodSpec, node: Node, neighbours: list[Pod]) -> Iterator[Obs
                 other.name for other in neighbours if other.spec and pod_total(other.spec).get(resource, 0) > total / 2
             )
             there += "".join(f" (most is held by {name})" for name in greedy)
-            yield Obstacle("scheduling.resources", resource, written(resource, asked), there)
+            wanted = written(resource, asked)
+            reason = f"the pod's {resource} request is {wanted}, and the node {there}"
+            reason = f"it is at its limit of {total} pods" if resource == "pods" else reason
+            yield Obstacle("scheduling.resources", resource, wanted, reason, there)
 
 
 def _domains(view: View, app: App, rule: PodRule) -> Domains:
@@ -244,18 +264,21 @@ def _pod_rule(app: App, rule: PodRule, node: Node, placed: Domains) -> Iterator[
     wanted = f"{terms(rule.selector)} by {rule.topology}"
     if rule.type == "spread":
         if domain is None:
-            yield Obstacle("scheduling.spread", "topologySpreadConstraints", wanted, "(no such label)")
+            reason = f"it has no {rule.topology} label to spread by"
+            yield Obstacle("scheduling.spread", "topologySpreadConstraints", wanted, reason, "(no such label)")
         return
     near = placed.get(domain) if domain is not None else None
     if rule.type == "anti-affinity" and near:
-        yield Obstacle("scheduling.anti-affinity", "podAntiAffinity", wanted, f"({near})")
+        reason = f"pod {near}, which the pod must avoid, runs in the same {rule.topology}"
+        yield Obstacle("scheduling.anti-affinity", "podAntiAffinity", wanted, reason, f"({near})")
     # The first pod of a group that is drawn to itself may go anywhere.
     elif rule.type == "affinity" and not near and (placed or not selects(rule.selector, app.labels or {})):
-        yield Obstacle("scheduling.pod-affinity", "podAffinity", wanted)
+        reason = f"no pod with {terms(rule.selector)} runs in the same {rule.topology}"
+        yield Obstacle("scheduling.pod-affinity", "podAffinity", wanted, reason)
 
 
 def _as_reported(app: App, pod: Pod, event: Event) -> Finding:
-    verdict = event.message.partition(" preemption:")[0].partition("available: ")[2] or event.message
+    verdict = gist(event.message).partition("available: ")[2] or event.message
     parts = [part for part in re.split(r", (?=\d)", verdict) if "node-role.kubernetes.io/" not in part] or [verdict]
     reasons = ((part, kind) for words, kind in _REASONS.items() for part in parts if words in part)
     part, kind = next(reasons, (verdict, ""))

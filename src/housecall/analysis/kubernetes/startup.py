@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from housecall.analysis.kubernetes.admission import counted, quota_against
 from housecall.analysis.kubernetes.apps import STARTING_SECONDS, App, restarted_lately
 from housecall.analysis.kubernetes.log_clues import UNREACHABLE
+from housecall.analysis.kubernetes.messages import gist
 from housecall.analysis.kubernetes.notation import names
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
@@ -74,7 +75,7 @@ def _messages(view: View, pod: Pod) -> list[Said]:
     """What the kubelet says of it. Once its containers have run, earlier events are history."""
     runs = [run for status in pod.containers if not status.ready for run in (status.current, status.previous) if run]
     own = [run for run in runs if run.message and run.reason not in ("CrashLoopBackOff", "Error", "Completed")]
-    said = [(f"{run.reason}: {run.message}", Proof(pod.source, f"{run.reason}: {run.message}")) for run in own]
+    said = [(f"{run.reason}: {run.message}", Proof(pod.source, f"{gist(run.message)} ({run.reason})")) for run in own]
     events = view.warnings(pod, *_START_REASONS)
     if pod.status == "Running" and not restarted_lately(pod) and not any(run.state == "waiting" for run in runs):
         return []
@@ -126,9 +127,11 @@ def _image(view: View, app: App, pod: Pod, said: list[Said]) -> Finding | None:
     registry = host if slash and re.search(r"[.:]|^localhost$", host) else "docker.io"
     answer = ": ".join(message.split(": ")[-2:]) if kind == "image.unreachable" else message.rpartition(": ")[2]
     strength = LIKELY if kind == "image.pull" else VERIFIED
-    return found(
-        subject, kind, "image", answer, "a pulled image", *proofs, strength=strength, image=image, registry=registry
-    )
+    details = {"image": image, "registry": registry}
+    if kind == "image.dns":  # a registry may send the node on to another host
+        looked_up = re.search(r"lookup ([\w.-]+)", message)
+        details["host"] = looked_up[1] if looked_up else registry.partition(":")[0]
+    return found(subject, kind, "image", answer, "a pulled image", *proofs, strength=strength).adding(details)
 
 
 def _references(spec: PodSpec) -> Iterator[tuple[str, Reference]]:
@@ -144,7 +147,7 @@ def _reference(view: View, app: App, pod: Pod, said: list[Said]) -> Finding | No
     for use, one in _references(app.spec_of(pod)):
         if one.optional or one.kind == "PersistentVolumeClaim":
             continue
-        user = Proof(pod.source, f"Pod {pod.name} is {pod.status}; its {use} needs {one.kind} {one.name}")
+        user = Proof(pod.source, f"The {use} of pod {pod.name} needs {one.kind} {one.name}")
         subject, target = about(app, pod), f"{one.kind} {one.name}"
         told = next((proof for text, proof in said if f'{one.kind.lower()} "{one.name}" not found' in text), None)
         listing = view.lacks(one.kind, app.namespace, one.name)
@@ -201,10 +204,8 @@ def _start(app: App, pod: Pod, said: list[Said]) -> Finding | None:
     subject = about(app, pod)
     if kind == "runtime.oom":
         limit = container.limits.get("memory", "not set") if container else "not shown"
-        setting = Proof(pod.source, f"Container {name}: limits.memory {limit}")
+        setting = Proof(pod.source, f"limits.memory of container {name} is {limit}")
         return found(subject, kind, "limits.memory", limit, "more than it uses", proof, setting, container=name)
-    # The runtime wraps its reason in several layers that are the same every time.
-    reason = re.split(r"container process(?: caused)?: |container init: |desc = |^Error: ", message)[-1]
     strength = (
         SUSPECT
         if kind == "startup.sandbox" and (pod.age or 0) < STARTING_SECONDS
@@ -212,5 +213,4 @@ def _start(app: App, pod: Pod, said: list[Said]) -> Finding | None:
         if kind == "startup.error"
         else VERIFIED
     )
-    reason = reason.removesuffix(": unknown")
-    return found(subject, kind, name, reason, "a running container", proof, standing(pod), strength=strength)
+    return found(subject, kind, name, gist(message), "a running container", proof, standing(pod), strength=strength)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.messages import gist
 from housecall.core.cluster import Event, Listing, Pod
 from housecall.core.facts import Evidence, Fact, Role
 
@@ -111,14 +112,16 @@ def about(app: App, pod: Pod | None = None) -> Subject:
 def reported(event: Event | None) -> Proof | None:
     if event is None:
         return None
-    repeats = f" (x{event.count})" if event.count > 1 else ""
-    return Proof(event.source, f"{event.reason}{repeats} on {event.name}: {event.message}", age=event.first_age)
+    repeats = f" x{event.count}" if event.count > 1 else ""
+    # The reason comes first, since a short view shows only the start.
+    detail = f"{gist(event.message)} (event {event.reason}{repeats} on {event.name})"
+    return Proof(event.source, detail, age=event.first_age)
 
 
 def standing(pod: Pod) -> Proof:
     state = ", not ready" if pod.ready is False else ""
     restarts = f", restart count {pod.restarts}" if pod.restarts else ""
-    return Proof(pod.source, f"Pod {pod.name} is {pod.status or 'listed'}{state}{restarts}")
+    return Proof(pod.source, f"Pod {pod.name}: {pod.status or 'listed'}{state}{restarts}")
 
 
 def unlisted(listing: Listing | None, name: str) -> Proof | None:

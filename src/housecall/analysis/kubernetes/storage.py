@@ -22,6 +22,7 @@ from housecall.analysis.kubernetes.view import View
 from housecall.core.cluster import Claim, Pod, Volume
 
 _MANUAL = "kubernetes.io/no-provisioner"
+_VOLUMES_FIELD = {"selector": "labels", "requests.storage": "capacity"}  # where it differs from the claim's
 
 
 @dataclass(frozen=True)
@@ -129,21 +130,22 @@ def _nearest(app: App, pod: Pod, claim: Claim, volumes: list[Volume], *state: Pr
             strength=SUSPECT,
             claim=claim.name,
         )
-    sides = (
-        Proof(claim.source, f"Claim {claim.name}: {difference.field} {difference.wanted}"),
-        Proof(volume.source, f"Volume {volume.name} ({volume.phase}): {difference.offered}"),
-    )
     kind, field, wanted, offered = difference.kind, difference.field, difference.wanted, difference.offered
+    if field == "claimRef":
+        sides = [Proof(volume.source, f"Volume {volume.name} is {volume.phase}, and its claimRef is {volume.claim}")]
+    else:
+        sides = [
+            Proof(claim.source, f"Claim {claim.name} has {field} {wanted}"),
+            Proof(volume.source, f"Volume {volume.name} has {_VOLUMES_FIELD.get(field, field)} {offered}"),
+        ]
     return found(about(app, pod), kind, field, wanted, offered, *sides, *state, claim=claim.name, volume=volume.name)
 
 
 def _differences(claim: Claim, volume: Volume) -> Iterator[Difference]:
     if volume.phase in ("Released", "Failed"):
-        yield Difference(
-            "storage.released", "wants a volume that is", "Available", f"{volume.phase} from {volume.claim}"
-        )
+        yield Difference("storage.released", "claimRef", "none", f"{volume.phase} from {volume.claim}")
     elif volume.claim not in ("", f"{claim.namespace}/{claim.name}"):
-        yield Difference("storage.taken", "wants a volume that is", "Available", volume.claim)
+        yield Difference("storage.taken", "claimRef", "none", volume.claim)
     if (claim.storage_class or "") != (volume.storage_class or ""):
         yield Difference("storage.class", "storageClassName", claim.storage_class or '""', volume.storage_class or '""')
     if volume.labels is not None and not selects(claim.selector, volume.labels):

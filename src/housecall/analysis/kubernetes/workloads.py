@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.admission import counted, quota_against
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, STARTING_SECONDS, App
+from housecall.analysis.kubernetes.messages import gist
 from housecall.analysis.kubernetes.notation import amount, pairs
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import (
@@ -73,7 +74,9 @@ def _scaled_down(scene: Scene, app: App, live: Workload) -> Iterator[Finding]:
     proofs = (
         Proof(live.source, f"{app.reference} wants 0 pods"),
         Proof(declared.source, f"The manifest asks for {wanted}") if declared else None,
-        Proof(stranded[0].source, f"Service {stranded[0].name} selects only its pods") if stranded else None,
+        Proof(stranded[0].source, f"Service {stranded[0].name} has no other pods to send traffic to")
+        if stranded
+        else None,
         scene.complaint_about(app),
     )
     strength = VERIFIED if stranded and (wanted or proofs[3]) else LIKELY if stranded or wanted else BACKGROUND
@@ -90,7 +93,8 @@ def _scaled_down(scene: Scene, app: App, live: Workload) -> Iterator[Finding]:
         )
     else:
         expected = str(wanted or "at least 1")
-        yield found(about(app), "workload.scaled-down", "replicas", "0", expected, *proofs, strength=strength)
+        finding = found(about(app), "workload.scaled-down", "replicas", "0", expected, *proofs, strength=strength)
+        yield finding.adding({"replicas": str(wanted or 1)})
 
 
 def _rollout(app: App, live: Workload) -> Iterator[Finding]:
@@ -162,7 +166,7 @@ def _unready(scene: Scene, app: App) -> Iterator[Finding]:
         clue = clue if clue and (clue.signature == "error" or clue.container) else None
         waits = f"it waits for init container {held}" if held and pod.status.startswith("Init:") else ""
         line = (
-            "; ".join(filter(None, (waits, clue.quote if clue else event.message if event else "")))
+            "; ".join(filter(None, (waits, clue.quote if clue else gist(event.message) if event else "")))
             or "no reason is recorded"
         )
         yield found(
@@ -180,7 +184,7 @@ def _unready(scene: Scene, app: App) -> Iterator[Finding]:
         )
     elif live and app.short and (not app.pods or len(app.pods) < (live.desired or 0)):
         count = f"at {live.ready} of {live.desired} pods"
-        proof = Proof(live.source, f"{app.reference} is {count} ready")
+        proof = Proof(live.source, f"{app.reference} has {live.ready} of {live.desired} pods ready")
         line = "no reason is recorded"
         yield found(about(app), "workload.unready", "replicas", count, "ready", proof, role="symptom", line=line)
 

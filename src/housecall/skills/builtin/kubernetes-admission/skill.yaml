@@ -9,14 +9,15 @@ checks:
     when: {kind: admission.quota}
     weight: 0.97
     summary: >-
-      ResourceQuota {quota} is exceeded for {field}: {observed} used of {expected} allowed, and {requested} more is
-      needed. The {refused} cannot be created.
+      The {refused} cannot be created: ResourceQuota {quota} would be exceeded for {field} ({observed} used of
+      {expected} allowed, and {requested} more is needed).
     next:
       - See what is used with `kubectl describe resourcequota {quota} -n {namespace}`.
-      - Raise {field} in the quota, or free some in the namespace.
+      - Raise the quota's limit on {field}, or remove something that counts against it.
   - id: quota-full
     when: {kind: admission.quota-full}
     weight: 1.0
+    lead: true
     summary: "ResourceQuota {quota} is used up for {field} ({observed} of {expected}), and will refuse any more."
     next: See what is used with `kubectl describe resourcequota {quota} -n {namespace}`.
   - id: pods-without-requests

@@ -15,6 +15,14 @@ checks:
     next: &correct
       - Compare with `kubectl get services -n {namespace}`.
       - Correct the {holder} {field}, and restart {object}.
+  - id: address-dormant
+    when: {kind: address.dormant}
+    weight: 0.95
+    lead: true
+    summary: >-
+      {component} is set to call {observed} ({holder} {field}), and no Service has that host name. That is often an
+      optional feature that was never deployed.
+    next: Before you change it, look for failed calls to it with `kubectl logs {pod} -n {namespace} --tail=100`.
   - id: address-port
     when: {kind: address.port}
     weight: 0.95
@@ -41,7 +49,9 @@ checks:
     when: {kind: dns.cluster}
     weight: 0.97
     summary: "The cluster's DNS is down: {component} is {observed}, so Service names do not resolve."
-    next: Read its state with `kubectl describe {pod} -n {namespace}`.
+    next:
+      - Read its state with `kubectl describe {pod} -n {namespace}`.
+      - If its pods crash, read why with `kubectl logs -n {namespace} -l k8s-app=kube-dns --tail=50`.
   - id: dns-fails
     when: {kind: dns.failing}
     weight: 0.66
@@ -75,12 +85,14 @@ checks:
     when: {kind: dependency.read-only}
     weight: 0.93
     summary: "{field} is read-only, and refuses the writes of {clients}: {observed}"
-    next: Check which instance is the primary, and that the clients' Service leads to it.
+    next: Find the primary, and send the writes to its Service. If they go there, find out why it turned read-only.
   - id: database-full
     when: {kind: dependency.full}
     weight: 0.95
     summary: "{field} cannot store more, and refuses the writes of {clients}: {observed}"
-    next: Check the memory limit, disk space and data directory of {field}.
+    next:
+      - On {field}, compare what it holds with its own cap (such as maxmemory) and with its free disk space.
+      - Raise whichever is reached, or remove data that it does not need.
   - id: database-locks
     when: {kind: dependency.locks}
     weight: 0.9

@@ -12,15 +12,27 @@ checks:
     summary: >-
       The {probe} probe of {component} checks port {observed}, but the container serves on {expected}, so {effect}.
     next: &correct
-      - See the probe and its failures with `kubectl describe {pod} -n {namespace}`.
-      - Correct the {field} of container {container} in {object}.
+      - &describe See the probe and its failures with `kubectl describe {pod} -n {namespace}`.
+      - Correct {field} of container {container} in {object}.
+  - id: undeclared-port
+    when: {kind: probe.undeclared}
+    weight: 0.7
+    lead: true
+    summary: >-
+      The {probe} probe of {component} checks port {observed}, but its container declares only {expected}. No pod was
+      recorded to show whether the probe fails.
+    next:
+      - See whether it fails with `kubectl get events -n {namespace} --field-selector reason=Unhealthy`.
+      - If so, correct {field} of container {container} in {object}.
   - id: wrong-protocol
     when: {kind: probe.protocol}
     weight: 0.95
     summary: >-
       The {probe} probe of {component} uses the wrong protocol: it speaks {observed} to a server that speaks {expected},
       so {effect}.
-    next: *correct
+    next:
+      - *describe
+      - In {object}, change {field} of container {container} to what that server speaks, or to a tcpSocket probe.
   - id: wrong-path
     when: {kind: probe.path}
     weight: 0.93
@@ -50,7 +62,7 @@ checks:
     summary: "The {probe} probe of {component} gets no answer within its timeout of {observed}, so {effect}."
     next:
       - See whether it is short of CPU with `kubectl top pods -n {namespace}`.
-      - If it is only slow, raise the {field} of container {container} in {object}.
+      - If it is only slow, raise {field} of container {container} in {object}.
   - id: probe-fails
     when: {kind: probe.failing}
     weight: 0.6

@@ -22,7 +22,7 @@ checks:
     weight: 0.95
     summary: "{component} is Pending: every node that it may use is cordoned ({expected})."
     next:
-      - See which with `kubectl get nodes`.
+      - See whether they still are (SchedulingDisabled) with `kubectl get nodes`.
       - If their maintenance is over, uncordon them; otherwise let {object} use other nodes.
   - id: placement-taint
     when: {kind: scheduling.taint}
@@ -41,7 +41,7 @@ checks:
     weight: 0.95
     summary: "{component} is Pending for insufficient {field}: it requests {observed}, but {expected}."
     next:
-      - See what holds the {field} with `kubectl describe nodes`.
+      - See what is requested on each node with `kubectl describe nodes`.
       - Lower the request of {object}, free some capacity, or add a node.
   - id: host-port-taken
     when: {kind: scheduling.host-port}
@@ -61,8 +61,8 @@ checks:
     when: {kind: scheduling.anti-affinity}
     weight: 0.95
     summary: >-
-      {component} is Pending: its required pod anti-affinity avoids pods with {observed}, and every node has one:
-      {expected}.
+      {component} is Pending: its required pod anti-affinity avoids pods with {observed}, and every node that it
+      may use has one: {expected}.
     next: *neighbours
   - id: placement-spread
     when: {kind: scheduling.spread}

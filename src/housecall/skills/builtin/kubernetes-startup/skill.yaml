@@ -11,7 +11,7 @@ checks:
     weight: 0.95
     summary: "{component} cannot pull its image: {image} is not found in the registry."
     next: &reference
-      - See what ran before with `kubectl rollout history {object} -n {namespace}`.
+      - See the images of a Deployment's earlier revisions with `kubectl get replicasets -n {namespace} -o wide`.
       - Correct the image's name and tag in {object}, or push the image.
   - id: image-invalid
     when: {kind: image.invalid}
@@ -40,7 +40,7 @@ checks:
     weight: 0.95
     summary: "{component} cannot pull image {image}: the DNS lookup of registry {registry} fails ({observed})."
     next:
-      - Check the registry's name. On the node, try `getent hosts {registry}`.
+      - Check the registry's name. On the node, try `getent hosts {host}`.
       - Correct the image in {object}, or the node's DNS.
   - id: image-registry-unreachable
     when: {kind: image.unreachable}
@@ -56,7 +56,7 @@ checks:
     when: {kind: image.platform}
     weight: 0.95
     summary: "{component} cannot use image {image}: it has no build for the node's architecture."
-    next: See the nodes' with `kubectl get nodes -L kubernetes.io/arch`, and build the image for it.
+    next: Build the image for the architecture in `kubectl get nodes -L kubernetes.io/arch`.
   - id: image-never-pulled
     when: {kind: image.policy}
     weight: 0.95
@@ -73,7 +73,7 @@ checks:
     summary: "{component} cannot start: {observed}, which its {field} refers to, is not found in {namespace}."
     next:
       - Look for the intended one with `kubectl get {type} -n {namespace}`.
-      - Correct the name in {object}, or create it.
+      - Correct the name in {object}, or create {observed}.
   - id: reference-key
     when: {kind: reference.key}
     weight: 0.95
@@ -95,6 +95,15 @@ checks:
     next:
       - Read its command and arguments with `kubectl describe {pod} -n {namespace}`.
       - Correct them in {object}, or go back to an image that has that program.
+  - id: wrong-architecture
+    when: {kind: startup.command, observed: "*exec format error*"}
+    weight: 0.96
+    summary: >-
+      The command of container {field} in {component} cannot be run, most likely because its image is built for another
+      architecture: {observed}
+    next:
+      - Compare the image's platform with `kubectl get nodes -L kubernetes.io/arch`.
+      - "Use an image that is built for it. If the command is a script, check that its first line starts with #!."
   - id: security-context
     when: {kind: startup.security}
     weight: 0.95
@@ -113,7 +122,7 @@ checks:
     summary: "The node cannot set up a sandbox for {component}: {observed}"
     next:
       - *describe
-      - Check that node's network plugin and container runtime, in `kubectl get pods -n kube-system -o wide`.
+      - Check that node's network plugin in `kubectl get pods -n kube-system -o wide`.
   - id: not-created
     when: {kind: startup.error}
     weight: 0.95

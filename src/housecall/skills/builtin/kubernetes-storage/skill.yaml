@@ -53,8 +53,9 @@ checks:
     summary: >-
       Claim {claim} of {component} is Pending: it asks for storage class {observed}, but volume {volume} has {expected}.
     next: &compare
-      - Compare `kubectl get pvc {claim} -n {namespace} -o yaml` with `kubectl get pv {volume} -o yaml`.
-      - Create the claim again with a {field} that fits, or add a volume that fits it.
+      - Read the claim with `kubectl get pvc {claim} -n {namespace} -o yaml`.
+      - Compare it with `kubectl get pv {volume} -o yaml`.
+      - Add a volume that fits, or create the claim again with its {field} changed.
   - id: claim-selector
     when: {kind: storage.selector}
     weight: 0.95
@@ -114,7 +115,8 @@ checks:
     weight: 1.0
     summary: "{component} lacks permission on volume {volume}, mounted at {field} ({expected}): {observed}"
     next:
-      - Compare the owner in `kubectl exec {pod} -n {namespace} -- ls -ldn {field}` with the pod's securityContext.
+      - Read its securityContext with `kubectl get {object} -n {namespace} -o yaml`.
+      - If the container stays up, see who owns the files with `kubectl exec {pod} -n {namespace} -- ls -ldn {field}`.
       - Set runAsUser or fsGroup to match, or change the owner of the files.
   - id: mount-read-only
     when: {kind: storage.read-only}
@@ -128,5 +130,5 @@ checks:
     weight: 1.0
     summary: "{component} has run out of disk space: {observed}"
     next:
-      - See which file system with `kubectl exec {pod} -n {namespace} -- df -h`.
+      - If the container stays up, see which file system is full with `kubectl exec {pod} -n {namespace} -- df -h`.
       - Expand the volume, or free some space.

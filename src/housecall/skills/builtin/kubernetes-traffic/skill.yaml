@@ -62,17 +62,20 @@ checks:
   - id: route-certificate
     when: {kind: route.certificate}
     weight: 0.95
+    lead: true
     summary: "The TLS certificate of {object} is missing: Secret {observed} does not exist."
     next: Look for it with `kubectl get secrets -n {namespace}`, and check whatever issues it.
   - id: route-misdirected
     when: {kind: route.misdirected}
     weight: 0.95
     summary: "{component} routes {field} to {observed} instead of {expected}, which gets no traffic from it ({holder})."
-    next: Read that route in {holder}. If it is a mistake, point it at {expected} and have {component} reload it.
+    next:
+      - Read that route with `kubectl get {table} -n {namespace} -o yaml`.
+      - If it is a mistake, point it at {expected} and have {component} reload it.
   - id: blocked-by-policy
     when: {kind: network.policy}
     weight: 0.93
     summary: "NetworkPolicy {policy} blocks the {field} traffic of {component} {observed}."
     next:
       - Read the rules with `kubectl describe networkpolicies -n {namespace}`.
-      - Add a rule that allows that traffic.
+      - Add an {field} rule that allows traffic {observed}.

@@ -12,13 +12,15 @@ checks:
     weight: 0.95
     summary: "Container {container} of {component} is OOM-killed; its memory limit is {observed}."
     next:
-      - Compare with what it uses, in `kubectl top pods -n {namespace} --containers`.
+      - If it runs long enough to be measured, see what it uses with `kubectl top pods -n {namespace} --containers`.
       - Raise limits.memory in {object}, or go back to a version that fitted.
   - id: memory-heap
     when: {kind: runtime.heap}
     weight: 0.95
     summary: "{component} has run out of memory under {setting}: {observed}"
-    next: Compare its heap settings with its memory limit, in `kubectl describe {pod} -n {namespace}`.
+    next:
+      - See its memory options and limit with `kubectl describe {pod} -n {namespace}`.
+      - Give the program more, within that limit, or go back to a version that fitted.
   - id: starved-of-cpu
     when: {kind: runtime.cpu-limit}
     weight: 0.95
@@ -60,7 +62,9 @@ checks:
     when: {kind: runtime.setting}
     weight: 0.92
     summary: "{component} fails on a missing or bad setting in its environment or configuration: {observed}"
-    next: *describe
+    next:
+      - See its variables and mounts with `kubectl describe {object} -n {namespace}`.
+      - Add or correct the setting that the error names.
   - id: finishes
     when: {kind: runtime.exits}
     weight: 0.65
@@ -70,7 +74,9 @@ checks:
     when: {kind: runtime.crash}
     weight: 0.58
     summary: "{component} keeps crashing ({observed}, restart count {restarts}): {line}"
-    next: Read the run that died with `kubectl logs {pod} -n {namespace} -c {field} --previous`.
+    next: >-
+      Read the run that died (without --previous if it has not restarted) with
+      `kubectl logs {pod} -n {namespace} -c {field} --previous`.
   - id: not-ready
     when: {kind: workload.unready}
     weight: 0.52
@@ -82,7 +88,7 @@ checks:
     summary: "{component} is scaled to zero replicas, where it should have {expected}, so nothing serves its traffic."
     next:
       - See what scaled it with `kubectl get {object} -n {namespace} -o yaml --show-managed-fields`.
-      - Scale it back up.
+      - Unless that was meant, run `kubectl scale {object} -n {namespace} --replicas={replicas}`.
   - id: fits-no-node
     when: {kind: workload.no-nodes}
     weight: 0.9
@@ -106,6 +112,7 @@ checks:
   - id: cannot-scale
     when: {kind: workload.autoscaler}
     weight: 0.7
+    lead: true
     summary: "The autoscaler of {component} cannot add pods: {observed}"
     next: Read its conditions with `kubectl describe hpa {field} -n {namespace}`.
   - id: job-failed
