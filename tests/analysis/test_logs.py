@@ -156,6 +156,12 @@ def test_a_line_that_states_no_level_can_still_be_an_error(world, line):
     assert first(world.diagnose()) == ("cause_found", "price", "new-error")
 
 
+def test_a_server_error_in_an_access_log_counts_though_its_level_is_info(world):
+    for second in range(0, END, 4):
+        world.line("price", second, f"request status={200 if second < ONSET else 503}")
+    assert first(world.diagnose()) == ("cause_found", "price", "new-error")
+
+
 def test_the_last_words_of_a_previous_run_are_a_lead(world):
     (world.folder / "logs").mkdir(parents=True)
     (world.folder / "logs" / "price.previous.log").write_text("started\njava.lang.OutOfMemoryError: Java heap space\n")

@@ -13,8 +13,10 @@ _ERROR = (
     r"^Traceback \(|[a-z](?:Error|Exception)(?:[: ]|$)"
     r"|(?i-u:no space left|connection refused|timed out|timeout (?:after|calling|while|waiting)|permission denied"
     r"|failed to |unable to |could not |cannot )"
-    r'|HTTP/[0-9.]+" 5[0-9][0-9] |(?:status|code)"?[=: ]+"?5[0-9][0-9]\b'
-    r"|(?:GET|POST|PUT|PATCH|DELETE) /[^ ]* 5[0-9][0-9]\b"
+)
+_SERVER_ERROR = (
+    r'HTTP/[0-9.]+" 5[0-9][0-9] |(?:status|code)"?[=: ]+"?5[0-9][0-9](?-u:\b)'
+    r"|(?:GET|POST|PUT|PATCH|DELETE) /[^ ]* 5[0-9][0-9](?-u:\b)"
 )
 _FRAME = r"^\s+(?:at |File |raise |\.\.\. )"
 
@@ -30,8 +32,6 @@ _OUTWARD = re.compile(
 
 def with_levels(logs: pl.DataFrame) -> pl.DataFrame:
     """Tracebacks, access logs and bare prints state no level, but their words show one."""
-    if not logs["level"].has_nulls():
-        return logs
     text = pl.when(pl.col("level").is_null()).then(pl.col("message").str.head(_HEAD))
     shown = (
         pl.when(pl.col("text").str.contains(_FRAME))
@@ -41,7 +41,10 @@ def with_levels(logs: pl.DataFrame) -> pl.DataFrame:
         .when(pl.col("text").str.contains(_ERROR))
         .then(pl.lit("error"))
     )
-    levels = logs.lazy().select("level", text=text).select(pl.coalesce("level", shown)).collect()
+    # An access log calls every request "info", whatever the answer was.
+    failed = ~IS_TROUBLE & pl.col("message").str.head(_HEAD).str.contains(_SERVER_ERROR)
+    level = pl.when("failed").then(pl.lit("error")).otherwise(pl.coalesce("level", shown))
+    levels = logs.lazy().select("level", text=text, failed=failed).select(level=level).collect()
     return logs.with_columns(levels)
 
 
