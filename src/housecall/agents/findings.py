@@ -60,7 +60,7 @@ def _steps(suspect: Suspect, study: Study) -> tuple[str, ...]:
     if best.fact.role != "symptom" or not unseen or best.fact.evidence[0].source == "kubernetes":
         return best.next_steps
     step = fill_step(
-        "Check {unseen} too: {component} depends on it, and there is no data on it here.",
+        "Check {unseen} too, which {component} calls and the data does not cover.",
         {"unseen": listing(unseen), "component": suspect.component},
     )
     return (step, *best.next_steps)

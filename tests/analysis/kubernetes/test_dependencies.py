@@ -70,3 +70,10 @@ def test_an_address_that_harms_nothing_is_not_called_a_mistake(shop):
     shop.variable("web", "ASSISTANT_ADDR", "assistant:80")
     shop.is_quiet()
     shop.blames("web", "address.dormant", "optional feature", score=0)
+
+
+def test_a_server_bound_to_loopback_is_at_fault_once_its_callers_are_refused(shop):
+    shop.log("api", "Listening on http://127.0.0.1:9000")
+    shop.is_quiet()
+    shop.log("web", "dial tcp api:9000: connection refused", times=3)
+    shop.blames("api", "service.loopback", "9000", "loopback")

@@ -23,6 +23,7 @@ from housecall.analysis.kubernetes.stating import (
 )
 from housecall.core.cluster import Service
 
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\]):\d")
 _TELEMETRY = re.compile(
     r"(?i)otel|otlp|collector|jaeger|zipkin|trac(?:e|ing)|metrics|statsd"
 )  # requests succeed without it
@@ -36,6 +37,7 @@ def examine_addresses(scene: Scene, app: App) -> Iterator[Finding]:
             yield finding
     yield from _resolver(scene, app)
     yield from _unreachable(scene, app)
+    yield from _on_loopback(scene, app)
 
 
 def _complaint(scene: Scene, address: Address) -> Clue | None:
@@ -194,6 +196,28 @@ def _resolver(scene: Scene, app: App) -> Iterator[Finding]:
             strength=strength,
             line=line,
         )
+
+
+def _on_loopback(scene: Scene, app: App) -> Iterator[Finding]:
+    """A server that binds only loopback refuses every caller, though a probe run inside its container passes."""
+    callers = scene.addresses.callers.get(app, ())
+    refused = next(filter(None, (scene.logs.first(one.app, "refused", naming=one.aliases) for one in callers)), None)
+    if refused is None or len(app.containers) > 1:  # a sidecar may forward to loopback
+        return
+    for port in app.ports:
+        lines = [line for line in scene.logs.announcements(app) if re.search(rf":{port.number}\b", line)]
+        if lines and all(_LOOPBACK.search(line) for line in lines):
+            said = Proof(app.name, lines[0], "logs")
+            yield found(
+                about(app),
+                "service.loopback",
+                "port",
+                str(port.number),
+                "0.0.0.0",
+                said,
+                refused.proof,
+                explains=[one.app.name for one in callers],
+            )
 
 
 def _unreachable(scene: Scene, app: App) -> Iterator[Finding]:

@@ -112,6 +112,7 @@ KINDS: tuple[FactKind, ...] = (
     _kind("service.target", "A Service's targetPort is not one that its pods serve", "service", "port"),
     _kind("service.protocol", "A Service's port has another protocol than its pods'", "service", "port"),
     _kind("service.port", "A Service lacks the port that its callers agree on", "service", "callers"),
+    _kind("service.loopback", "A server listens on loopback only, and its callers are refused"),
     _kind("service.absent", "A workload's Service does not exist", "service"),
     _kind("service.alias", "A workload's Service is an alias for another host", "service"),
     _kind("service.endpoints", "A Service has no endpoints, though its pods are ready", "service"),

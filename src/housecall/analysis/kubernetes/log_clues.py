@@ -181,10 +181,13 @@ class Logs:
         clues = self.clues(app, *signatures)
         return next(filter(None, (clue.naming(*naming) if naming else clue for clue in clues)), None)
 
+    def announcements(self, app: App) -> list[str]:
+        """The lines in which it says where it serves."""
+        return [line for clue in self._clues[app] if clue.signature == "listening" for line in clue.lines]
+
     def listening(self, app: App) -> set[str]:
         """The ports that it says it serves on."""
-        lines = [line for clue in self._clues[app] if clue.signature == "listening" for line in clue.lines]
-        hits = (re.search(SIGNATURES["listening"], line, re.IGNORECASE) for line in lines)
+        hits = (re.search(SIGNATURES["listening"], line, re.IGNORECASE) for line in self.announcements(app))
         return {re.split(r"\D", hit[0])[-1] for hit in hits if hit}
 
     def last_words(self, app: App, container: str) -> Clue | None:

@@ -32,6 +32,11 @@ checks:
     weight: 0.95
     summary: "Service {service} exposes port {observed}, but its callers ({callers}) use port {expected}."
     next: *correct
+  - id: service-loopback
+    when: {kind: service.loopback}
+    weight: 0.9
+    summary: "{component} listens on port {observed} of loopback only, so calls from other pods are refused."
+    next: Set the listen address of {component} to {expected}, in its variables, flags or configuration.
   - id: service-alias
     when: {kind: service.alias}
     weight: 0.95
