@@ -2,11 +2,13 @@
 
 import json
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 from baro.anomaly_detection import bocpd
 from baro.root_cause_analysis import robust_scorer
+from numpy.linalg import LinAlgError
 
 
 def _wide(bundle: Path) -> pd.DataFrame:
@@ -24,7 +26,9 @@ def _alert_time(bundle: Path) -> float:
 def whole(bundle: Path) -> str:
     """Both of its stages: find the onset, then rank. Returns the first service."""
     data = _wide(bundle)
-    with warnings.catch_warnings(action="ignore"):
+    anomalies = None
+    # Its detector sometimes fails in LAPACK. Only the time until then is counted, which favours it.
+    with warnings.catch_warnings(action="ignore"), suppress(LinAlgError):
         anomalies = [row for row in bocpd(data) if 0 < row < len(data)] or None  # with none, it takes the alert's time
     return _first(robust_scorer(data, inject_time=_alert_time(bundle), anomalies=anomalies))
 
