@@ -130,7 +130,9 @@ def _context(report: Report, story: Story, screen: Screen) -> Ranked:
 
 def _skills_in_brief(report: Report, screen: Screen, room: int) -> str:
     ran = [skill for skill in report.skills if skill.ran]
-    fruitful = [skill.name for skill in sorted(ran, key=lambda skill: -skill.findings) if skill.findings]
+    decisive = report.causes[0].skill if report.causes else ""
+    ran.sort(key=lambda skill: (skill.name != decisive, -skill.findings))
+    fruitful = [skill.name for skill in ran if skill.findings]
     tally = f"{len(ran)} ran" if len(ran) == len(report.skills) else f"{len(ran)} of {len(report.skills)} ran"
     if not fruitful:
         return f"{tally}; no findings"
