@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from housecall.agents import caveats, findings
+from housecall.agents.citing import Citer
 from housecall.agents.gathering import gather
 from housecall.agents.ranking import rank
 from housecall.agents.verdict import blind_spot, decide
@@ -34,7 +35,8 @@ async def diagnose_event(
     uncovered = caveats.uncovered(bundle, event)
     verdict, reason = decide(suspects, event, blind_spot(data, seen, bundle.sources, covered=not uncovered))
     suspects = findings.shortlist(suspects) if verdict != "no_fault" else []
-    causes = findings.causes(suspects, seen)
+    citer = Citer(bundle.signals.citations)
+    causes = tuple(map(citer.cite, findings.causes(suspects, seen)))
     periods = findings.periods(causes, seen)
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
@@ -55,6 +57,6 @@ async def diagnose_event(
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),
-            facts=tuple(seen.facts[:MOST_FACTS]),
+            facts=tuple(map(citer.cite, seen.facts[:MOST_FACTS])),
         )
     )

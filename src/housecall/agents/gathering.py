@@ -12,7 +12,8 @@ from housecall.core.errors import SkillError
 from housecall.core.events import Event
 from housecall.core.report import CallStatus, SkillRun
 from housecall.core.tables import Signals
-from housecall.signals.recorded import Answer, RecordedSource
+from housecall.signals.answer import Answer
+from housecall.signals.recorded import RecordedSource
 from housecall.skills.calls import request_for
 from housecall.skills.matching import Matched
 from housecall.skills.skill import Skill
@@ -30,7 +31,7 @@ class Gathered:
 
 
 async def gather(matched: Sequence[Matched], event: Event, source: RecordedSource) -> Gathered:
-    plans = [[(call, _plan(call, event)) for call in each.skill.calls] for each in matched]
+    plans = [[(call, plan_call(call, event)) for call in each.skill.calls] for each in matched]
     requests = list(dict.fromkeys(request for plan in plans for _, request in plan if isinstance(request, Request)))
     slots = asyncio.Semaphore(CALLS_IN_FLIGHT)
 
@@ -60,11 +61,11 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
     ]
     used = {request for run, plan in zip(runs, plans, strict=True) if run.ran for _, request in plan}
 
-    def given(capability: str) -> list[Answer]:
-        return [answers[request] for request in requests if request in used and request.capability == capability]
+    def given(*capabilities: str) -> list[Answer]:
+        return [answers[request] for request in requests if request in used and request.capability in capabilities]
 
     signals = Signals(
-        metrics=_union(given("metrics.series"), tables.METRICS),
+        metrics=_union(given("metrics.series", "metrics.query"), tables.METRICS),
         logs=_union(given("logs.lines"), tables.LOGS),
         spans=_union(given("traces.spans"), tables.SPANS),
         changes=_union(given("changes.recent"), tables.CHANGES),
@@ -75,7 +76,7 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
     return Gathered(signals, _union(given("logs.tail"), tables.LOGS), skills, runs)
 
 
-def _plan(call: Call, event: Event) -> Request | str:
+def plan_call(call: Call, event: Event) -> Request | str:
     """The request, or why there can be none."""
     try:
         return request_for(call, event)

@@ -13,7 +13,7 @@ from housecall.cli.streams import emit, note
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from housecall.core.report import Report
+    from housecall.core.report import Run
 
 STDOUT = "-"
 
@@ -27,14 +27,15 @@ HtmlOption = Annotated[
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Print all of the report, not one screen.")]
 
 
-def print_report(report: "Report", *, verbose: bool = False) -> None:
+def print_report(report: "Run", *, verbose: bool = False) -> None:
     """Print the terminal view on standard output."""
     from rich.console import Console
 
-    from housecall.reports.terminal import render_terminal
+    from housecall.reports.views import views_of
 
     console = Console()
-    print_text(render_terminal(report, width=console.width, encoding=console.encoding, verbose=verbose))
+    render = views_of(report).terminal
+    print_text(render(report, width=console.width, encoding=console.encoding, verbose=verbose))
 
 
 def print_text(text: "Text") -> None:
@@ -87,22 +88,21 @@ class Output:
         if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
             raise HousecallError(f"{' and '.join(paths)} must each name a different file.")
 
-    def save(self, report: "Report", position: int = 1) -> None:
+    def save(self, report: "Run", position: int = 1) -> None:
         """Write the Markdown and HTML that were asked for. `position` counts the command's reports from 1."""
+        from housecall.reports.views import views_of
+
+        views = views_of(report)
         if self.markdown is not None:
-            from housecall.reports.markdown import render_markdown
-
             separator = "\n" if self.markdown == STDOUT and position > 1 else ""
-            write_file(self._numbered(self.markdown, position), (separator + render_markdown(report)).encode())
+            write_file(self._numbered(self.markdown, position), (separator + views.markdown(report)).encode())
         if self.html is not None:
-            from housecall.reports.page import render_html
+            write_file(self._numbered(self.html, position), views.html(report).encode())
 
-            write_file(self._numbered(self.html, position), render_html(report).encode())
-
-    def show(self, report: "Report") -> None:
+    def show(self, report: "Run") -> None:
         """Print the JSON line or the terminal view, unless a file has taken standard output."""
         from housecall.reports.json_line import render_json
-        from housecall.reports.story import answer, tell
+        from housecall.reports.story import answer, unread
 
         if self.json:
             emit(render_json(report, verbose=self.verbose) + "\n")
@@ -110,8 +110,8 @@ class Output:
             print_report(report, verbose=self.verbose)
         # On a terminal the view has just said this, and saying it twice would push the answer off the screen.
         if not (self.on_screen and sys.stdout.isatty()):
-            unread = [f"{source.name}: {answer(source)}" for source in tell(report).unread]
-            for warning in (*unread, *report.warnings):
+            losses = [f"{source.name}: {answer(source)}" for source in unread(report)]
+            for warning in (*losses, *report.warnings):
                 note(f"warning: {report.bundle}: {warning}")
 
     def _numbered(self, file: str, position: int) -> str:

@@ -15,6 +15,14 @@ class SkillError(HousecallError):
     """A Skill's folder is not valid."""
 
 
+class ConfigError(HousecallError):
+    """The configuration file is missing or not valid."""
+
+
+class SourceError(HousecallError):
+    """A live source cannot answer. The message says why, and how to mend it."""
+
+
 class StoreError(HousecallError):
     """The database cannot be opened, or lacks what was asked for."""
 

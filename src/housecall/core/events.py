@@ -31,11 +31,28 @@ class Release(Record):
     started_at: AwareDatetime | None = None
 
 
+class Focus(Record):
+    """What a user said about where to look. It takes the place of the alert's own values."""
+
+    at: AwareDatetime | None = None
+    service: str | None = None
+    namespace: str | None = None
+
+    def over(self, other: "Focus") -> "Focus":
+        """This one, with its blanks filled from the other."""
+        return Focus(
+            at=self.at or other.at,
+            service=self.service or other.service,
+            namespace=self.namespace or other.namespace,
+        )
+
+
 class Event(Record):
     """One question to an agent. Skills match on it and fill their calls from it."""
 
     scene: Scene = "diagnose"
     alert: Alert | None = None
+    release: Release | None = None
     at: AwareDatetime | None = None  # near the onset; None leaves the whole search to the data
     service: str | None = None
     namespace: str | None = None

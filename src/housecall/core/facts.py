@@ -11,6 +11,9 @@ from housecall.core.records import Record, Window
 # context: neither good nor bad in itself (a release, more traffic).
 Role = Literal["origin", "symptom", "context"]
 
+# Links end up in pages, so nothing but a plain web address will do.
+WEB_ADDRESS = r"^https?://[A-Za-z0-9\-._~:/?#\[\]!$&'()*+,;=%]+$"
+
 
 class Evidence(Record):
     """Enough for a person to find the same thing in the source."""
@@ -19,6 +22,8 @@ class Evidence(Record):
     query: str  # the selector, command line or file that was read
     detail: str  # the numbers, or the quoted line
     window: Window | None = None
+    selection: str = ""  # when `query` is in a live source's own language: which part of its answer is meant
+    link: str = Field(default="", pattern=f"^$|{WEB_ADDRESS}")  # to the source's own web page
 
 
 class Fact(Record):

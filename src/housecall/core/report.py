@@ -1,6 +1,7 @@
 """The result of a diagnosis. It is stored, so a new field needs a default and none may go."""
 
-from typing import Literal
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -22,6 +23,8 @@ class SourceStatus(Record):
     rows: int = 0
     query: str = ""
     detail: str = ""  # for partial and failed: what was lost, and why
+    capability: str = ""  # what a live source was asked for; empty for a file
+    metric: str = ""  # the name that a Skill gave to its own query
 
 
 class CallStatus(Record):
@@ -88,22 +91,49 @@ class Edge(Record):
     callee: str
 
 
-class Report(Record):
+class Headline(Record):
+    """A run in one line."""
+
+    verdict: str
+    component: str | None = None  # only what is asserted: a lead must not pass for a cause
+    summary: str
+
+
+class Run(Record):
+    """What the result of any agent holds."""
+
+    BULK: ClassVar[dict[str, Any]] = {}  # the fields that JSON output leaves out unless all is asked for
+
     version: Literal[1] = 1
     id: str
     created_at: AwareDatetime
-    bundle: str  # its file or folder name
-    verdict: Verdict
-    reason: str  # one sentence on why this verdict
-    causes: tuple[Cause, ...] = ()  # best first
+    bundle: str  # its file or folder name, or `live`
     event: Event = Event()
-    onset: AwareDatetime | None = None  # None when the data shows no moment of change
-    baseline: Window | None = None  # the time taken as normal
-    window: Window | None = None  # the time compared with it
     skills: tuple[SkillRun, ...] = ()
     sources: tuple[SourceStatus, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    @abstractmethod
+    def headline(self) -> Headline: ...
+
+
+class Report(Run):
+    BULK: ClassVar[dict[str, Any]] = {"facts": True, "charts": {"__all__": {"points"}}}
+
+    verdict: Verdict
+    reason: str  # one sentence on why this verdict
+    causes: tuple[Cause, ...] = ()  # best first
+    onset: AwareDatetime | None = None  # None when the data shows no moment of change
+    baseline: Window | None = None  # the time taken as normal
+    window: Window | None = None  # the time compared with it
     timeline: tuple[Moment, ...] = ()
     charts: tuple[Chart, ...] = ()
     graph: tuple[Edge, ...] = ()
     facts: tuple[Fact, ...] = ()  # strongest first, whether or not a check named them
+
+    @property
+    def headline(self) -> Headline:
+        if self.verdict == "cause_found" and self.causes:
+            return Headline(verdict=self.verdict, component=self.causes[0].component, summary=self.causes[0].summary)
+        return Headline(verdict=self.verdict, summary=self.reason)

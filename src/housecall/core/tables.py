@@ -45,6 +45,9 @@ CHANGES = pl.Schema({"time": TIME, "service": pl.String(), "kind": pl.String(), 
 
 TOPOLOGY = pl.Schema({"caller": pl.String(), "callee": pl.String()})
 
+# How to find a service's rows again in a live source. `source` is as in evidence; `metric` is null but for metrics.
+CITATIONS = pl.Schema(dict.fromkeys(("source", "service", "metric", "query", "link"), pl.String()))
+
 
 @dataclass(frozen=True)
 class Signals:
@@ -55,4 +58,5 @@ class Signals:
     spans: pl.DataFrame = field(default_factory=SPANS.to_frame)
     changes: pl.DataFrame = field(default_factory=CHANGES.to_frame)
     topology: pl.DataFrame = field(default_factory=TOPOLOGY.to_frame)
+    citations: pl.DataFrame = field(default_factory=CITATIONS.to_frame)
     cluster: Cluster | None = None

@@ -1,13 +1,10 @@
-"""A report as one line of JSON, for programs."""
+"""A run as one line of JSON, for programs."""
 
 import json
-from typing import Any
 
-from housecall.core.report import Report
-
-_BULK: dict[str, Any] = {"facts": True, "charts": {"__all__": {"points"}}}
+from housecall.core.report import Run
 
 
-def render_json(report: Report, *, verbose: bool = False) -> str:
+def render_json(report: Run, *, verbose: bool = False) -> str:
     """ASCII only, so that it is one line to every reader and means the same in every encoding."""
-    return json.dumps(report.model_dump(mode="json", exclude=None if verbose else _BULK), allow_nan=False)
+    return json.dumps(report.model_dump(mode="json", exclude=None if verbose else report.BULK), allow_nan=False)

@@ -79,6 +79,10 @@ def _evidence(evidence: Evidence) -> str:
     lines = [f"{_text(evidence.source)}: {_text(evidence.detail)}"]
     if evidence.query:
         lines.append(f"Query: {_code(evidence.query)}")
+    if evidence.selection:
+        lines.append(f"Of its answer: {_code(evidence.selection)}")
+    if evidence.link:
+        lines.append(f"[Open in the source](<{evidence.link}>)")
     if evidence.window:
         lines.append(f"Window: {period(evidence.window)}")
     return "\n  - ".join(lines)

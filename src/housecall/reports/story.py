@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from housecall.core.facts import Fact
-from housecall.core.report import CallStatus, Cause, Chart, Moment, Outcome, Report, SkillRun, SourceStatus
+from housecall.core.report import CallStatus, Cause, Chart, Moment, Outcome, Report, Run, SkillRun, SourceStatus
 from housecall.reports.text import count, instant, period
 
 _VERDICTS = {"cause_found": "Cause found", "inconclusive": "Inconclusive", "no_fault": "No fault found"}
@@ -36,8 +36,6 @@ class Story:
 def tell(report: Report) -> Story:
     first = report.causes[0] if report.causes else None
     found = report.verdict == "cause_found" and first is not None
-    sources = tuple(sorted(report.sources, key=lambda source: _WORST_FIRST.index(source.outcome)))
-    unread = tuple(source for source in sources if source.outcome in ("failed", "partial"))
     drawable = [chart for chart in report.charts if chart.points]
     return Story(
         verdict=_VERDICTS[report.verdict],
@@ -45,22 +43,33 @@ def tell(report: Report) -> Story:
         found=found,
         others=report.causes[1:],
         since=(first.since or (report.onset if found else None)) if first else None,
-        steps=(first.next_steps if first else ()) or _ways_forward(report, unread),
-        sources=sources,
-        unread=unread,
+        steps=(first.next_steps if first else ()) or _ways_forward(report),
+        sources=worst_first(report),
+        unread=unread(report),
         charts=tuple(chart for chart in drawable if first is None or chart.component == first.component),
         other_charts=tuple(chart for chart in drawable if first and chart.component != first.component),
     )
 
 
-def _ways_forward(report: Report, unread: tuple[SourceStatus, ...]) -> tuple[str, ...]:
+def worst_first(run: Run) -> tuple[SourceStatus, ...]:
+    return tuple(sorted(run.sources, key=lambda source: _WORST_FIRST.index(source.outcome)))
+
+
+def unread(run: Run) -> tuple[SourceStatus, ...]:
+    return tuple(source for source in worst_first(run) if source.outcome in ("failed", "partial"))
+
+
+def _ways_forward(report: Report) -> tuple[str, ...]:
     """Advice about the diagnosis itself, for when no Skill had any about the system."""
     steps = []
-    if any(source.outcome == "failed" for source in unread):
+    live = any(source.capability for source in report.sources)
+    if any(source.outcome == "failed" for source in report.sources):
         steps.append("Mend the sources that failed, and diagnose again.")
+    if live and any(source.outcome != "data" and source.capability == "metrics.series" for source in report.sources):
+        steps.append("Run `housecall doctor` to see what each source holds.")
     if report.verdict != "cause_found" and report.window and report.event.at is None:
         steps.append("If you know when the trouble began, diagnose again with `--at TIME` to look there.")
-    if report.verdict == "inconclusive":
+    if report.verdict == "inconclusive" and not live:
         steps.append("Add what the bundle lacks of metrics, logs, spans, changes and Kubernetes state.")
     return tuple(steps)
 

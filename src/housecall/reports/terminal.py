@@ -84,6 +84,8 @@ def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | N
     origin = ["  ".join(filter(None, [query, window]))]
     if MARGIN + 2 + cell_len(origin[0]) > screen.width:
         origin = [query, window]
+    if limit is None:
+        origin += [screen.clean(evidence.selection), screen.clean(evidence.link)]
     return Entry("Why", [*lines, *(Text.assemble("  ", (part, "dim")) for part in origin if part)])
 
 

@@ -1,34 +1,16 @@
 """Answer the catalogue's requests from a bundle."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from housecall.core.bundle import Bundle
-from housecall.core.catalogue import Request
-from housecall.core.cluster import Cluster
+from housecall.core.catalogue import CATALOGUE, Request
 from housecall.core.globs import fits
-from housecall.core.report import Outcome
+from housecall.core.report import Outcome, SourceStatus
+from housecall.signals.answer import Answer
 
-
-@dataclass(frozen=True)
-class Answer:
-    outcome: Outcome
-    table: pl.DataFrame = field(default_factory=pl.DataFrame)
-    cluster: Cluster | None = None
-    detail: str = ""
-
-
-# The table behind each capability, and the files that fill it.
-_TABLES = {
-    "metrics.series": "metrics",
-    "logs.lines": "logs",
-    "logs.tail": "logs",
-    "traces.spans": "spans",
-    "changes.recent": "changes",
-    "topology.edges": "topology",
-}
 _CLUSTER_FILES = ("commands", "manifests", "cluster")
 
 
@@ -42,22 +24,32 @@ class RecordedSource:
     def _answer(self, request: Request) -> Answer:
         signals = self.bundle.signals
         if request.capability == "kubernetes.state":
-            outcome, detail = self._outcome(_CLUSTER_FILES, signals.cluster is not None)
+            outcome, detail = self._outcome(request, signals.cluster is not None)
             return Answer(outcome, cluster=signals.cluster, detail=detail)
-        name = _TABLES[request.capability]
-        whole: pl.DataFrame = getattr(signals, name)
+        whole: pl.DataFrame = getattr(signals, CATALOGUE[request.capability].table)
         table = _select(whole, request)
-        outcome, detail = self._outcome((name,), table.height > 0)
-        if outcome == "empty" and whole.height:
+        outcome, detail = self._outcome(request, table.height > 0)
+        if outcome == "empty" and whole.height and not request.promql:
             detail = f"none of the bundle's {whole.height:,} rows fits the request"
         return Answer(outcome, table, detail=detail)
 
-    def _outcome(self, files: tuple[str, ...], found: bool) -> tuple[Outcome, str]:
-        """A file that could not be read makes an answer partial or failed, never merely empty."""
-        sources = [source for source in self.bundle.sources if source.name.lower().startswith(files)]
+    def _outcome(self, request: Request, found: bool) -> tuple[Outcome, str]:
+        """A source that could not be read makes an answer partial or failed, never merely empty."""
+        sources = [source for source in self.bundle.sources if _serves(source, request)]
         if damaged := [source.name for source in sources if source.outcome in ("partial", "failed")]:
             return "partial" if found else "failed", f"not read in full: {', '.join(damaged[:3])}"
-        return ("data", "") if found else ("empty", "not in the bundle")
+        if found:
+            return "data", ""
+        if not any(source.capability for source in self.bundle.sources):
+            return "empty", "not in the bundle"
+        return "empty", f"{sources[0].name}: {sources[0].detail or 'no rows'}" if sources else "no source offers it"
+
+
+def _serves(source: SourceStatus, request: Request) -> bool:
+    table = CATALOGUE[request.capability].table
+    if asked := CATALOGUE.get(source.capability):
+        return asked.table == table and source.metric == request.name
+    return source.name.lower().startswith(_CLUSTER_FILES if table == "cluster" else table)
 
 
 def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
@@ -71,6 +63,8 @@ def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
         table = _keep(table, wanted.any().over("trace_id") if is_spans else wanted)
     if request.metrics:
         table = _keep(table, _among(table, "metric", request.metrics))
+    if request.promql:
+        table = _keep(table, pl.col("metric") == request.name)
     if request.capability == "logs.tail" and table.height > request.lines:
         from_end = pl.int_range(pl.len(), 0, -1).over("service", "container", "run")
         table = _keep(table, from_end <= request.lines)
@@ -83,4 +77,10 @@ def _keep(table: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
 
 
 def _among(table: pl.DataFrame, column: str, patterns: tuple[str, ...]) -> pl.Expr:
-    return pl.col(column).is_in([name for name in table[column].unique() if fits(name, patterns)])
+    """What a live source derives from a metric, such as `x_total:rate`, still answers to that metric's name."""
+    names = table[column].unique()
+    return pl.col(column).is_in([name for name in names if fits(name, patterns) or fits(_stem(name), patterns)])
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(":")[0] or name

@@ -1,5 +1,6 @@
 """Turn a Skill's call into a request, with values from the event."""
 
+import re
 from datetime import timedelta
 
 from housecall.core import globs
@@ -7,6 +8,7 @@ from housecall.core.catalogue import AFTER, CATALOGUE, TAIL_LINES, Request, wind
 from housecall.core.errors import SkillError
 from housecall.core.events import Event
 from housecall.core.times import parse_duration
+from housecall.skills.promql import fill_promql
 from housecall.skills.spec import Call
 from housecall.skills.templates import fill, placeholders
 
@@ -21,14 +23,20 @@ def request_for(call: Call, event: Event) -> Request:
     if missing := placeholders(" ".join(text for texts in given.values() for text in texts)) - values.keys():
         raise SkillError(f"the event has no {', '.join(sorted(missing))}")
     capability = CATALOGUE[call.capability]
-    before = _duration(given["before"]) if "before" in given else capability.before
-    after = _duration(given["after"]) if "after" in given else AFTER
+    before, after = (_duration(given[name]) if name in given else None for name in ("before", "after"))
+    reach = (capability.before if before is None else before, AFTER if after is None else after)
     return Request(
         capability=call.capability,
         services=tuple(fill(pattern, values, globs.escape) for pattern in given.get("services", ())),
         metrics=tuple(fill(pattern, values, globs.escape) for pattern in given.get("metrics", ())),
-        window=window_around(event.at, before, after) if event.at and "before" in capability.parameters else None,
+        window=window_around(event.at, *reach) if event.at and "before" in capability.parameters else None,
         lines=_count(given["lines"]) if "lines" in given else TAIL_LINES,
+        before=before,
+        after=after,
+        by=tuple(sorted(given.get("by", ()))),
+        promql=fill_promql(_one(given["promql"]), values) if "promql" in given else "",
+        name=_name(given["name"]) if "name" in given else "",
+        owner=fill(_one(given["service"]), values) if "service" in given else "",
     )
 
 
@@ -38,6 +46,13 @@ def check_value(name: str, texts: tuple[str, ...]) -> None:
         _duration(texts)
     elif name == "lines":
         _count(texts)
+    elif name == "promql":
+        fill_promql(_one(texts), {})
+    elif name in ("name", "by"):
+        for text in texts if name == "by" else [_one(texts)]:
+            _name((text,))
+    elif name == "service":
+        _one(texts)
 
 
 def _event_values(event: Event) -> dict[str, str]:
@@ -45,6 +60,18 @@ def _event_values(event: Event) -> dict[str, str]:
     values = dict(zip(EVENT_VALUES, (event.service, event.namespace, alert.name if alert else None), strict=True))
     values |= {f"labels.{name}": value for name, value in (alert.labels if alert else {}).items()}
     return {name: value for name, value in values.items() if value}
+
+
+def _one(texts: tuple[str, ...]) -> str:
+    if len(texts) != 1 or not texts[0].strip():
+        raise SkillError("give one text")
+    return texts[0].strip()
+
+
+def _name(texts: tuple[str, ...]) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name := _one(texts)):
+        raise SkillError("give a name of letters, digits and underscores")
+    return name
 
 
 def _duration(texts: tuple[str, ...]) -> timedelta:

@@ -5,16 +5,16 @@ import shlex
 from collections.abc import Callable, Mapping
 
 # `{name}` or `{labels.team}`. Other braces, as in JSON or PromQL, are plain text.
-_PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*(?:\.[A-Za-z0-9_./-]+)?)\}")
+PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*(?:\.[A-Za-z0-9_./-]+)?)\}")
 MISSING = "unknown"
 
 
 def placeholders(template: str) -> set[str]:
-    return set(_PLACEHOLDER.findall(template))
+    return set(PLACEHOLDER.findall(template))
 
 
 def fill(template: str, values: Mapping[str, str], quote: Callable[[str], str] = str) -> str:
-    return _PLACEHOLDER.sub(lambda found: quote(values.get(found[1], MISSING)), template)
+    return PLACEHOLDER.sub(lambda found: quote(values.get(found[1], MISSING)), template)
 
 
 def fill_step(template: str, values: Mapping[str, str]) -> str:

@@ -34,6 +34,8 @@ def _call_problems(call: Call) -> Iterator[str]:
         yield _unknown("capability", call.capability, CATALOGUE)
         return
     allowed = CATALOGUE[call.capability].parameters
+    if call.capability == "metrics.query":
+        yield from (f"it needs the parameter {name}" for name in ("promql", "name") if name not in call.parameters)
     for name, values in call.parameters.items():
         if name not in allowed:
             yield _unknown("parameter", name, allowed)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from housecall.store.changes import Changes
 from housecall.store.database import Database
 from housecall.store.runs import Runs, RunSummary
 
@@ -14,6 +15,7 @@ __all__ = ["RunSummary", "Store", "open_store"]
 @dataclass(frozen=True)
 class Store:
     runs: Runs
+    changes: Changes
 
 
 @contextmanager
@@ -22,6 +24,6 @@ def open_store(home: Path) -> Iterator[Store]:
     database = Database(home)
     try:
         database.prepare()
-        yield Store(runs=Runs(database))
+        yield Store(runs=Runs(database), changes=Changes(database))
     finally:
         database.close()

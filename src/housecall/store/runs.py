@@ -8,12 +8,16 @@ from pydantic import AwareDatetime, ValidationError
 
 from housecall.core.errors import StoreError, explain
 from housecall.core.events import Scene
+from housecall.core.gate import GateReport
+from housecall.core.inspection import Inspection
 from housecall.core.records import Record
-from housecall.core.report import Report
+from housecall.core.report import Report, Run
 from housecall.store.database import Database
 from housecall.store.schema import bundles, runs
+from housecall.store.values import naive, storable
 
 LAST = "last"
+_KINDS: dict[str, type[Run]] = {"diagnose": Report, "gate": GateReport, "inspect": Inspection}
 CANDIDATES_NAMED = 5  # enough to choose from when a prefix fits several runs
 
 
@@ -35,17 +39,17 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, report: Report, bundle: bytes | None = None) -> None:
+    def add(self, report: Run, bundle: bytes | None = None) -> None:
         """Keep a report and a zip of what it read: both, or neither. The caller has redacted them."""
-        cause = report.causes[0] if report.verdict == "cause_found" and report.causes else None
+        headline = report.headline
         row = {
             "id": report.id,
             "scene": report.event.scene,
-            "created_at": _naive(report.created_at),
-            "bundle": _storable(report.bundle),
-            "verdict": report.verdict,
-            "component": _storable(cause.component) if cause else None,
-            "summary": _storable(cause.summary if cause else report.reason),
+            "created_at": naive(report.created_at),
+            "bundle": storable(report.bundle),
+            "verdict": headline.verdict,
+            "component": headline.component and storable(headline.component),
+            "summary": storable(headline.summary),
             # Unlike pydantic's writer, `json` can keep a file name that was not valid Unicode.
             "report": json.dumps(report.model_dump(mode="json"), separators=(",", ":")),
         }
@@ -56,12 +60,12 @@ class Runs:
             if bundle is not None:
                 connection.execute(bundles.insert(), {"run_id": report.id, "archive": bundle})
 
-    def get(self, run: str) -> Report:
+    def get(self, run: str) -> Run:
         with self._database.reading() as connection:
             run_id = _resolve(connection, run)
-            stored = connection.scalar(sa.select(runs.c.report).where(runs.c.id == run_id))
+            scene, stored = connection.execute(sa.select(runs.c.scene, runs.c.report).where(runs.c.id == run_id)).one()
         try:
-            return Report.model_validate(json.loads(stored or ""))
+            return _KINDS.get(scene, Report).model_validate(json.loads(stored or ""))
         except json.JSONDecodeError as error:
             raise StoreError(f"Run {run_id} is damaged: its report is not JSON.") from error
         except ValidationError as error:
@@ -92,11 +96,11 @@ class Runs:
     def delete_before(self, moment: datetime) -> int:
         """Remove the runs made before a moment, with their bundles, and say how many."""
         with self._database.writing() as connection:
-            return connection.execute(runs.delete().where(runs.c.created_at < _naive(moment))).rowcount
+            return connection.execute(runs.delete().where(runs.c.created_at < naive(moment))).rowcount
 
 
 def _resolve(connection: sa.Connection, run: str) -> str:
-    run = _storable(run).strip()
+    run = storable(run).strip()
     if not run:
         raise StoreError(f"Give a run's id, the start of one, or `{LAST}`.")
     newest = sa.select(runs.c.id).order_by(runs.c.number.desc())
@@ -112,12 +116,3 @@ def _resolve(connection: sa.Connection, run: str) -> str:
     if run == LAST:
         raise StoreError("No run is stored yet. `housecall diagnose BUNDLE` makes one.")
     raise StoreError(f"No stored run starts with '{run}'. `housecall runs` lists them.")
-
-
-def _naive(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None)
-
-
-def _storable(text: str) -> str:
-    """PostgreSQL's text cannot hold a NUL, and neither database takes the undecodable bytes of an argument."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

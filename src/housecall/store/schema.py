@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 # Every migration, oldest first. Listed here so that a current database is recognised without importing Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 # SQLite leaves constraints unnamed, and a later migration cannot alter what it cannot name.
 metadata = sa.MetaData(
@@ -35,4 +35,15 @@ bundles = sa.Table(
     metadata,
     sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("archive", sa.LargeBinary, nullable=False),  # a zip of what the run read
+)
+
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("time", sa.DateTime, nullable=False, index=True),  # UTC
+    sa.Column("service", sa.Text, nullable=False),
+    sa.Column("namespace", sa.Text),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("description", sa.Text, nullable=False),
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from housecall.core.tables import CITATIONS
 from housecall.signals.labels import SERVICE_LABELS, WORKLOAD_LABELS
 
 _TIME = "time timestamp datetime ts eventtime timeunixnano timegenerated epoch unixtime date when createdat"
@@ -53,6 +54,7 @@ ALIASES = {
         "caller": "caller source from client parent src",
         "callee": "callee target to server child dst destination",
     },
+    "citations": {name: name for name in CITATIONS},
 }
 
 # A unit or zone after a name, as in `duration_us`, `Duration (ms)` or `Time (UTC)`.

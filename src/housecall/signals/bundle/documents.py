@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from housecall.core.cluster import Cluster
 from housecall.core.errors import BundleError, explain
-from housecall.core.events import Alert, Release
+from housecall.core.events import Alert, Focus, Release
 from housecall.core.report import Outcome, SourceStatus
 from housecall.signals.alerts import WrittenTime
 from housecall.signals.bundle.files import read_text
@@ -29,6 +29,8 @@ class _Source(BaseModel):
     rows: int = 0
     query: str = ""
     detail: str = Field(default="", validation_alias=AliasChoices("detail", "error"))
+    capability: str = ""
+    metric: str = ""
 
 
 def _listed(sources: object) -> object:
@@ -43,6 +45,7 @@ class Index(BaseModel):
     captured_at: WrittenTime = None
     sources: Annotated[list[_Source] | None, BeforeValidator(_listed)] = None
     alert: Alert | None = None  # as it was understood, which a webhook body cannot always express
+    focus: Focus = Focus()
 
     def statuses(self) -> list[SourceStatus]:
         return [SourceStatus(**source.model_dump()) for source in self.sources or ()]

@@ -47,6 +47,13 @@ def _check_size(rows: int, columns: int) -> None:
         )
 
 
+def sheet_of(frame: pl.DataFrame) -> Sheet:
+    """A table whose columns already have the bundle's own names."""
+    sheet = _named(frame, _line_numbers(frame.height), "row")
+    sheet.packed = True
+    return sheet
+
+
 def _named(frame: pl.DataFrame, lines: pl.Series, unit: str = "line") -> Sheet:
     """A sheet from a frame with names of its own. Nested objects become columns with dotted names."""
     header: list[str] = []

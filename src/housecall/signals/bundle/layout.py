@@ -9,9 +9,10 @@ from housecall.core.report import SourceStatus
 from housecall.signals.bundle.files import Files
 
 TABLES = ("metrics", "logs", "spans", "changes", "topology")
+PACKED_TABLES = (*TABLES, "citations")  # only Housecall itself writes citations
 DOCUMENTS = ("bundle.json", "alert.json", "release.json", "commands.json", "cluster.json")
 
-_TABLE = re.compile(rf"({'|'.join(TABLES)})\.(parquet|csv|tsv|jsonl|ndjson)", re.IGNORECASE)
+_TABLE = re.compile(rf"({'|'.join(PACKED_TABLES)})\.(parquet|csv|tsv|jsonl|ndjson)", re.IGNORECASE)
 _RAW_LOG = re.compile(r"logs/.+\.log", re.IGNORECASE)
 _MANIFEST = re.compile(r"manifests/.+\.(yaml|yml|json)", re.IGNORECASE)
 

@@ -8,7 +8,7 @@ from housecall.core.bundle import Bundle
 from housecall.signals.alerts import webhook_body
 from housecall.signals.bundle.documents import CLUSTER_VERSION, VERSION
 from housecall.signals.bundle.formats import PACKED_MARK
-from housecall.signals.bundle.layout import TABLES
+from housecall.signals.bundle.layout import PACKED_TABLES
 
 
 def pack_bundle(bundle: Bundle) -> bytes:
@@ -19,6 +19,7 @@ def pack_bundle(bundle: Bundle) -> bytes:
             "captured_at": bundle.now and bundle.now.isoformat(),
             "sources": [source.model_dump(mode="json") for source in bundle.sources],
             "alert": bundle.alert and bundle.alert.model_dump(mode="json"),
+            "focus": bundle.focus.model_dump(mode="json"),
         }
     }
     if bundle.alert:
@@ -32,7 +33,7 @@ def pack_bundle(bundle: Bundle) -> bytes:
     with zipfile.ZipFile(packed, "w") as archive:
         for name, document in documents.items():
             archive.writestr(zipfile.ZipInfo(name), json.dumps(document), zipfile.ZIP_DEFLATED, compresslevel=1)
-        for name in TABLES:
+        for name in PACKED_TABLES:
             if (table := getattr(bundle.signals, name)).height:
                 content = io.BytesIO()
                 table.write_parquet(

@@ -64,15 +64,18 @@ class _Reader:
 
         cluster = reading.cluster and redact_record(reading.cluster)
         signals, now = self._signals(services, cluster.observed_at if cluster else None)
-        signals = replace(signals, topology=redact_table(topology, self.known), cluster=cluster)
+        citations = self._redacted_table("citations", tables.citations_table)
+        signals = replace(signals, topology=redact_table(topology, self.known), citations=citations, cluster=cluster)
         sources = tuple(redact_record(source, self.known) for source in self._sources(index))
-        _require_something(signals, sources)
+        if not any(source.capability for source in sources):  # that live sources had nothing is worth replaying
+            _require_something(signals, sources)
         return Bundle(
             name=redact(name.encode(errors="replace").decode(), self.known),
             signals=signals,
             now=index.captured_at or now,
             alert=alert and redact_record(alert, self.known),
             release=release and redact_record(release, self.known),
+            focus=redact_record(index.focus, self.known),
             sources=sources,
         )
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from housecall.core.errors import BundleError
-from housecall.core.tables import CHANGES, LOGS, SPANS, TOPOLOGY
+from housecall.core.tables import CHANGES, CITATIONS, LOGS, SPANS, TOPOLOGY
 from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.fields import Fields, as_label, as_text
 from housecall.signals.bundle.quantities import unit_in_name
@@ -79,6 +79,14 @@ def topology_table(sheet: Sheet) -> pl.DataFrame:
     fields.require("caller", "callee")
     fields.read_text("caller", "callee", required=True)
     return fields.table(TOPOLOGY).unique(maintain_order=True)
+
+
+def citations_table(sheet: Sheet) -> pl.DataFrame:
+    fields = Fields("citations", sheet)
+    fields.require("source", "query")
+    fields.read_text("source", "query", required=True)
+    fields.read_text("service", "metric", "link")
+    return fields.table(CITATIONS)
 
 
 def _statuses(fields: Fields) -> pl.Series:

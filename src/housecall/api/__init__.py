@@ -1,0 +1,5 @@
+"""The public functions. `housecall` exports them."""
+
+from housecall.api.diagnosis import diagnose
+
+__all__ = ["diagnose"]

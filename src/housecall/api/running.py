@@ -1,0 +1,83 @@
+"""What every public function does around its agent: make the event, run, and keep the result."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Thread
+from typing import Any, TypeVar
+
+from housecall.core.bundle import Bundle
+from housecall.core.errors import HousecallError
+from housecall.core.events import Alert, Event, Focus
+from housecall.core.home import home as default_home
+from housecall.core.redaction import redact
+from housecall.core.report import Run
+from housecall.store import open_store
+
+MOST_KEPT_BYTES = 256 * 2**20  # a larger bundle would swell the database more than its replay is worth
+
+Progress = Callable[[str], None]
+T = TypeVar("T")
+R = TypeVar("R", bound=Run)
+
+
+def silent(step: str) -> None:
+    """The progress of a caller who asked for none."""
+
+
+def home_folder(home: Path | str | None) -> Path:
+    return Path(home) if home else default_home()
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def event_of(alert: Alert | None, focus: Focus) -> Event:
+    if alert:
+        focus = focus.over(Focus(at=alert.started_at, service=alert.service, namespace=alert.namespace))
+    return Event(alert=alert, at=focus.at, service=focus.service, namespace=focus.namespace)
+
+
+def event_in(bundle: Bundle, focus: Focus) -> Event:
+    """What the user says now, else what was asked when the bundle was captured, else the alert."""
+    return event_of(bundle.alert, focus.over(bundle.focus))
+
+
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """A thread of its own gives the work its own event loop, even when the caller has one, as in a notebook."""
+    future: Future[T] = Future()
+
+    async def finish() -> None:
+        # Inside the loop, whose shutdown waits for every worker thread, even one that a hung source has lost.
+        try:
+            future.set_result(await work)
+        except BaseException as error:  # noqa: BLE001 - raised again by `result`
+            future.set_exception(error)
+
+    Thread(target=asyncio.run, args=(finish(),), daemon=True).start()  # so that Ctrl-C does not wait for a server
+    return future
+
+
+def keep(report: R, packed: bytes, home: Path) -> R:
+    """Store a run with its bundle. A full disk must not cost the user the result."""
+    whole = len(packed) <= MOST_KEPT_BYTES
+    if not whole:
+        report = warn(report, f"The bundle is over {MOST_KEPT_BYTES >> 20} MiB, so only the report was stored.")
+    try:
+        with open_store(home) as store:
+            store.runs.add(report, packed if whole else None)
+    except HousecallError as error:
+        return warn(report, f"This run was not stored: {error}")
+    return report
+
+
+def warn(report: R, text: str) -> R:
+    return report.model_copy(update={"warnings": (*report.warnings, redact(text))})

@@ -1,0 +1,45 @@
+"""Options that several commands share, and their values."""
+
+from datetime import datetime, timedelta
+from typing import Annotated
+
+import typer
+
+ConfigOption = Annotated[
+    str | None,
+    typer.Option("--config", metavar="FILE", help="Names the live sources. Default: the home's housecall.yaml."),
+]
+AtOption = Annotated[
+    str | None, typer.Option("--at", metavar="TIME", help="About when it began. UTC, unless it has an offset.")
+]
+SinceOption = Annotated[
+    str | None,
+    typer.Option("--since", metavar="AGE", help="Live, in place of --at: it began within this long. Default: 30m."),
+]
+AlertOption = Annotated[
+    str | None, typer.Option("--alert", metavar="FILE", help="Live: an Alertmanager or Grafana webhook body.")
+]
+ServiceOption = Annotated[
+    str | None, typer.Option("--service", metavar="NAME", help="The service that shows the trouble.")
+]
+NamespaceOption = Annotated[str | None, typer.Option("--namespace", metavar="NAME", help="Its Kubernetes namespace.")]
+
+
+def moment(flag: str, text: str | None) -> datetime | None:
+    from housecall.core.errors import HousecallError
+    from housecall.core.times import parse_time
+
+    try:
+        return None if text is None else parse_time(text)
+    except HousecallError as error:
+        raise HousecallError(f"{flag}: {error}") from error
+
+
+def duration(flag: str, text: str | None) -> timedelta | None:
+    from housecall.core.errors import HousecallError
+    from housecall.core.times import parse_duration
+
+    try:
+        return None if text is None else parse_duration(text)
+    except HousecallError as error:
+        raise HousecallError(f"{flag}: {error}") from error

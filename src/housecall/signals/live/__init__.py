@@ -1,0 +1,1 @@
+"""Live sources: what they are asked, how they are reached, and one module or package for each kind."""

@@ -1,0 +1,74 @@
+"""Start a real server on loopback for a test, and end it afterwards."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+HOST = "127.0.0.1"
+# Where `.ci/servers` installs those that Debian does not package.
+PREFIX = Path(os.environ.get("HOUSECALL_SERVERS") or Path.home() / ".cache" / "housecall-servers")
+
+
+def program(name):
+    """Its path. Without it a test is skipped, except in CI, where that would hide the test."""
+    found = shutil.which(name) or shutil.which(name, path=PREFIX / "bin")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; .ci/servers installs it")
+    return found
+
+
+def free_ports(count=1):
+    sockets = [socket.create_server((HOST, 0)) for _ in range(count)]
+    ports = [each.getsockname()[1] for each in sockets]
+    for each in sockets:
+        each.close()
+    return ports
+
+
+def wait_until(condition, what, seconds=120):
+    """The condition's first true value. The limit only ends a test that would otherwise hang."""
+    end = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > end:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.1)
+    return value
+
+
+def answers(url, **options):
+    try:
+        return httpx.get(url, trust_env=False, timeout=5, **options).is_success
+    except httpx.HTTPError:
+        return False
+
+
+@contextmanager
+def running(command, folder, ready, *, seconds=120, **options):
+    """Run a server until the block ends. Its output goes to a log in the folder, and is shown if it dies early."""
+    name = Path(command[0]).name
+    log = Path(folder) / f"{name}.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=output, cwd=folder, start_new_session=True, **options
+        )
+
+    def is_up():
+        if process.poll() is not None:
+            raise RuntimeError(f"{name} ended at once:\n{log.read_text(errors='replace')[-3000:]}")
+        return ready()
+
+    try:
+        wait_until(is_up, f"{name} to start", seconds)
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
