@@ -11,8 +11,8 @@ from housecall.analysis.kinds import KINDS
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.records import Record
 from housecall.core.redaction import redact
+from housecall.reports.entries import screen_of
 from housecall.reports.screen import BLANK, Entry, Screen, compose
-from housecall.reports.terminal import NARROWEST, WIDEST
 from housecall.reports.text import count, plain_lines
 from housecall.skills.pool import Pool
 from housecall.skills.skill import Skill
@@ -27,7 +27,7 @@ class Term(TypedDict):
 
 def screen() -> Screen:
     console = Console()
-    return Screen(min(max(console.width, NARROWEST), WIDEST), console.encoding)
+    return screen_of(console.width, console.encoding)
 
 
 def as_row(skill: Skill) -> dict[str, object]:

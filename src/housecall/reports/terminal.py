@@ -1,35 +1,38 @@
 """A report in a terminal: one screen of it, or all of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from housecall.core.facts import Evidence
-from housecall.core.report import Cause, Chart, Report, SourceStatus
+from housecall.core.report import Cause, Chart, Report
+from housecall.reports import entries
 from housecall.reports import story as says
-from housecall.reports.screen import BLANK, COMMAND, MARGIN, Entry, Piece, Screen, compose, fit
+from housecall.reports.entries import (
+    ASCII_BLOCKS,
+    BLOCKS,
+    CONTEXT,
+    FIRST,
+    HEIGHT,
+    MUST,
+    REST,
+    SECOND,
+    SPACE,
+    SPARK_WIDTH,
+    THIRD,
+    Ranked,
+)
+from housecall.reports.screen import BLANK, MARGIN, Entry, Piece, Screen, compose, fit
 from housecall.reports.series import sparkline
 from housecall.reports.story import Story, tell
-from housecall.reports.text import clock, count, day, instant, number, percent, period, plain_lines, some
-
-HEIGHT = 23  # of a 24-row screen; the prompt takes the last
-NARROWEST, WIDEST = 40, 110  # below, labels leave no room for text; above, lines are tiring to read
-SPARK_WIDTH = 24
-BLOCKS, ASCII_BLOCKS = "▁▂▃▄▅▆▇█", "_.-=*#"
+from housecall.reports.text import clock, day, instant, number, percent, period, plain_lines
 
 _VERDICT_STYLES = {"cause_found": "bold red", "inconclusive": "bold yellow", "no_fault": "bold green"}
-_OUTCOME_STYLES = {"failed": "bold red", "partial": "bold yellow", "empty": "bold", "data": "bold"}
-
-# The order in which the parts of the short view get their rows.
-MUST, FIRST, CONTEXT, SPACE, SECOND, THIRD, REST = range(7)
-
-Ranked = Iterator[tuple[int, Entry]]
 
 
 def render_terminal(report: Report, *, width: int = 80, encoding: str = "utf-8", verbose: bool = False) -> Text:
     """Print the result without wrapping it: a long command is left whole for the terminal to fold."""
-    screen = Screen(min(max(width, NARROWEST), WIDEST), encoding)
+    screen = entries.screen_of(width, encoding)
     story = tell(report)
     if verbose:
         return compose(_everything(report, story, screen))
@@ -48,11 +51,7 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     yield from _first_steps(story, screen)
     yield SPACE, BLANK
     yield from _context(report, story, screen)
-    yield from ((MUST, entry) for entry in _unread(story.unread, screen))
-    for index, (rank, warning) in enumerate(zip((MUST, FIRST, SECOND), report.warnings, strict=False), start=1):
-        place = f"({index} of {len(report.warnings)}) " if len(report.warnings) > 1 else ""
-        yield rank, Entry("Warning", screen.wrap((place, "dim"), warning, limit=2), "bold yellow")
-    yield MUST, Entry("More", screen.wrap((f"housecall show {report.id} --verbose", COMMAND)))
+    yield from entries.closing(report, screen)
 
 
 def _answer(report: Report, story: Story, screen: Screen, limit: int | None) -> Iterator[Entry]:
@@ -74,19 +73,7 @@ def _answer(report: Report, story: Story, screen: Screen, limit: int | None) -> 
 
 
 def _evidence(evidence: Evidence, report: Report, screen: Screen, limit: int | None) -> Entry:
-    known_day = day(report.window.end) if report.window else ""
-    window = period(evidence.window, known_day=known_day) if evidence.window else ""
-    lines = screen.wrap((f"{evidence.source}: ", "bold"), evidence.detail, limit=limit)
-    # A query is there to be copied, so it is whole or, if it would take over the screen, left to the long view.
-    query = screen.clean(evidence.query)
-    if limit and cell_len(query) > limit * screen.width - MARGIN - 2:
-        query = "(long query: see --verbose)"
-    origin = ["  ".join(filter(None, [query, window]))]
-    if MARGIN + 2 + cell_len(origin[0]) > screen.width:
-        origin = [query, window]
-    if limit is None:
-        origin += [screen.clean(evidence.selection), screen.clean(evidence.link)]
-    return Entry("Why", [*lines, *(Text.assemble("  ", (part, "dim")) for part in origin if part)])
+    return entries.cited(evidence, screen, limit, day(report.window.end) if report.window else "")
 
 
 def _trend(chart: Chart, report: Report, screen: Screen, *, named: bool, whole: bool = False) -> Entry:
@@ -115,9 +102,9 @@ def _first_steps(story: Story, screen: Screen) -> Ranked:
 def _context(report: Report, story: Story, screen: Screen) -> Ranked:
     room = screen.width - MARGIN
     if rivals := [f"{cause.component} {percent(cause.confidence)}" for cause in story.others if cause.confidence]:
-        yield CONTEXT, Entry("Suspects" if story.found else "Leads", screen.wrap(_names(rivals, screen, room)))
+        yield CONTEXT, Entry("Suspects" if story.found else "Leads", screen.wrap(entries.fitting(rivals, screen, room)))
     if story.first and story.found and story.first.affected:
-        yield CONTEXT, Entry("Affected", screen.wrap(_names(story.first.affected, screen, room)))
+        yield CONTEXT, Entry("Affected", screen.wrap(entries.fitting(story.first.affected, screen, room)))
     if report.skills:
         yield CONTEXT, Entry("Skills", screen.wrap(_skills_in_brief(report, screen, room), limit=1))
     if report.window:
@@ -127,7 +114,7 @@ def _context(report: Report, story: Story, screen: Screen) -> Ranked:
         yield CONTEXT, Entry("Window", screen.wrap(compared))
     for outcome in ("data", "empty"):
         if names := [source.name for source in report.sources if source.outcome == outcome]:
-            yield CONTEXT, Entry(outcome.capitalize(), screen.wrap(_names(names, screen, room)))
+            yield CONTEXT, Entry(outcome.capitalize(), screen.wrap(entries.fitting(names, screen, room)))
 
 
 def _skills_in_brief(report: Report, screen: Screen, room: int) -> str:
@@ -139,31 +126,7 @@ def _skills_in_brief(report: Report, screen: Screen, room: int) -> str:
     if not fruitful:
         return f"{tally}; no findings"
     tally += "; findings from "
-    return tally + _names(fruitful, screen, room - len(tally))
-
-
-def _unread(unread: Sequence[SourceStatus], screen: Screen) -> Iterator[Entry]:
-    """Names come before reasons: a reason is given only where it costs no name its place."""
-    for outcome in ("failed", "partial"):
-        sources = [source for source in unread if source.outcome == outcome]
-        label, style = outcome.capitalize(), _OUTCOME_STYLES[outcome]
-        if len(sources) > 2:
-            names = _names([source.name for source in sources], screen, screen.width - MARGIN, lines=3)
-            yield Entry(label, screen.wrap(names), style)
-            continue
-        for source in sources:
-            text = ": ".join(filter(None, [source.name, source.detail]))
-            yield Entry(label, screen.wrap(text, limit=2 // len(sources)), style)
-
-
-def _names(names: Sequence[str], screen: Screen, room: int, lines: int = 1) -> str:
-    """As many names as fit, and a count of the rest."""
-    margin = screen.width - max(room, 12)
-    clipped = [screen.clip(name, room - len(" and 1,000 more") * (len(names) > 1)) for name in names]
-    for shown in range(min(len(names), lines * room // 3), 1, -1):
-        if len(screen.wrap(some(clipped, shown), margin=margin, limit=lines + 1)) <= lines:
-            return some(clipped, shown)
-    return some(clipped, 1)
+    return tally + entries.fitting(fruitful, screen, room - len(tally))
 
 
 def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]:
@@ -188,8 +151,8 @@ def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]
         [_trend(chart, report, screen, named=True, whole=True) for chart in bystanders],
         list(_surroundings(report, screen)),
         list(_facts(report, screen)),
-        list(_skills(report, screen)),
-        list(_provenance(report, story, screen)),
+        list(entries.skills(report, screen)),
+        list(entries.provenance(report, says.setting(report), screen)),
     ):
         yield from [BLANK, *section] if section else []
 
@@ -231,25 +194,3 @@ def _facts(report: Report, screen: Screen) -> Iterator[Entry]:
         for evidence in fact.evidence:
             lines = _evidence(evidence, report, Screen(screen.width - 2, screen.encoding), limit=None).lines
             yield Entry("Facts", lines, margin=MARGIN + 2)
-
-
-def _skills(report: Report, screen: Screen) -> Iterator[Entry]:
-    for skill in report.skills:
-        about = f" ({skill.origin}, version {skill.version}) "
-        result = f"{says.skill_result(skill)}: {skill.why}"
-        yield Entry("Skills", screen.wrap((skill.name, "bold"), (about, "dim"), result, indent=2))
-        for call in skill.calls:
-            text = f"  {says.call_name(call)}: {says.call_result(call)}"
-            yield Entry("Skills", screen.wrap((text, "dim"), indent=4))
-
-
-def _provenance(report: Report, story: Story, screen: Screen) -> Iterator[Entry]:
-    yield from (Entry(label, screen.wrap(text)) for label, text in says.setting(report))
-    for source in story.sources:
-        rows = f", {count(source.rows, 'row')}" if source.rows else ""
-        lines = screen.wrap(source.name, rows, f": {source.detail}" if source.detail else "", indent=2)
-        if source.query:
-            lines.append(Text.assemble("  ", (screen.clean(source.query), "dim")))
-        yield Entry(source.outcome.capitalize(), lines, _OUTCOME_STYLES[source.outcome])
-    yield from (Entry("Warning", screen.wrap(warning, indent=2), "bold yellow") for warning in report.warnings)
-    yield Entry("Run", screen.wrap(f"{report.id}, of {report.bundle}, at {instant(report.created_at)}"))

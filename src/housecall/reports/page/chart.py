@@ -41,7 +41,7 @@ class Plot:
 def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None, analysed: Window | None = None) -> Plot:
     parts = stretches(chart)
     values = [value for part in parts for _, value in part]
-    levels = _levels([*values, *([] if chart.usual is None else [chart.usual])])
+    levels = value_levels([*values, *([] if chart.usual is None else [chart.usual])])
 
     first, last = parts[0][0][0], axis_end(parts, analysed)
     silences = [(before[-1][0], after[0][0]) for before, after in pairwise(parts)]
@@ -64,7 +64,7 @@ def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None, analys
         dots=tuple((x(part[0][0]), y(part[0][1])) for part in parts if len(part) == 1),
         gaps=tuple((x(since), x(until) - x(since)) for since, until in silences),
         values=tuple(Tick(y(level), number(level)) for level in levels),
-        times=tuple(Tick(x(time), label) for time, label in _clock_ticks(start, end)),
+        times=tuple(Tick(x(time), label) for time, label in clock_ticks(start, end)),
         usual=None if chart.usual is None else Tick(y(chart.usual), number(chart.usual)),
         onset=x(onset.timestamp()) if onset in near and onset else None,
         alert=x(alert.timestamp()) if alert in near and alert else None,
@@ -73,7 +73,7 @@ def plot(chart: Chart, *, onset: datetime | None, alert: datetime | None, analys
     )
 
 
-def _levels(values: list[float]) -> list[float]:
+def value_levels(values: list[float]) -> list[float]:
     """Round levels that take in the values, and zero: an axis that starts higher makes noise look like a fault."""
     low, high = min(0.0, *values), max(0.0, *values)
     if low == high:
@@ -86,7 +86,7 @@ def _levels(values: list[float]) -> list[float]:
     return [step * index for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
-def _clock_ticks(start: float, end: float) -> list[tuple[float, str]]:
+def clock_ticks(start: float, end: float) -> list[tuple[float, str]]:
     rough = (end - start) / TIME_TICKS
     one_day = TICK_SECONDS[-1]
     step = next((seconds for seconds in TICK_SECONDS if seconds >= rough), math.ceil(rough / one_day) * one_day)
