@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.scripted import Scripts
 from tests.worlds import World
 
 # Seeded, and without deadlines, so that a busy machine cannot fail a test.
@@ -21,3 +22,10 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def world(tmp_path):
     return World(tmp_path / "bundle")
+
+
+@pytest.fixture
+def scripts(home, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("packages")
+    monkeypatch.syspath_prepend(folder)
+    return Scripts(home, folder)

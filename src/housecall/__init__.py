@@ -5,17 +5,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from housecall.api import diagnose
-    from housecall.core.errors import HousecallError
+    from housecall.core.errors import HousecallError, SourceError
     from housecall.core.facts import Evidence
     from housecall.core.report import Cause, Report
+    from housecall.signals.answer import Answer
+    from housecall.signals.live.source import Query, Source
 
-__all__ = ["Cause", "Evidence", "HousecallError", "Report", "diagnose"]
+__all__ = ["Answer", "Cause", "Evidence", "HousecallError", "Query", "Report", "Source", "SourceError", "diagnose"]
 
 _MODULES = {
+    "Answer": "signals.answer",
     "Cause": "core.report",
     "Evidence": "core.facts",
     "HousecallError": "core.errors",
+    "Query": "signals.live.source",
     "Report": "core.report",
+    "Source": "signals.live.source",
+    "SourceError": "core.errors",
     "diagnose": "api",
 }
 

@@ -14,7 +14,8 @@ import pytest
 
 HOST = "127.0.0.1"
 # Where `.ci/servers` installs those that Debian does not package.
-PREFIX = Path(os.environ.get("HOUSECALL_SERVERS") or Path.home() / ".cache" / "housecall-servers")
+_USUAL = Path("/opt") if os.geteuid() == 0 else Path.home() / ".cache"
+PREFIX = Path(os.environ.get("HOUSECALL_SERVERS") or _USUAL / "housecall-servers")
 
 
 def program(name):

@@ -1,12 +1,13 @@
 """Diagnose a bundle or the live sources, and capture what they hold."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from housecall.agents.diagnose import diagnose_event
-from housecall.api.running import Progress, event_in, event_of, home_folder, in_utc, keep, new_id, silent, start
+from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.errors import BundleError, HousecallError
@@ -48,13 +49,13 @@ def diagnose(
     if bundle is None:
         pool = load_pool(folder)
         content = read_live(focus, since, alert, config, folder, pool, progress)
-        event = event_in(content, Focus())
     else:
         if since is not None or alert is not None:
             raise HousecallError("--since and --alert are for live sources. A bundle has its own time and alert.json.")
         progress("Reading the bundle")
         content, pool = read_bundle(Path(bundle)), load_pool(folder)
-        event = event_in(content, focus)
+        content = replace(content, focus=redact_record(focus).over(content.focus))
+    event = event_of(content.alert, content.focus)
     running = start(diagnose_event(event, content, pool, run_id=new_id(), clock=datetime.now(UTC), progress=progress))
     packed = pack_bundle(content) if save else None
     report = running.result()

@@ -6,7 +6,7 @@ from pathlib import Path
 from housecall.agents.collecting import Reach, collect
 from housecall.api.running import Progress, start
 from housecall.core.bundle import Bundle
-from housecall.core.config import FILE_NAME, Config, load_config
+from housecall.core.config import Config, config_path, load_config
 from housecall.core.errors import ConfigError
 from housecall.core.events import Event
 from housecall.signals.live.reported import ReportedChanges
@@ -25,7 +25,7 @@ class Live:
     @classmethod
     def load(cls, config: Path | str | None, home: Path) -> "Live":
         """Raises ConfigError if there is no source to read."""
-        path = Path(config).absolute() if config else home / FILE_NAME
+        path = config_path(config, home)
         loaded = load_config(path)
         if not loaded.sources:
             raise ConfigError(f"{path} names no source. Add one under `sources:`, or run `housecall init --force`.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from housecall.cli import demo, diagnose, runs, skills
+from housecall.cli import capture, change, demo, diagnose, gate, inspect, runs, setup, skills
 from housecall.cli.streams import BAD_INPUT, attempt, complain
 
 
@@ -31,8 +31,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(diagnose.diagnose)
+app.command()(gate.gate)
+app.command()(inspect.inspect)
+app.command()(capture.capture)
 app.command()(runs.show)
+app.command()(setup.init)
+app.command()(setup.doctor)
 app.command()(demo.demo)
+app.add_typer(change.app, name="change")
+app.add_typer(inspect.findings, name="findings")
 app.add_typer(runs.app, name="runs")
 app.add_typer(skills.app, name="skills")
 

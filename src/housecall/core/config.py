@@ -85,6 +85,12 @@ class Config(Record):
     sources: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})] = {}
 
 
+def config_path(chosen: Path | str | None, home: Path) -> Path:
+    if chosen == "":  # an unset shell variable, most likely, and the home's file may be another stack's
+        raise ConfigError("The name of the configuration file is empty.")
+    return home / FILE_NAME if chosen is None else Path(chosen).absolute()
+
+
 def load_config(path: Path) -> Config:
     try:
         with path.open("rb") as file:

@@ -27,6 +27,14 @@ class SourceStatus(Record):
     metric: str = ""  # the name that a Skill gave to its own query
 
 
+class Health(Record):
+    """The result of checking one live source."""
+
+    name: str
+    ok: bool
+    detail: str  # what it holds, or else what is wrong and how to mend it
+
+
 class CallStatus(Record):
     """How one of a Skill's data calls went."""
 

@@ -1,14 +1,19 @@
 """Changes that people and pipelines have reported."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from pydantic import AwareDatetime
 
+from housecall.core.errors import HousecallError
 from housecall.core.records import Record, Window
+from housecall.core.redaction import redact_record
 from housecall.store.database import Database
 from housecall.store.schema import changes
 from housecall.store.values import naive, storable
+
+NAME_LIMIT = 253  # that of a Kubernetes name
+DESCRIPTION_LIMIT = 20_000  # room for any commit message
 
 
 class Change(Record):
@@ -20,14 +25,24 @@ class Change(Record):
     description: str
 
 
+def new_change(time: datetime, service: str, namespace: str | None, kind: str, description: str) -> Change:
+    """Checked and redacted. An empty text is most often a pipeline's unset variable."""
+    texts = {"service": service.strip(), "kind": kind.strip(), "description": description.strip()}
+    for name, text in (texts | ({"namespace": namespace} if namespace else {})).items():
+        limit = DESCRIPTION_LIMIT if name == "description" else NAME_LIMIT
+        if not 0 < len(text) <= limit:
+            raise HousecallError(f"The change's {name} is {f'over {limit:,} characters long' if text else 'empty'}.")
+    whole = {name: storable(text) for name, text in texts.items()}
+    return redact_record(Change(time=time, namespace=storable(namespace or "").strip() or None, **whole))
+
+
 class Changes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, change: Change) -> Change:
-        """The caller has redacted it. Adding the very same change again, as a retried job does, keeps one."""
-        texts = change.model_dump(exclude={"id", "time"})
-        row = {name: text and storable(text) for name, text in texts.items()} | {"time": naive(change.time)}
+        """Adding the very same change again, as a retried job does, keeps one."""
+        row = change.model_dump(exclude={"id"}) | {"time": naive(change.time)}
         with self._database.writing() as connection:
             number = connection.scalar(sa.select(changes.c.number).filter_by(**row))
             if number is None:

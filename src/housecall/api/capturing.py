@@ -1,0 +1,62 @@
+"""Save what the live sources hold as a bundle."""
+
+import io
+import os
+import tempfile
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+from housecall.api.diagnosis import AlertBody, read_live
+from housecall.api.running import Progress
+from housecall.core.bundle import Bundle
+from housecall.core.errors import HousecallError
+from housecall.core.events import Focus
+from housecall.core.home import PRIVATE_FOLDER
+from housecall.signals.bundle import pack_bundle
+from housecall.skills.pool import load_pool
+
+
+def capture(
+    out: Path,
+    focus: Focus,
+    since: timedelta | None,
+    alert: AlertBody | None,
+    config: Path | str | None,
+    home: Path,
+    progress: Progress,
+) -> Bundle:
+    """Write a `.zip`, or under any other name a folder. Nothing is overwritten."""
+    _claim(out)
+    bundle = read_live(focus, since, alert, config, home, load_pool(home), progress)
+    if not any(source.rows for source in bundle.sources):
+        reasons = [f"{source.name}: {source.detail}" for source in bundle.sources if source.detail]
+        raise HousecallError(" ".join(["The sources gave nothing to save.", *reasons[:3]]))
+    progress(f"Writing {out}")
+    packed = pack_bundle(bundle)
+    try:
+        if _is_zip(out):
+            with open(out, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(packed)
+        else:
+            out.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
+            zipfile.ZipFile(io.BytesIO(packed)).extractall(out)
+    except OSError as error:
+        raise HousecallError(f"Cannot write {out}: {error.strerror}.") from error
+    return bundle
+
+
+def _is_zip(out: Path) -> bool:
+    return out.suffix.lower() == ".zip"
+
+
+def _claim(out: Path) -> None:
+    """Find out before the sources are put to any work."""
+    if out.name.lower().endswith((".tar.gz", ".tgz", ".tar")):
+        raise HousecallError(f"{out}: a capture is a .zip or a folder.")
+    try:
+        if out.exists() and (_is_zip(out) or not out.is_dir() or any(out.iterdir())):
+            raise HousecallError(f"{out} is already there. Name a new .zip, or a new or empty folder.")
+        tempfile.TemporaryFile(dir=out if out.is_dir() else out.parent).close()
+    except OSError as error:
+        raise HousecallError(f"Cannot write {out}: {error.strerror}.") from error
