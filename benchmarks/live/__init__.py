@@ -1,0 +1,1 @@
+"""Diagnosis through a real Prometheus: the demo shop while it breaks, and a simulated fleet of 200 services."""
