@@ -111,8 +111,10 @@ def test_a_mistake_in_one_sources_settings_costs_only_that_source(scripts, slow_
 def test_healthy_is_said_only_of_data_that_was_read(scripts, calm):
     scripts.add("metrics", {"metrics.series": Answer("empty", detail="it holds no series")})
     assert diagnose(at=ALERTED).verdict == "inconclusive"
-    scripts.entries.clear()
     scripts.serve("other", calm, "metrics.series")
+    assert diagnose(at=ALERTED).reason == "Nothing is wrong in the data, but metrics had none for that time."
+    scripts.entries.clear()
+    scripts.serve("alone", calm, "metrics.series")
     assert diagnose(at=ALERTED).verdict == "no_fault"
 
 

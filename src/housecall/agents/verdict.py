@@ -11,6 +11,7 @@ from housecall.core.report import SourceStatus, Verdict
 SURE = 0.7  # the confidence from which a cause is asserted
 QUIET = 0.25  # below this score a finding is everyday noise
 RIVAL = 0.15  # the confidence from which a second suspect is the reason for doubt
+_TELEMETRY = ("metrics.series", "logs.lines", "traces.spans")
 
 
 def decide(suspects: Sequence[Suspect], event: Event, blind: str | None) -> tuple[Verdict, str]:
@@ -30,12 +31,22 @@ def blind_spot(data: Gathered, study: Study, sources: Sequence[SourceStatus], co
     cluster = data.signals.cluster
     if not data.skills:
         return "No Skill that matches this event reads any of the bundle's data."
+    if not study.periods and study.state_is_later:
+        return "Kubernetes shows only the present, and nothing else that was read reaches back to that time."
     if not study.periods and not (cluster and (cluster.live.pods or cluster.host_services)):
         manifests = "Manifests alone do not show how a cluster is doing. Add the state of its pods."
         return manifests if cluster else "There is too little data around the event to tell what is usual."
     if unread := [source.name for source in sources if source.outcome in ("failed", "partial")]:
         return f"Nothing is wrong in what could be read, but {unread[0]} could not be read in full."
+    if silent := _silent(sources):
+        return f"Nothing is wrong in the data, but {silent[0]} had none for that time."
     return None if covered else "Nothing is wrong in the data, but some of it is from another time."
+
+
+def _silent(sources: Sequence[SourceStatus]) -> list[str]:
+    """Live sources of telemetry that answered with nothing at all, as one does when asked as the wrong tenant."""
+    heard = {source.entry for source in sources if source.rows}
+    return [source.entry for source in sources if source.capability in _TELEMETRY and source.entry not in heard]
 
 
 def _doubt(first: Suspect, second: Suspect | None = None) -> str:

@@ -26,6 +26,11 @@ class SourceStatus(Record):
     capability: str = ""  # what a live source was asked for; empty for a file
     metric: str = ""  # the name that a Skill gave to its own query
 
+    @property
+    def entry(self) -> str:
+        """A live source's name in the configuration. One that is asked several things adds each topic in brackets."""
+        return self.name.partition(" (")[0]
+
 
 class Health(Record):
     """The result of checking one live source."""
