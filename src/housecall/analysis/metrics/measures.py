@@ -94,7 +94,12 @@ _RULES: tuple[tuple[str, Measure | None], ...] = (
     (_POOLED, SATURATION),
     (r"bytes|network|net|packets?|receive\w*|transmit\w*|rx|tx|syscalls?", VOLUME),
     (r"requests?|reqs?|rps|qps|tps|ops|throughput|workload|load|traffic|calls|hits|invocations|handled", TRAFFIC),
+    (r"\w*seconds count rate$", TRAFFIC),
+    (r"\w*seconds mean$", LATENCY),
 )
+# What a live source derives from a metric, written `metric:derivation`, may measure something else than the metric.
+_DERIVATIONS = {"error_ratio": ERRORS, "client_error_ratio": ERRORS, "request_rate": TRAFFIC}
+_ALERTS = {"alert_above": False, "alert_below": True, "alert": None}  # whether high values are the good ones
 _COMPILED = [(re.compile(rf"\b(?:{pattern})\b"), measure) for pattern, measure in _RULES]
 _WORD = re.compile(r"[pP]\d+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%")
 _LONGEST_NAME = 200  # characters that are read; bounds the patterns' work
@@ -108,6 +113,13 @@ def words(metric: str) -> str:
 
 @lru_cache(maxsize=65536)
 def measure_of(metric: str) -> Measure | None:
+    stem, _, derivation = metric.rpartition(":")
+    if stem and derivation in _DERIVATIONS:
+        return _DERIVATIONS[derivation]
+    if stem and derivation in _ALERTS:
+        # An alert's name says what it is about, but not whether its expression counts the good or the bad.
+        named = measure_of(stem)
+        return named if named and named.telling and named.good_high == _ALERTS[derivation] else OTHER
     return next((measure for pattern, measure in _COMPILED if pattern.search(words(metric))), OTHER)
 
 
@@ -125,6 +137,8 @@ def is_ratio(metric: str) -> bool:
 
 def is_gauge(metric: str) -> bool:
     """Whether the name rules out a counter."""
+    if metric.rpartition(":")[2] in _ALERTS:
+        return True
     return is_percent(metric) or is_ratio(metric) or bool(re.search(r"\b(rate|per|cores|[rq]ps)\b", words(metric)))
 
 

@@ -1,0 +1,43 @@
+"""Keep an answer within `max_rows`, giving up the least telling detail first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from housecall.signals.live.prometheus.api import Remarks
+from housecall.signals.live.prometheus.plans import Plan
+from housecall.signals.live.prometheus.timing import USUAL_POINTS, Timing
+from housecall.signals.live.prometheus.wording import some
+
+
+def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) -> tuple[list[Plan], int]:
+    """The plans to run, and their step. They come in the order in which they are worth keeping."""
+    kept = list(plans)
+
+    def step() -> int:
+        return timing.step_for(sum(plan.series for plan in kept), max_rows)
+
+    def too_many() -> bool:
+        return sum(plan.series for plan in kept) * timing.steps(step()).points > max_rows
+
+    dropped = []
+    for place in reversed(range(len(kept))):
+        plan = kept[place]
+        if too_many() and not plan.recipe.whole and (fewer := replace(plan, summed=True)).series < plan.series:
+            kept[place] = fewer
+    while too_many() and len(kept) > 1:
+        # Metrics that were named are all wanted alike, so the one that costs most goes.
+        place = max(range(len(kept)), key=lambda at: (kept[at].series if kept[at].recipe.whole else 0, at))
+        dropped.append(kept.pop(place).recipe.metric)
+    summed = [plan.recipe.metric for plan in kept if plan.summed]
+    given_up = [
+        *([f"points are {step()} s apart and not {timing.usual_step} s"] if step() > timing.usual_step else []),
+        *([f"instances are combined in {some(summed)}"] if summed else []),
+        *([f"{some(dropped)} went unread"] if dropped else []),
+    ]
+    if given_up:
+        # A long window can spare points.
+        lost = summed or dropped or timing.steps(step()).points < USUAL_POINTS
+        (remarks.losses if lost else remarks.notes).append(
+            f"to stay within `max_rows` ({max_rows:,}), {'; '.join(given_up)}"
+        )
+    return kept, step()

@@ -1,0 +1,104 @@
+"""Decide what to read when a query names no metric."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from housecall.core.errors import SourceError
+from housecall.signals.live.prometheus import requests, resources
+from housecall.signals.live.prometheus.api import Api, Remarks, Steps
+from housecall.signals.live.prometheus.census import FAMILY, Census, tagged, take_census
+from housecall.signals.live.prometheus.directory import LISTINGS, Directory
+from housecall.signals.live.prometheus.expressions import selector
+from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
+from housecall.signals.live.prometheus.recipes import Recipe
+from housecall.signals.live.prometheus.requests import Family, Side
+from housecall.signals.live.prometheus.settings import PrometheusSettings
+from housecall.signals.live.prometheus.wording import some
+from housecall.signals.live.source import Query
+
+MOST_CANDIDATES = 300  # families whose labels are looked at
+MOST_SIDES = 16  # of request families that are read, at up to four queries each
+MOST_SMALL = 8  # gauges and counters of failures, at one query each
+MOST_NATIVE = 20
+
+
+async def plan_conventions(
+    api: Api, names: Collection[str], query: Query, settings: PrometheusSettings, remarks: Remarks
+) -> tuple[Census, list[Plan]]:
+    """The plans are in the order in which they are worth keeping."""
+    families = requests.candidates(names)
+    if unseen := families[MOST_CANDIDATES:]:
+        remarks.losses.append(f"there are too many metrics to look at {some([each.name for each in unseen])}")
+    families = await _less_gauges(api, families[:MOST_CANDIDATES], query)
+    counted = {family.counted for family in families}
+    wanted = counted | {name for name in (*resources.FAMILIES, *LISTINGS) if name in names}
+    labels = {*census_labels(query, settings), *requests.LABELS, *resources.LABELS}
+    census, statuses = await asyncio.gather(
+        take_census(api, wanted, labels, query.window, query.namespace, remarks),
+        take_census(api, counted, requests.STATUS_LABELS, query.window, query.namespace, remarks),
+    )
+
+    def plan() -> list[Plan]:
+        planner = Planner(census, Directory(census, settings), query, settings)
+        asked = _request_plans(planner, families, statuses, remarks)
+        used = filter(None, map(planner.plan, resources.resource_recipes(census, names)))
+        return sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
+
+    return census, await asyncio.to_thread(plan)
+
+
+async def _less_gauges(api: Api, families: Sequence[Family], query: Query) -> list[Family]:
+    """Only the server can say which of the names that might be native histograms are."""
+    doubtful = [family.name for family in families if family.shape == "native"][:MOST_NATIVE]
+    native: set[str] = set()
+    if doubtful:
+        start, end = query.window.start.timestamp(), query.window.end.timestamp()
+        step = max((end - start) // 4, 1)
+        promql = tagged({name: f"count(histogram_count({selector(name)}))" for name in doubtful})
+        try:
+            found = await api.series(promql, Steps(end - 4 * step, end, step), Remarks())
+            native = {each.labels[FAMILY] for each in found}
+        except SourceError:  # it does not know the function, and so has none
+            pass
+    return [family for family in families if family.shape != "native" or family.name in native]
+
+
+def _request_plans(planner: Planner, families: Sequence[Family], statuses: Census, remarks: Remarks) -> list[Plan]:
+    found: dict[Side, Plan] = {}
+    for family in families:
+        for side in requests.sides(family, planner.census.groups.get(family.counted, ())):
+            if plan := planner.plan(Recipe("", family.counted, side.view, str, side.only)):
+                found[side] = plan
+    chosen = _choose(found, planner.query, remarks)
+    failures = {side: requests.failure_matchers(statuses.groups.get(side.family.counted, ())) for side in chosen}
+
+    def counted_elsewhere(side: Side) -> bool:
+        return side.family.shape != "counter" and any(
+            other.family.shape == "counter"
+            and (other.view, other.only) == (side.view, side.only)
+            and other.family.name.partition("_")[0] == side.family.name.partition("_")[0]
+            and found[other].services >= found[side].services
+            and (failures[other] or not failures[side])
+            for other in chosen
+        )
+
+    return [
+        replace(found[side], recipe=recipe)
+        for side in chosen
+        for recipe in requests.request_recipes(side, failures[side], not counted_elsewhere(side))
+    ]
+
+
+def _choose(found: dict[Side, Plan], query: Query, remarks: Remarks) -> list[Side]:
+    """Those about requests first, then those of the service in trouble, then those that most services have."""
+    leads = {query.service, *query.leads}
+    ranked = sorted(
+        found,
+        key=lambda side: (not side.family.plain, leads.isdisjoint(found[side].services), -len(found[side].services)),
+    )
+    small = [side for side in ranked if side.family.shape in ("gauge", "failures")]
+    large = [side for side in ranked if side not in small]
+    if left := [side.family.name for side in (*large[MOST_SIDES:], *small[MOST_SMALL:])]:
+        remarks.losses.append(f"to bound the number of queries, {some(left)} went unread; a Skill can name any of them")
+    return [*large[:MOST_SIDES], *small[:MOST_SMALL]]
