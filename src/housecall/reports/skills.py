@@ -12,6 +12,7 @@ from housecall.core.catalogue import CATALOGUE
 from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.reports.entries import screen_of
+from housecall.reports.gate.rules import rule_lines
 from housecall.reports.screen import BLANK, Entry, Screen, compose
 from housecall.reports.text import count, plain_lines
 from housecall.skills.pool import Pool
@@ -64,6 +65,7 @@ def _skill_entries(skill: Skill, screen: Screen) -> Iterator[Entry]:
         yield Entry(
             "Knows", screen.wrap(f"{reading.passage.title} ({reading.passage.source})", (used, "dim"), indent=2)
         )
+    yield from (Entry("Gate", screen.wrap(line, indent=2)) for line in (rule_lines(skill.gate) if skill.gate else ()))
     for check in skill.checks:
         tests = [
             ("when", check.when),

@@ -1,5 +1,6 @@
 """Read one Skill from its folder."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,7 +45,18 @@ def read_skill(folder: Path, origin: Origin) -> Skill:
         calls=spec.calls,
         checks=spec.checks,
         knowledge=tuple(_look_up(folder, wanted) for wanted in spec.knowledge),
+        gate=spec.gate,
+        own_gate=spec.gate,
+        objectives=spec.objectives,
     )
+
+
+def mentions_gate(folder: Path) -> bool:
+    """Whether a Skill that cannot be loaded seems meant for releases."""
+    try:
+        return bool(re.search(r"\bgate\b|\btolerances\b", _text(folder, SPEC)))
+    except SkillError:
+        return False
 
 
 def _text(folder: Path, name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from housecall.core.errors import SkillError
 from housecall.core.records import Record
-from housecall.skills.folder import DOCUMENT, SPEC, read_skill
+from housecall.skills.folder import DOCUMENT, SPEC, mentions_gate, read_skill
 from housecall.skills.skill import Origin, Skill
 from housecall.skills.validation import problems
 
@@ -19,6 +19,7 @@ class Broken(Record):
 
     folder: Path
     problems: tuple[str, ...]
+    gating: bool = False  # it may have set tolerances, so no release passes without it
 
 
 class Pool(Record):
@@ -75,17 +76,21 @@ def add_skills(pool: Pool, folders: Iterable[Path], origin: Origin) -> Pool:
         try:
             waiting[folder.name] = read_skill(folder, origin)
         except SkillError as error:
-            broken.append(Broken(folder=folder, problems=(str(error),)))
+            broken.append(_broken(folder, str(error)))
     while ready := [skill for skill in waiting.values() if skill.extends == skill.name or skill.extends not in waiting]:
         for skill in ready:
             del waiting[skill.name]
             whole, found = _resolve(skill, skills)
             if found:
-                broken.append(Broken(folder=skill.folder, problems=tuple(found)))
+                broken.append(_broken(skill.folder, *found))
             else:
                 skills[skill.name] = whole
-    broken += [Broken(folder=skill.folder, problems=("extends: goes round in a circle",)) for skill in waiting.values()]
+    broken += [_broken(skill.folder, "extends: goes round in a circle") for skill in waiting.values()]
     return Pool(skills=dict(sorted(skills.items())), broken=tuple(broken))
+
+
+def _broken(folder: Path, *found: str) -> Broken:
+    return Broken(folder=folder, problems=found, gating=mentions_gate(folder))
 
 
 def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]]:
@@ -103,6 +108,8 @@ def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]
             "calls": (*skill.calls, *(call for call in parent.calls if call.capability not in replaced_calls)),
             "checks": (*skill.checks, *(check for check in parent.checks if check.id not in replaced_checks)),
             "knowledge": (*skill.knowledge, *parent.knowledge),
+            "gate": skill.gate.over(parent.gate) if skill.gate else parent.gate,
+            "objectives": (*skill.objectives, *parent.objectives),
         }
     )
     return whole, problems(whole)

@@ -5,7 +5,8 @@ from typing import Literal
 
 from housecall.core.records import Record
 from housecall.core.report import Passage
-from housecall.skills.spec import Call, Check, Match
+from housecall.core.tolerances import GateRules
+from housecall.skills.spec import Call, Check, Match, Objective
 
 Origin = Literal["built-in", "user"]
 
@@ -30,3 +31,6 @@ class Skill(Record):
     calls: tuple[Call, ...]
     checks: tuple[Check, ...]
     knowledge: tuple[Reading, ...]
+    gate: GateRules | None = None
+    own_gate: GateRules | None = None  # without what it inherits
+    objectives: tuple[Objective, ...] = ()

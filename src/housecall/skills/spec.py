@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from housecall.core.events import Scene
 from housecall.core.facts import Role
 from housecall.core.records import Record
+from housecall.core.tolerances import GateRules
 
 
 def _listed(value: object) -> object:
@@ -78,6 +79,13 @@ class Knowledge(Record):
     checks: Patterns = ()
 
 
+class Objective(Record):
+    """The share of a service's requests that must succeed, from which an inspection reckons its error budget."""
+
+    services: Patterns = ()
+    availability: float = Field(ge=50, lt=100)  # percent
+
+
 class Spec(Record):
     format: Annotated[Literal[1], BeforeValidator(_known_format)]
     extends: str | None = None  # a Skill whose calls, checks and knowledge this one starts from
@@ -86,3 +94,5 @@ class Spec(Record):
     calls: tuple[Call, ...] = ()
     knowledge: tuple[Knowledge, ...] = ()
     checks: tuple[Check, ...] = ()
+    gate: GateRules | None = None
+    objectives: tuple[Objective, ...] = ()

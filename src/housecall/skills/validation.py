@@ -26,6 +26,8 @@ def problems(skill: Skill) -> list[str]:
         for pattern in reading.checks
         if not any(fits(name, [pattern]) for name in ids)
     ]
+    if skill.gate and "gate" not in (skill.match.scenes if skill.match else ()):
+        found.append("gate: it would never be used; add `scenes: [gate]` under `match`")
     return found
 
 

@@ -1,0 +1,80 @@
+"""The gate agent: may this release go on? No model has a say."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import reduce
+
+from housecall.agents.citing import Citer
+from housecall.agents.gate_verdict import blind_spots, cautions, decide
+from housecall.agents.gathering import gather
+from housecall.analysis.releases.study import study_release
+from housecall.core.bundle import Bundle
+from housecall.core.events import Event, Release
+from housecall.core.gate import GateReport
+from housecall.core.redaction import redact_record
+from housecall.core.tolerances import GateRules
+from housecall.signals.recorded import RecordedSource
+from housecall.skills.matching import match_skills
+from housecall.skills.pool import Pool
+from housecall.skills.skill import Skill
+from housecall.skills.spec import Match
+
+MOST_COMPARISONS = 200  # kept with the run, worst first
+
+
+def release_event(release: Release, namespace: str | None) -> Event:
+    return Event(scene="gate", release=release, at=release.started_at, service=release.service, namespace=namespace)
+
+
+async def gate_release(
+    release: Release, bundle: Bundle, pool: Pool, *, run_id: str, clock: datetime, progress: Callable[[str], None]
+) -> GateReport:
+    event = release_event(release, bundle.focus.namespace)
+    matched = match_skills(pool.skills.values(), event)
+    progress(f"Running the calls of {len(matched)} Skills")
+    data = await gather(matched, event, RecordedSource(bundle))
+    progress("Comparing the versions")
+    # A Skill that cannot run pools no data, and the whole table is then what can say which services there are.
+    signals = data.signals if data.signals.metrics.height else bundle.signals
+    rules = rules_of([each.skill for each in matched])
+    seen = await asyncio.to_thread(study_release, signals, release, rules, bundle.now)
+    decision = decide(seen, blind_spots(bundle, data.runs, pool))
+    left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
+    return redact_record(
+        GateReport(
+            id=run_id,
+            created_at=clock,
+            bundle=bundle.name,
+            event=release_event(seen.release, event.namespace),
+            verdict=decision.verdict,
+            reasons=decision.reasons,
+            against=seen.against,
+            window=seen.window,
+            requests=None if seen.requests is None else round(seen.requests),
+            wait=decision.wait,
+            next_steps=decision.steps,
+            comparisons=tuple(map(Citer(bundle.signals.citations).cite, seen.comparisons[:MOST_COMPARISONS])),
+            skills=tuple(data.runs),
+            sources=bundle.sources,
+            warnings=(*left_out, *(cautions(seen) if decision.verdict == "pass" else ())),
+        )
+    )
+
+
+def rules_of(skills: Sequence[Skill]) -> GateRules:
+    """The more specific Skill has its way, and of two that are alike, the one that extends the other."""
+    extended = {skill.extends for skill in skills if skill.extends != skill.name}
+    ordered = sorted(skills, key=lambda skill: (_specificity(skill), skill.name not in extended), reverse=True)
+    # What an heir merely inherited must not outrank another Skill's own words.
+    layers = [skill.own_gate for skill in ordered] + [skill.gate for skill in ordered]
+    return reduce(GateRules.over, layers, GateRules())
+
+
+def _specificity(skill: Skill) -> tuple[bool, int, int]:
+    match = skill.match or Match()
+    services, namespaces = (
+        0 if not patterns else 1 if any("*" in each or "?" in each for each in patterns) else 2
+        for patterns in (match.services, match.namespaces)
+    )
+    return skill.origin == "user", services, namespaces

@@ -1,0 +1,122 @@
+"""From comparisons to pass, fail or hold."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from housecall.analysis.releases.lacking import Lack
+from housecall.analysis.releases.study import ReleaseStudy
+from housecall.analysis.wording import duration, listing
+from housecall.core.bundle import Bundle
+from housecall.core.gate import Comparison, GateVerdict, Wait
+from housecall.core.report import SkillRun
+from housecall.skills.pool import Pool
+
+MOST_REASONS = 5
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: GateVerdict
+    reasons: tuple[str, ...]
+    steps: tuple[str, ...] = ()
+    wait: Wait | None = None
+
+
+def decide(study: ReleaseStudy, blind: Sequence[Lack]) -> Decision:
+    """Harm that is shown fails a release whatever else is missing. A pass needs everything."""
+    shared = [f"Since the start, {each} too. That is not held against the release." for each in study.shared[:1]]
+    if worse := [each for each in study.comparisons if each.status == "worse"]:
+        step = f"Stop the rollout, and go back to {study.release.baseline or 'the version before'}."
+        return Decision(
+            "fail", (*_summaries(worse), *(lack.text for lack in study.lacks[:1] if not lack.seconds)), (step,)
+        )
+    lacks, open_ = [*blind, *study.lacks], [each for each in study.comparisons if not each.harmless]
+    if not lacks and not open_ and not study.comparisons:
+        lacks = [Lack("Nothing could be compared.", "Run `housecall skills list` to see that a Skill sets tolerances.")]
+    if not lacks and not open_:
+        return Decision("pass", (_cleared(study), *shared))
+    suspects = [each for each in open_ if each.status == "suspect"]
+    # Where data is missing, that comparisons are unsure goes without saying.
+    unsure = [] if lacks else [each for each in open_ if each not in suspects]
+    wait = _wait(study, lacks, open_)
+    reasons = [*(lack.text for lack in lacks), *_summaries([*suspects, *unsure]), *shared]
+    steps = [lack.step for lack in lacks if lack.step]
+    if wait:
+        requests = f", or {wait.requests:,} requests," if wait.requests else ""
+        reasons.append(f"About {duration(timedelta(seconds=wait.seconds))} more{requests} should settle it.")
+        steps.append("Judge it again later, or let `--watch` wait for a verdict.")
+    elif not lacks:
+        steps.append("Waiting is unlikely to settle this soon. Decide by the numbers, or set a tolerance in a Skill.")
+    return Decision("hold", tuple(dict.fromkeys(reasons)), tuple(dict.fromkeys(steps)), wait)
+
+
+def _summaries(found: Sequence[Comparison]) -> list[str]:
+    """One of each kind, so that five percentiles of one latency do not crowd out the errors."""
+    kinds: dict[tuple[object, ...], str] = {}
+    for each in found:
+        kinds.setdefault((each.signal, each.view, bool(each.part)), each.summary)
+    return list(kinds.values())[:MOST_REASONS]
+
+
+def _cleared(study: ReleaseStudy) -> str:
+    signals = list(dict.fromkeys(each.signal for each in study.comparisons if each.status == "ok"))
+    named = listing([name.replace("cpu", "CPU").replace("custom", "custom metrics") for name in signals], len(signals))
+    against = "before" if study.against == "before" else study.release.baseline or "the baseline"
+    requests = f" and about {study.requests:,.0f} requests" if study.requests else ""
+    return f"No meaningful harm against {against} in {named}, over {duration(_watched(study))}{requests}."
+
+
+def _watched(study: ReleaseStudy) -> timedelta:
+    return study.window.end - study.window.start if study.window else timedelta(0)
+
+
+def _wait(study: ReleaseStudy, lacks: Sequence[Lack], open_: Sequence[Comparison]) -> Wait | None:
+    """None unless waiting would mend everything that stands in the way."""
+    watched = max(_watched(study), study.step).total_seconds()
+    if any(lack.seconds is None for lack in lacks) or (not lacks and any(each.more is None for each in open_)):
+        return None
+    seconds = max([*(lack.seconds or 0 for lack in lacks), *(watched * (each.more - 1) for each in open_ if each.more)])
+    seconds = max(seconds, study.step.total_seconds())
+    return Wait(
+        seconds=math.ceil(seconds), requests=_round(study.requests * seconds / watched) if study.requests else None
+    )
+
+
+def _round(amount: float) -> int:
+    return math.ceil(float(f"{amount:.2g}"))
+
+
+def blind_spots(bundle: Bundle, runs: Sequence[SkillRun], pool: Pool) -> list[Lack]:
+    """What could hide harm: metrics that were not all read, and Skills that could not have their say."""
+    lacks = [
+        Lack(f"{source.name} was not read in full: {source.detail.rstrip('.')}.", "Mend that, and judge it again.")
+        for source in bundle.sources
+        if source.outcome in ("partial", "failed") and (source.capability or source.name.lower()).startswith("metrics")
+    ][:1]
+    lacks += [
+        Lack(f"The Skill {run.name} {run.why.rstrip('.')}.")
+        for run in runs
+        if run.origin == "user" and any(call.required and call.outcome in ("empty", "failed") for call in run.calls)
+    ]
+    lacks += [
+        Lack(
+            f"The Skill {each.folder.name} is not valid, so its tolerances are unknown.",
+            "Run `housecall skills check`.",
+        )
+        for each in pool.broken
+        if each.gating
+    ]
+    if not runs:
+        lacks.append(Lack("No Skill matches this release.", "Turn the Skill `release` on, or write one for it."))
+    return lacks
+
+
+def cautions(study: ReleaseStudy) -> Iterator[str]:
+    """What a pass does not cover."""
+    if study.requests is None:
+        yield "No metric counts the requests, so the pass rests on samples alone, however few requests each one holds."
+    compared = {each.signal for each in study.comparisons if each.view == "own"}
+    if absent := [signal for signal in ("errors", "latency") if signal not in compared]:
+        yield f"There is no metric of {' or '.join(absent)} to compare."

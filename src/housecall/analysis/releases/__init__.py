@@ -1,0 +1,1 @@
+"""Compare a new version with the old. `study.py` is the pipeline."""

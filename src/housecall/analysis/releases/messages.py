@@ -1,0 +1,118 @@
+"""Errors that only the new version logs."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from housecall.analysis import wording
+from housecall.analysis.logs.counts import query
+from housecall.analysis.logs.severity import IS_ERROR, with_levels
+from housecall.analysis.logs.templates import with_templates
+from housecall.analysis.releases import sequential, stating
+from housecall.analysis.releases.sides import Sides
+from housecall.core.facts import Evidence
+from housecall.core.gate import Against, Comparison, Status
+from housecall.core.records import Window
+from housecall.core.tolerances import GateRules
+
+BURST = "2s"  # lines this close together are one event, such as a stack trace or a retry
+UNSEEN = 3  # what was never seen may still happen this many times in as long (the rule of three)
+MOST_TEMPLATES = 5
+SUSPECT_RISK = 0.2
+
+
+def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: GateRules, risk: float) -> list[Comparison]:
+    """Lines that name neither version nor instance can only be compared before against after."""
+    lines = logs.filter(pl.col("service") == sides.release.service, pl.col("time").is_not_null())
+    if lines.is_empty():
+        return []
+    lines = _with_sides(lines, sides, against)
+    new, old, time = pl.col("new"), pl.col("old"), pl.col("time")
+    spans = [_seconds(lines.filter(side)["time"]) for side in (new, old)]
+    errors = with_levels(lines).filter(IS_ERROR)
+    if not spans[0] or errors.is_empty():
+        return []
+    burst = time.dt.truncate(BURST)
+    table = (
+        with_templates(errors)
+        .group_by(pl.col("template").cast(pl.String))
+        .agg(
+            lines=new.sum(),
+            events=burst.filter(new).n_unique(),
+            known=burst.filter(old).n_unique(),
+            mixed=pl.col("mixed").filter(new).any(),
+            example=pl.col("message").filter(new).last(),
+            first=time.filter(new).min(),
+            last=time.filter(new).max(),
+        )
+        .sort(["events", "template"], descending=[True, False])
+    )
+    fresh = table.filter(pl.col("known") == 0, pl.col("events") > 0)
+    # A release may reword an old error, or move it to another line. As much as vanished may appear.
+    vanished = table.filter(pl.col("events") == 0)["known"].sum()
+    exposure = spans[0] / spans[1] if spans[1] else 1.0
+    found = []
+    for row in fresh.to_dicts():
+        if allowance := rules.allowance("logs", row["template"], "hourly"):
+            usual = exposure * (vanished * (1 + allowance.relative) + UNSEEN)
+            allowed = usual + allowance.absolute * spans[0] / 3600
+            status: Status = "ok"
+            if sequential.too_many(row["events"], allowed, risk / fresh.height) and spans[1]:
+                status = "worse"
+            elif sequential.too_many(row["events"], allowed, SUSPECT_RISK):
+                status = "suspect"
+            found.append(_state(row, status, allowed, spans[0], sides, against))
+    return found[:MOST_TEMPLATES]
+
+
+def _with_sides(lines: pl.DataFrame, sides: Sides, against: Against) -> pl.DataFrame:
+    names = [name for name in ("version", "instance", "pod") if name in lines.columns]
+    servers = lines.select(names).unique()
+    described = []
+    for row in servers.iter_rows(named=True):
+        labels = {name: value for name, value in row.items() if value}
+        born = sides.births.get((labels.get("instance", ""), sides.release.canary or ""), sides.arrival)
+        described.append((sides.side(labels), sides.start + timedelta(seconds=born) + sides.warm_up))
+    servers = servers.hstack(pl.DataFrame(described, ["_side", "_settled"], orient="row"))
+    side, time = pl.col("_side"), pl.col("time")
+    return lines.join(servers, on=names, nulls_equal=True, maintain_order="left").with_columns(
+        new=side.is_in(["canary", "mixed"]) & (time >= pl.col("_settled")),
+        old=(side == "baseline") | ((side != "canary") & (time < sides.start)),
+        mixed=(side == "mixed") | (against == "before"),
+    )
+
+
+def _seconds(times: pl.Series) -> float:
+    first, last = times.min(), times.max()
+    return (last - first).total_seconds() if isinstance(first, datetime) and isinstance(last, datetime) else 0.0
+
+
+def _state(
+    row: dict[str, Any], status: Status, allowed: float, seconds: float, sides: Sides, against: Against
+) -> Comparison:
+    against = "before" if row["mixed"] else against
+    here, there = stating.names(sides, against, row["mixed"])
+    line = wording.quote(row["example"])
+    counted = f"{row['lines']:,} like this {here}, none {there}"
+    return Comparison(
+        signal="logs",
+        subject="New error in the log",
+        metric=row["template"],
+        against=against,
+        status=status,
+        summary=f"New error in the log, {counted}: {line}",
+        unit="hourly",
+        baseline=0,
+        canary=3600 * row["events"] / seconds,
+        allowed=3600 * allowed / seconds,
+        samples=row["lines"],
+        evidence=(
+            Evidence(
+                source="logs",
+                query=query(sides.release.service, row["template"]),
+                detail=f"{counted}: {line}",
+                window=Window(start=row["first"], end=row["last"]),
+            ),
+        ),
+    )

@@ -1,0 +1,197 @@
+"""Judge a release, from a bundle or from the live sources."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from time import sleep as real_sleep
+
+from housecall.agents.diagnose import diagnose_event
+from housecall.agents.gate import gate_release, release_event
+from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE
+from housecall.api.running import Progress, home_folder, in_utc, keep, new_id, silent, start, warn
+from housecall.api.watching import Clock, Watch, watch_release
+from housecall.core.bundle import Bundle
+from housecall.core.errors import HousecallError
+from housecall.core.events import Event, Focus, Release
+from housecall.core.gate import GateReport
+from housecall.core.redaction import redact_record
+from housecall.signals.bundle import pack_bundle, read_bundle
+from housecall.skills.pool import Pool, load_pool
+
+
+def gate(
+    bundle: Path | str | None = None,
+    *,
+    service: str | None = None,
+    canary: str | None = None,
+    baseline: str | None = None,
+    started_at: datetime | None = None,
+    since: timedelta | None = None,
+    namespace: str | None = None,
+    watch: bool = False,
+    interval: timedelta | None = None,
+    deadline: timedelta | None = None,
+    config: Path | str | None = None,
+    home: Path | str | None = None,
+    save: bool = True,
+    progress: Progress | None = None,
+    waiting: Progress | None = None,
+    clock: Clock = lambda: datetime.now(UTC),
+    sleep: Callable[[float], None] = real_sleep,
+) -> GateReport:
+    """Say whether a release may go on, from one bundle or, with none, from the live sources that `config` names.
+
+    `service`, `canary`, `baseline` and `started_at` take the place of the bundle's release.json. With `watch`, the
+    sources are read every `interval` until there is a pass or a fail, or until `deadline`; `waiting` is told what each
+    hold waits for. Raises `HousecallError` on bad input.
+    """
+    progress, folder = progress or silent, home_folder(home)
+    _check(service=service, canary=canary, baseline=baseline, namespace=namespace)
+    if not watch and (interval is not None or deadline is not None):
+        raise HousecallError("--interval and --deadline go with --watch.")
+    if bundle is not None and (watch or since is not None):
+        raise HousecallError("--watch and --since are for live sources. A bundle does not change.")
+    began = _start(started_at and in_utc(started_at), since, clock() if bundle is None else None)
+    judge = _Judge(load_pool(folder), clock, progress)
+
+    if bundle is not None:
+        progress("Reading the bundle")
+        content = _as_asked(read_bundle(Path(bundle)), service, canary, baseline, began, namespace)
+        report = judge.look(content)
+    else:
+        asked = _as_asked(Bundle(""), service, canary, baseline, began, namespace)
+        report, content = _live(
+            judge, asked, Watch.of(interval, deadline) if watch else None, config, folder, waiting, sleep
+        )
+    if report.verdict == "fail":
+        report = judge.diagnosed(report, content)
+    if not save:
+        return report
+    progress("Storing the run")
+    return keep(report, pack_bundle(content), folder)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    pool: Pool
+    clock: Clock
+    progress: Progress
+
+    def look(self, content: Bundle) -> GateReport:
+        assert content.release
+        work = gate_release(
+            content.release, content, self.pool, run_id=new_id(), clock=self.clock(), progress=self.progress
+        )
+        return start(work).result()
+
+    def diagnosed(self, report: GateReport, content: Bundle) -> GateReport:
+        """Nothing that goes wrong in the explanation may cost the verdict."""
+        work = diagnose_event(
+            _incident(report), content, self.pool, run_id=report.id, clock=report.created_at, progress=self.progress
+        )
+        try:
+            return report.model_copy(update={"diagnosis": start(work).result()})
+        except Exception as error:  # noqa: BLE001
+            return warn(
+                report, f"The diagnosis failed with {type(error).__name__}. Run `housecall diagnose` to see why."
+            )
+
+
+def _incident(report: GateReport) -> Event:
+    return Event(at=report.event.at, service=report.event.service, namespace=report.event.namespace)
+
+
+def _live(
+    judge: _Judge,
+    asked: Bundle,
+    watch: Watch | None,
+    config: Path | str | None,
+    home: Path,
+    waiting: Progress | None,
+    sleep: Callable[[float], None],
+) -> tuple[GateReport, Bundle]:
+    # Imported here, so that a bundle does not wait for what only live sources need.
+    from housecall.agents.collecting import Reach
+    from housecall.api.live import Live
+
+    assert asked.release
+    live, event = Live.load(config, home), release_event(asked.release, asked.focus.namespace)
+    begin = event.at or judge.clock() - USUAL_SINCE
+
+    def reach(now: datetime) -> Reach:
+        return Reach(min(begin, now), now, live.config.lookback, now)
+
+    def look() -> tuple[GateReport, Bundle]:
+        content = live.read(event, judge.pool, reach(judge.clock()), judge.progress)
+        return judge.look(content), content
+
+    report, content = watch_release(look, watch, judge.clock, sleep, waiting or silent) if watch else look()
+    if report.verdict == "fail" and content.now:
+        # A diagnosis wants traces, the cluster and every service's logs, which no poll should have to read.
+        wider = live.read(_incident(report), judge.pool, reach(content.now), judge.progress)
+        content = widened(content, wider)
+    return report, content
+
+
+def widened(judged: Bundle, wider: Bundle) -> Bundle:
+    """Adds only what the verdict did not rest on, so that the stored bundle replays to the same one."""
+    import polars as pl
+
+    own, more = judged.signals, wider.signals
+    others = more.logs.filter(pl.col("service") != judged.focus.service)
+    signals = replace(
+        own,
+        logs=pl.concat([own.logs, others], how="diagonal"),
+        spans=own.spans if own.spans.height else more.spans,
+        cluster=own.cluster or more.cluster,
+        citations=pl.concat([own.citations, more.citations]),
+    )
+    asked = {source.capability for source in judged.sources} | {"metrics.query"}
+    added = (source for source in wider.sources if source.capability not in asked and source not in judged.sources)
+    return replace(judged, signals=signals, sources=(*judged.sources, *added))
+
+
+def _check(**names: str | None) -> None:
+    for flag, name in names.items():
+        if name is not None and not name.strip():  # an unset variable in a pipeline, most likely
+            raise HousecallError(f"--{flag} is empty.")
+
+
+def _start(started_at: datetime | None, since: timedelta | None, now: datetime | None) -> datetime | None:
+    """`now` is None for a bundle, which may be of any time."""
+    if now is None:
+        return started_at
+    if since is not None and started_at:
+        raise HousecallError("Give --started-at or --since, but not both.")
+    began = started_at if since is None else now - since
+    if began and began > now + CLOCK_SKEW:
+        raise HousecallError(
+            f"{began:%Y-%m-%d %H:%M} UTC is in the future: it is {now:%H:%M} UTC now. "
+            "A time with no offset is read as UTC; for local time add yours, as in 03:12+02:00."
+        )
+    if began and now - began > LONGEST_SINCE:
+        raise HousecallError(f"The release must have started within the last {LONGEST_SINCE.days} days.")
+    return began
+
+
+def _as_asked(
+    content: Bundle,
+    service: str | None,
+    canary: str | None,
+    baseline: str | None,
+    started_at: datetime | None,
+    namespace: str | None,
+) -> Bundle:
+    """The bundle with the user's words over its own, so that a replay asks the same."""
+    known = content.release
+    if service and (known is None or known.service != service):  # another service's versions and time do not apply
+        known = Release(service=service)
+    if known is None:
+        where = "The bundle has no release.json. " if content.name else ""
+        raise HousecallError(f"{where}Name the service that is being released with --service.")
+    given = {"canary": canary, "baseline": baseline, "started_at": started_at}
+    release = redact_record(known.model_copy(update={name: value for name, value in given.items() if value}))
+    if release.canary and release.canary == release.baseline:
+        raise HousecallError(f"The canary and the baseline are both {release.canary}. Name two versions.")
+    return replace(content, release=release, focus=redact_record(Focus(namespace=namespace)).over(content.focus))

@@ -1,0 +1,1 @@
+"""The views of a verdict on a release."""
