@@ -2,12 +2,14 @@
 
 import json
 import re
+import struct
 import subprocess
 import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import numpy as np
 import yaml
 
 from housecall.demo.layout import SERVICES
@@ -71,6 +73,50 @@ def _backfill(openmetrics, folder, data):
 def ask(url, promql):
     """The series of an instant query."""
     return httpx.post(f"{url}/api/v1/query", data={"query": promql}, trust_env=False).json()["data"]["result"]
+
+
+def remote_write(url, series):
+    """Send (labels, encoded samples) pairs to a Prometheus that has `--web.enable-remote-write-receiver`.
+
+    For millions of samples this is far quicker than promtool, and it can carry native histograms.
+    """
+    body = b"".join(
+        field(
+            1, b"".join(field(1, field(1, n.encode()) + field(2, v.encode())) for n, v in sorted(labels.items())) + own
+        )
+        for labels, own in series
+    )
+    uncompressed = varint(len(body)) + b"\xfc" + struct.pack("<I", len(body) - 1) + body  # Snappy: one long literal
+    httpx.post(f"{url}/api/v1/write", content=uncompressed, trust_env=False, timeout=120).raise_for_status()
+
+
+def float_samples(seconds, values):
+    """As protocol buffers. A time of this century takes six bytes, so every sample is as long as any other."""
+    rows = np.zeros((len(values), 18), np.uint8)
+    rows[:, [0, 1, 2, 11]] = 0x12, 16, 0x09, 0x10
+    rows[:, 3:11] = np.ascontiguousarray(values, "<f8").view(np.uint8).reshape(-1, 8)
+    sevens = (np.asarray(seconds * 1000, np.int64)[:, None] >> 7 * np.arange(6)) & 0x7F
+    rows[:, 12:] = sevens | [0x80, 0x80, 0x80, 0x80, 0x80, 0]
+    return rows.tobytes()
+
+
+def native_sample(seconds, count, power):
+    """A native histogram whose observations all lie between two to the power, and half of that."""
+
+    def zigzag(number):
+        return varint(number << 1 ^ number >> 63)
+
+    span = field(11, b"\x08" + zigzag(power) + b"\x10\x01")
+    total = b"\x08" + varint(count) + b"\x19" + struct.pack("<d", count * 0.75 * 2**power)
+    return field(4, total + b"\x30\x00" + span + field(12, zigzag(count)) + b"\x78" + varint(int(seconds * 1000)))
+
+
+def field(number, content):
+    return varint(number << 3 | 2) + varint(len(content)) + content
+
+
+def varint(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 @contextmanager

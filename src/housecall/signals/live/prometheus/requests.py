@@ -31,7 +31,9 @@ _WAITING = re.compile(
 _OUTGOING = re.compile(r"(^|_)(client|outbound|outgoing|upstream|egress|dependency)_")
 _PARTS = ("_bucket", "_count", "_sum", "_total", "_created", "_max", "_gcount", "_gsum")
 
-_WORDS = "(?i:.*(error|fail|timeout|unavailable|internal|deadline|exhausted|unimplemented|data_?loss).*)"
+_ANSWERED = "[1-4]..|(?i:ok|success|cancell?ed|unknown)|"
+_FAILED = "(?i:5..|.*(error|fail|timeout|unavailable).*)"
+_GRPC_NAMES = "unknown|deadline_?exceeded|resource_?exhausted|unimplemented|internal|unavailable|data_?loss"
 _GRPC_CODES = "2|4|8|12|13|14|15"  # those for which the server is to blame
 _STATUSES = (
     *("status", "code", "status_code", "http_status", "http_code", "http_status_code", "http_response_status_code"),
@@ -110,12 +112,13 @@ def failure_matchers(groups: Iterable[Group]) -> list[str]:
             values.setdefault(label, set()).add(text)
     found = []
     for label in [name for name in _STATUSES if name in values] or [name for name in _OUTCOMES if name in values]:
-        # 0 is no answer at all in HTTP, and success in gRPC.
+        # Beside HTTP's codes, anything else is a word for no answer at all, and every library has its own.
         if any(re.fullmatch(r"[1-5](\d\d|xx)", text, re.IGNORECASE) for text in values[label]):
-            pattern = f"5..|0|{_WORDS}"
+            found.append(f"{label}!~{quote(_ANSWERED)}")
+        elif "rpc" in label or "OK" in values[label]:
+            found.append(f"{label}=~{quote(f'{_GRPC_CODES}|(?i:{_GRPC_NAMES}|.*(error|fail).*)')}")
         else:
-            pattern = f"5..|{_GRPC_CODES}|Unknown|UNKNOWN|{_WORDS}" if "rpc" in label else f"5..|{_WORDS}"
-        found.append(f"{label}=~{quote(pattern)}")
+            found.append(f"{label}=~{quote(_FAILED)}")
     found += [f"{label}=~{quote(_GRPC_CODES)}" for label in _GRPC_STATUSES if label in values]
     return found + (['error_type!~"4..|"'] if "error_type" in values else [])
 

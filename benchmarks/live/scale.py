@@ -1,0 +1,89 @@
+"""A whole diagnosis of a simulation of 200 services, read from a real Prometheus that holds 90 minutes of it."""
+
+import os
+import re
+import statistics
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+import housecall
+from tests.servers.prometheus import ask, float_samples, prometheus, remote_write
+from tests.signals.live.prometheus import estate as simulation
+from tests.stacks import configure
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+MINUTES, INTERVAL = 90, 15
+ROUTES = ("/", "/items")
+CHUNK = 120  # scrapes in one write; Prometheus refuses samples an hour older than its newest
+FAULTS = ("slow", "failing", "cpu")
+
+
+def measure(quick: bool) -> dict:
+    seed = int.from_bytes(os.urandom(2))
+    small = _run(20, "slow", seed, repeats=1)
+    large = [_run(200, fault, seed + place, repeats=3) for place, fault in enumerate(FAULTS[: 1 if quick else None])]
+    seconds = [each for run in large for each in run["seconds"]]
+    return {
+        "seed": seed,
+        "services": 200,
+        "series": min(run["series"] for run in large),
+        "rows": min(run["rows"] for run in large),
+        "faults": len(large),
+        "right_cause": sum(run["right"] for run in large),
+        "seconds_median": round(statistics.median(seconds), 2),
+        "seconds_worst": round(max(seconds), 2),
+        "queries_at_20_services": small["queries"],
+        "queries_at_200_services": large[0]["queries"],
+    }
+
+
+def _run(services: int, fault: str, seed: int, repeats: int) -> dict:
+    culprit = int(np.random.default_rng(seed).integers(1, services))
+    estate = simulation.Estate(
+        START, fault=fault, culprit=culprit, services=services, minutes=MINUTES, interval=INTERVAL, seed=seed
+    )
+    simulation.plain(estate, ROUTES)
+    simulation.containers(estate)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        prometheus(Path(name) / "server", flags=["--web.enable-remote-write-receiver"]) as url,
+    ):
+        _fill(url, estate)
+        configure(Path(name), metrics={"type": "prometheus", "url": url})
+        with (Path(name) / "housecall.yaml").open("a") as config:
+            config.write("lookback: 75m\n")  # back to the first sample
+        seconds, before = [], _requests(url)
+        for _ in range(repeats):
+            began = time.perf_counter()
+            report = housecall.diagnose(at=estate.onset + timedelta(minutes=2), service="web", home=name)
+            seconds.append(time.perf_counter() - began)
+        queries = (_requests(url) - before) // repeats
+        series = ask(url, f'count({{__name__=~".+"}} @ {estate.end.timestamp()})')[0]["value"][1]
+    return {
+        "series": int(series),
+        "rows": sum(source.rows for source in report.sources),
+        "right": report.verdict == "cause_found" and report.causes[0].component == estate.culprit,
+        "seconds": seconds,
+        "queries": queries,
+    }
+
+
+def _fill(url: str, estate: simulation.Estate) -> None:
+    for first in range(0, len(estate.seconds), CHUNK):
+        seconds, batch = estate.seconds[first : first + CHUNK], []
+        for labels, values in estate.series:
+            if (known := ~np.isnan(values[first : first + CHUNK])).any():
+                batch.append((labels, float_samples(seconds[known], values[first : first + CHUNK][known])))
+        for place in range(0, len(batch), 2000):
+            remote_write(url, batch[place : place + 2000])
+
+
+def _requests(url: str) -> int:
+    """As Prometheus itself has counted them."""
+    page = httpx.get(f"{url}/metrics", trust_env=False).text
+    return round(sum(map(float, re.findall(r'(?m)^prometheus_http_requests_total\{.*"/api/.*\} (\S+)', page))))
