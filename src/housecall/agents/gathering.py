@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from housecall.core import tables
 from housecall.core.catalogue import Request
 from housecall.core.errors import SkillError
 from housecall.core.events import Event
@@ -64,16 +63,17 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
     def given(*capabilities: str) -> list[Answer]:
         return [answers[request] for request in requests if request in used and request.capability in capabilities]
 
+    held = source.bundle.signals
     signals = Signals(
-        metrics=_union(given("metrics.series", "metrics.query"), tables.METRICS),
-        logs=_union(given("logs.lines"), tables.LOGS),
-        spans=_union(given("traces.spans"), tables.SPANS),
-        changes=_union(given("changes.recent"), tables.CHANGES),
-        topology=_union(given("topology.edges"), tables.TOPOLOGY),
+        metrics=_union(given("metrics.series", "metrics.query"), held.metrics),
+        logs=_union(given("logs.lines"), held.logs),
+        spans=_union(given("traces.spans"), held.spans),
+        changes=_union(given("changes.recent"), held.changes),
+        topology=_union(given("topology.edges"), held.topology),
         cluster=next((answer.cluster for answer in given("kubernetes.state")), None),
     )
     skills = [each.skill for each, run in zip(matched, runs, strict=True) if run.ran]
-    return Gathered(signals, _union(given("logs.tail"), tables.LOGS), skills, runs)
+    return Gathered(signals, _union(given("logs.tail"), held.logs), skills, runs)
 
 
 def plan_call(call: Call, event: Event) -> Request | str:
@@ -104,11 +104,11 @@ def _run(matched: Matched, calls: list[CallStatus]) -> SkillRun:
     )
 
 
-def _union(answers: list[Answer], schema: pl.Schema) -> pl.DataFrame:
+def _union(answers: list[Answer], held: pl.DataFrame) -> pl.DataFrame:
     """Calls may overlap. A row that two of them return counts once; a line that was logged twice still counts twice."""
     parts = sorted((answer.table for answer in answers if answer.table.height), key=len, reverse=True)
-    whole = parts[0] if parts else schema.to_frame()
-    for part in parts[1:]:
+    whole = parts[0] if parts else held.clear()
+    for part in parts[1:] if whole.height < held.height else ():  # joins are costly, and add nothing to all there is
         whole = pl.concat(
             [whole, part.join(whole, on=whole.columns, how="anti", nulls_equal=True, maintain_order="left")]
         )

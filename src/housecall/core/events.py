@@ -20,6 +20,7 @@ class Alert(Record):
     summary: str = ""
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
+    expression: str = ""  # the rule's PromQL, where the body's link to Prometheus gives it
 
 
 class Release(Record):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated
+from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -40,6 +41,7 @@ class _Entry(BaseModel):
     annotations: _Texts = {}
     starts_at: WrittenTime = Field(default=None, alias="startsAt")
     ends_at: WrittenTime = Field(default=None, alias="endsAt")
+    link: object = Field(default=None, alias="generatorURL")
 
 
 class _Body(BaseModel):
@@ -78,7 +80,14 @@ def _alert(entry: _Entry, body: _Body) -> Alert:
         summary=annotations.get("summary") or annotations.get("description") or annotations.get("message") or "",
         labels=labels,
         annotations=annotations,
+        expression=_expression(entry.link),
     )
+
+
+def _expression(link: object) -> str:
+    """Decoded here, since no credential would be recognised in percent-encoding. The link itself is never followed."""
+    query = link.partition("?")[2].partition("#")[0] if isinstance(link, str) else ""
+    return dict(parse_qsl(query)).get("g0.expr", "")
 
 
 def webhook_body(alert: Alert) -> dict[str, object]:

@@ -60,6 +60,8 @@ def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
         )
     if request.services:
         wanted = _among(table, "service", request.services)
+        if "callee" in table.columns and "metric" in table.columns:  # what its callers see of a service is about it
+            wanted |= _among(table, "callee", request.services)
         table = _keep(table, wanted.any().over("trace_id") if is_spans else wanted)
     if request.metrics:
         table = _keep(table, _among(table, "metric", request.metrics))
@@ -78,7 +80,7 @@ def _keep(table: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
 
 def _among(table: pl.DataFrame, column: str, patterns: tuple[str, ...]) -> pl.Expr:
     """What a live source derives from a metric, such as `x_total:rate`, still answers to that metric's name."""
-    names = table[column].unique()
+    names = table[column].unique().drop_nulls()
     return pl.col(column).is_in([name for name in names if fits(name, patterns) or fits(_stem(name), patterns)])
 
 

@@ -60,8 +60,19 @@ def tidy(reading: Reading) -> Reading:
     except (BundleError, pl.exceptions.PolarsError) as error:
         losses = ["its rows cannot be used: " + str(error).partition("\n")[0]]
     outcome = ("partial" if rows.height else "failed") if losses else answer.outcome
+    if reading.table == "changes" and "query" not in rows.columns and answer.query:
+        rows = _with_own_queries(rows, answer)
     detail = "; ".join(filter(None, [answer.detail, *losses]))
     return replace(reading, answer=replace(answer, outcome=outcome, table=rows, detail=detail))
+
+
+def _with_own_queries(changes: pl.DataFrame, answer: Answer) -> pl.DataFrame:
+    """One service's changes come from several sources, so each row says from which."""
+    cited = answer.citations
+    queries = dict(cited.select("service", "query").rows()) if {"service", "query"} <= {*cited.columns} else {}
+    return changes.with_columns(
+        query=pl.Series([queries.get(name, answer.query) for name in changes["service"]], dtype=pl.String)
+    )
 
 
 def joined(readings: Sequence[Reading], table: str) -> pl.DataFrame:
