@@ -9,6 +9,7 @@ import polars as pl
 from housecall.analysis import kubernetes
 from housecall.analysis.changes import change_facts
 from housecall.analysis.graph import CallGraph
+from housecall.analysis.kubernetes import hindsight
 from housecall.analysis.links import link_facts
 from housecall.analysis.logs.mentions import mention_facts
 from housecall.analysis.logs.severity import with_levels
@@ -34,11 +35,14 @@ class Study:
     traffic: dict[str, float]  # each service's usual request rate, in one unit
     services: set[str]  # those that have telemetry
     notes: list[str]
+    state_is_later: bool = False  # whether the cluster was read after the event, and so cannot show that all was well
 
 
 def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     """`tails` holds the last lines of each container, which count however old they are."""
-    layout = kubernetes.layout(signals.cluster, event.namespace) if signals.cluster else kubernetes.Layout()
+    cluster = signals.cluster
+    then = hindsight.earlier_time(cluster, event) if cluster else None
+    layout = kubernetes.layout(cluster, event.namespace, then) if cluster else kubernetes.Layout()
     # Polars and NumPy release the interpreter's lock, so a second thread is nearly a second core.
     with ThreadPoolExecutor(1) as aside:
         measured = aside.submit(study_metrics, _by_workload(signals.metrics, layout.workloads), event)
@@ -53,8 +57,12 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
     facts += mention_facts(requests.facts, services, graph)
     facts += link_facts(metrics.facts, metrics.timed, graph)
     facts += node_facts(facts, set(metrics.timed), layout.nodes, graph)
-    if signals.cluster:
-        facts += kubernetes.examine(signals.cluster, tails, event.namespace)
+    notes = metrics.notes + requests.notes
+    if cluster:
+        state = kubernetes.examine(cluster, tails, event.namespace, then)
+        facts += state
+        if then:
+            notes += hindsight.caveats(cluster, then, state, kubernetes.examine(cluster, tails, event.namespace))
     else:
         facts += standing_errors(with_levels(tails), had_baseline=requests.periods is not None)
     facts += change_facts(signals.changes, facts, dating.episode.start if dating.episode else None, event.at)
@@ -68,7 +76,8 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
         periods={source: periods for source, periods in by_source.items() if periods},
         services=services,
         traffic=metrics.traffic,
-        notes=metrics.notes + requests.notes,
+        notes=notes,
+        state_is_later=then is not None,
     )
 
 

@@ -13,6 +13,9 @@ from housecall.core.records import Record
 Labels = dict[str, str]
 Quantities = dict[str, str]  # resource name to amount, as Kubernetes writes it: {"cpu": "250m"}
 
+# A pod's log that has a gap cannot be counted, so its lines have no `time`. This label keeps it for them.
+LOGGED_AT = "logged_at"
+
 
 class Requirement(Record):
     key: str
@@ -28,6 +31,9 @@ class Object(Record):
     namespace: str = ""  # empty for kinds that have none
     labels: Labels | None = None
     source: str = ""  # the command line or file that told most about it
+    # Only the API gives these. `changed_at` is a time since which its spec, data and labels have stood as they are.
+    created_at: AwareDatetime | None = None
+    changed_at: AwareDatetime | None = None
 
 
 class Condition(Record):
@@ -376,6 +382,7 @@ class Cluster(Record):
 
     version: Literal[1] = 1
     observed_at: AwareDatetime | None = None  # the latest node heartbeat or event
+    read_at: AwareDatetime | None = None  # set when it came from the API, and so may be from long after the event
     live: Objects = Objects()
     declared: Objects = Objects()  # manifests as they were applied
     host_services: tuple[HostService, ...] = ()

@@ -8,6 +8,7 @@ import polars as pl
 from housecall.analysis.kubernetes.addresses import Addresses
 from housecall.analysis.kubernetes.admission import examine_admission, examine_quotas
 from housecall.analysis.kubernetes.apps import App
+from housecall.analysis.kubernetes.dating import Dates, line_times, lines_of_the_time
 from housecall.analysis.kubernetes.dependencies import examine_addresses
 from housecall.analysis.kubernetes.log_clues import Logs
 from housecall.analysis.kubernetes.nodes import examine_nodes
@@ -27,6 +28,7 @@ from housecall.analysis.kubernetes.view import View
 from housecall.analysis.kubernetes.workloads import examine_workload
 from housecall.core.cluster import Cluster
 from housecall.core.facts import Fact
+from housecall.core.records import Window
 
 _EACH_WORKLOAD = (
     examine_admission,
@@ -56,11 +58,15 @@ class Layout:
     edges: tuple[tuple[str, str], ...] = ()  # caller and callee, from configured addresses
 
 
-def layout(cluster: Cluster, namespace: str | None = None) -> Layout:
-    """Components go by name alone, so of namesakes only the one that is meant has nodes and edges."""
+def layout(cluster: Cluster, namespace: str | None = None, then: Window | None = None) -> Layout:
+    """Components go by name alone, so of namesakes only the one that is meant has nodes and edges.
+
+    Of an earlier time, `then`, a workload's nodes are known only if it still has the pods that it had.
+    """
     view = View(cluster)
     apps = {app: None for app in view.apps.values() if view.meant_by(app.name, namespace) is app}
-    placed = {app.name: sorted({f"node/{pod.node}" for pod in app.pods if pod.node}) for app in apps}
+    stayed = [app for app in apps if not then or all(pod.created_at and pod.created_at <= then.end for pod in app.pods)]
+    placed = {app.name: sorted({f"node/{pod.node}" for pod in app.pods if pod.node}) for app in stayed}
     callers = Addresses(view).callers
     calls = {(one.app.name, app.name) for app in apps for one in callers.get(app, ()) if one.app in apps}
     return Layout(
@@ -70,18 +76,38 @@ def layout(cluster: Cluster, namespace: str | None = None) -> Layout:
     )
 
 
-def examine(cluster: Cluster, logs: pl.DataFrame, namespace: str | None) -> list[Fact]:
-    """Strongest first. `logs` holds the last lines of each container, in their order."""
+def examine(cluster: Cluster, logs: pl.DataFrame, namespace: str | None, then: Window | None = None) -> list[Fact]:
+    """Strongest first. `logs` holds the last lines of each container, in their order.
+
+    Given an earlier time, `then`, only what can be shown to have been wrong by its end is stated.
+    """
     view = View(cluster)
     addresses = Addresses(view)
     filed = {app: _log_names(view, app, namespace) for app in view.apps.values()}
+    dates = Dates(view, filed, cluster.read_at) if cluster.read_at else None
+    logs = line_times(logs)
+    if dates and then:
+        logs = lines_of_the_time(logs, then, dates.failing_by(then.end))
     scene = Scene(view, Logs(logs, filed, cluster.observed_at), addresses, _in_question(view, addresses, namespace))
     trace_relayed_errors(scene)
     findings = [finding for app in scene.apps for stage in _EACH_WORKLOAD for finding in stage(scene, app)]
     findings += [finding for stage in _WHOLE_CLUSTER for finding in stage(scene)]
+    if dates:
+        findings = [_citable(finding) for finding in dates.dated(findings, then)]
     findings = with_shared_causes(scene, [_with_victims(scene, finding) for finding in _distinct(findings)])
     facts = (_told_apart(view, finding, namespace).fact(cluster.observed_at) for finding in findings)
     return sorted(facts, key=lambda fact: -fact.strength)
+
+
+def _citable(finding: Finding) -> Finding:
+    """Name each log as the other analyses do, so that its evidence gets the live source's own query."""
+    proofs = (
+        replace(one, query=f'service="{one.logged_by}"{one.query.removeprefix(one.logged_by)}')
+        if one.logged_by
+        else one
+        for one in finding.proofs
+    )
+    return replace(finding, proofs=tuple(proofs))
 
 
 def _log_names(view: View, app: App, namespace: str | None) -> list[str]:

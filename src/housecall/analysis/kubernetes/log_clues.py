@@ -123,7 +123,8 @@ class Clue:
         parts = [self.service, self.container and f"container {self.container}", self.previous and "previous run"]
         repeats = f"{self.count} lines such as: " if self.count > 1 else ""
         line = self.lines[0] if len(self.lines[0]) <= EXCERPT else self.quote  # a short view shows only the start
-        return Proof(", ".join(part for part in parts if isinstance(part, str)), repeats + line, "logs")
+        query = ", ".join(part for part in parts if isinstance(part, str))
+        return Proof(query, repeats + line, "logs", logged_by=self.service)
 
     def naming(self, *words: str) -> "Clue | None":
         """The same clue, narrowed to the lines that hold one of these hosts, addresses or paths."""

@@ -28,6 +28,7 @@ class Proof:
     detail: str
     source: str = "kubernetes"
     age: float | None = None  # seconds since what it shows began
+    logged_by: str = ""  # for a log line, the name that its log goes by
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Finding:
     role: Role = "origin"
     explains: tuple[str, ...] = ()
     details: tuple[tuple[str, str], ...] = ()
+    began: datetime | None = None  # where the API's own times show it
 
     def adding(self, details: Mapping[str, str]) -> "Finding":
         return replace(self, details=(*self.details, *details.items()))
@@ -77,7 +79,7 @@ class Finding:
                 for proof in dict.fromkeys(self.proofs)
             ),
             strength=self.strength,
-            since=now - timedelta(seconds=max(ages)) if now and ages else None,
+            since=self.began or (now - timedelta(seconds=max(ages)) if now and ages else None),
             details={
                 "namespace": subject.namespace,
                 "object": subject.object,

@@ -27,6 +27,7 @@ class View:
         self.named: dict[str, list[App]] = defaultdict(list)
         for app in self.apps.values():
             self.named[app.name].append(app)
+        self.app_of = {(app.namespace, pod.name): app for app in self.apps.values() for pod in app.pods}
         self.nodes = {node.name: node for node in self.live.nodes}
         self.pods_on: dict[str | None, list[Pod]] = defaultdict(list)
         for pod in self.live.pods:

@@ -1,0 +1,37 @@
+"""What a `kubernetes` source takes in the configuration."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from housecall.core.config import ConfigPath, Texts
+from housecall.signals.live.http_settings import HttpSettings, WebAddress
+
+
+def is_namespace(name: str) -> bool:
+    return re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?", name) is not None
+
+
+def _all_namespaces(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(map(is_namespace, names)):
+        raise ValueError("a namespace has only small letters, digits and hyphens; write several as [shop, data]")
+    return tuple(dict.fromkeys(names))
+
+
+class KubernetesSettings(HttpSettings):
+    url: WebAddress = ""  # without it, a kubeconfig or the pod's own service account says where the cluster is
+    kubeconfig: ConfigPath | None = None
+    context: str = ""
+    namespaces: Annotated[Texts, AfterValidator(_all_namespaces)] = ()  # read when the event names none
+    max_rows: int = Field(default=20_000, ge=1)  # objects of one kind
+    max_logs: int = Field(default=50, ge=0, le=1000)  # containers' logs; 0 leaves pod logs alone
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if self.url and (self.kubeconfig or self.context):
+            raise ValueError("give url, or kubeconfig and context, but not both")
+        # They would otherwise go to whichever cluster kubectl happens to point at.
+        if not self.url and (self.bearer_token or self.basic_auth or self.cert_file or self.headers):
+            raise ValueError("credentials and headers need url; a kubeconfig brings its own")
+        return self

@@ -1,0 +1,147 @@
+"""Pod logs, against a stand-in for the API server and its kubelets."""
+
+from datetime import timedelta
+
+import pytest
+
+import housecall
+from housecall.core.errors import SourceError
+from housecall.signals.live.kubernetes import log_reading, logs
+from housecall.store import open_store
+from tests.servers.stand_in import Said
+from tests.signals.live.kubernetes.scripted import HOUR, LONG, MINUTE, status
+from tests.stacks import configure
+
+SECOND = timedelta(seconds=1)
+
+
+def steady(cluster, name, line="served a request", every=10 * SECOND, first=2 * HOUR):
+    (pod,) = cluster.app(name, age=2 * HOUR)
+    cluster.log(pod, line, first, every=every)
+    return pod
+
+
+def log_requests(cluster):
+    return [one.path.split("/")[-2].partition("-")[0] for one in cluster.asked if one.path.endswith("/log")]
+
+
+def log_kinds(report):
+    return {fact.kind for fact in report.facts if fact.kind.startswith("log.")}
+
+
+def test_an_error_that_begins_at_the_onset_is_found_in_a_long_log(scripted):
+    steady(scripted, "web")
+    pod = steady(scripted, "cart", every=SECOND)
+    scripted.log(pod, "ERROR price table is corrupt", 26 * MINUTE, 21 * MINUTE, every=2 * SECOND)  # before its tail
+    report = housecall.diagnose(at=scripted.now - 25 * MINUTE, service="cart")
+    assert "price table is corrupt" in report.causes[0].summary
+    assert report.causes[0].evidence[0].query.startswith("kubectl logs cart-5d8f7c6b9-0 -c cart --since-time=")
+
+
+@pytest.mark.parametrize("gap", ["too large", "rotated"])
+def test_a_log_with_a_gap_shows_no_lines_as_new_or_gone(scripted, monkeypatch, gap, home, tmp_path):
+    steady(scripted, "web")
+    first = 12 * MINUTE if gap == "rotated" else 2 * HOUR
+    steady(scripted, "cart", "ERROR coupon has expired", SECOND, first)
+    if gap == "too large":
+        monkeypatch.setattr(logs, "FIRST_BYTES", 60_000)
+    report = housecall.diagnose(at=scripted.now - 10 * MINUTE)
+    assert log_kinds(report) == set()
+    assert any(source.outcome == "partial" and gap in source.detail for source in report.sources)
+    with open_store(home) as store:
+        (tmp_path / "run.zip").write_bytes(store.runs.bundle(report.id))
+    assert housecall.diagnose(tmp_path / "run.zip").facts == report.facts
+
+
+def test_a_log_that_is_too_large_keeps_its_onset_and_its_end(scripted, monkeypatch):
+    monkeypatch.setattr(logs, "FIRST_BYTES", 10_000)
+    pod = steady(scripted, "cart", every=SECOND)
+    scripted.log(pod, "the first sign", 30 * MINUTE, 30 * MINUTE)
+    scripted.log(pod, "write /data/x: no space left on device", 3 * MINUTE)
+    table = scripted.fetch("logs.lines").table
+    assert table["time"].count() == 0
+    assert table["logged_at"].null_count() == 0
+    assert "the first sign" in table["message"]
+    assert "no space left" in housecall.diagnose().causes[0].summary
+
+
+def test_a_cut_tail_is_not_counted_and_a_whole_one_is(scripted):
+    steady(scripted, "web", every=5 * MINUTE)
+    steady(scripted, "cart", every=SECOND)
+    table = scripted.fetch("logs.tail", lines=100).table
+    counted = {name: (part.height, part["time"].count()) for (name,), part in table.group_by("service")}
+    assert counted == {"web": (25, 25), "cart": (100, 0)}
+
+
+def test_long_lines_do_not_cost_a_tail_its_last_line(scripted, monkeypatch):
+    monkeypatch.setattr(log_reading, "TAIL_BYTES", 5000)
+    pod = steady(scripted, "cart", "x" * 400)
+    scripted.log(pod, "zebra: the last line", timedelta(0))
+    messages = scripted.fetch("logs.tail").table["message"].to_list()
+    assert messages[-1] == "zebra: the last line"
+    assert set(messages[:-1]) == {"x" * 400}
+
+
+def test_troubled_pods_and_leads_come_first_and_the_rest_is_said_to_be_unread(scripted):
+    pods = {name: scripted.app(name, replicas=3) for name in ("aaa", "bbb", "lead", "zzz")}
+    scripted.crash(pods["zzz"][2], restarts=3)
+    scripted.log(pods["zzz"][2], "dying", MINUTE, MINUTE, previous=True)
+    answer = scripted.fetch("logs.tail", settings={"max_logs": 3}, leads=("lead",))
+    assert sorted(log_requests(scripted)) == ["aaa", "lead", "zzz"]
+    assert answer.table.select("service", "instance", "run").rows() == [("zzz", "zzz-5d8f7c6b9-2", "previous")]
+    assert answer.outcome == "partial"
+    assert "9 of 12 logs were not read" in answer.detail
+
+
+def test_sidecars_and_failing_init_containers_are_read(scripted):
+    (pod,) = scripted.app("cart")
+    running = {"running": {"startedAt": scripted.ago(LONG)}}
+    pod["spec"]["containers"] = [{"name": "istio-proxy"}, {"name": "server"}]
+    pod["status"]["containerStatuses"] = [{"name": name, "state": running} for name in ("istio-proxy", "server")]
+    ended = {"fetch": 0, "migrate": 1}
+    pod["status"]["initContainerStatuses"] = [
+        {"name": name, "state": {"terminated": {"exitCode": code}}} for name, code in ended.items()
+    ]
+    for name in ("istio-proxy", "server", *ended):
+        scripted.log(pod, f"from {name}", MINUTE, MINUTE, container=name)
+    rows = scripted.fetch("logs.tail").table.select("container", "message").rows()
+    assert set(rows) == {(None, "from server"), ("istio-proxy", "from istio-proxy"), ("migrate", "from migrate")}
+
+
+def test_namesakes_logs_are_not_mixed(scripted):
+    scripted.log(scripted.app("cart")[0], "one", MINUTE, MINUTE)
+    (other,) = scripted.app("cart", namespace="staging")
+    other["metadata"]["name"] = "cart-5d8f7c6b9-x"
+    scripted.log(other, "two", MINUTE, MINUTE)
+    rows = scripted.fetch("logs.tail").table.select("service", "message").rows()
+    assert rows == [("cart-5d8f7c6b9-0", "one"), ("cart-5d8f7c6b9-x", "two")]
+
+
+def test_a_node_that_is_down_is_not_waited_for(scripted):
+    steady(scripted, "web")
+    steady(scripted, "cart")["spec"]["nodeName"] = "n2"
+    scripted.get("Node", "n2")["status"]["conditions"] = [scripted.condition("Ready", "Unknown", MINUTE)]
+    assert "(cart): their nodes do not answer" in scripted.fetch("logs.tail").detail
+    assert log_requests(scripted) == ["web"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (status(403), "may not get pods/log"),
+        (status(500), "cannot reach their kubelets"),
+        (Said("unable to retrieve container logs for containerd://1f"), "no longer has them"),
+    ],
+)
+def test_logs_that_cannot_be_read_are_not_empty_ones(scripted, answer, said):
+    steady(scripted, "cart")
+    scripted.intercept = lambda asked: asked.path.endswith("/log") and answer
+    with pytest.raises(SourceError, match=said):
+        scripted.fetch("logs.tail")
+
+
+def test_pod_logs_can_be_turned_off(scripted, home):
+    steady(scripted, "cart")
+    configure(home, cluster=scripted.entry | {"max_logs": 0})
+    assert housecall.diagnose().verdict == "no_fault"
+    assert log_requests(scripted) == []
