@@ -80,9 +80,10 @@ def _always_failing(spans: pl.DataFrame) -> list[dict[str, Any]]:
 def _call_rates(tree: pl.DataFrame) -> pl.DataFrame:
     """Calls to each callee per request to the caller. Retry storms, lost caches and new dependencies show here."""
     after = pl.col("after")
-    entries = tree.select("caller", "service", "after").filter(tree["is_entry"])
-    calls = entries.group_by("caller", "service").agg(hits_before=(~after).sum(), hits_now=after.sum())
-    requests = calls.group_by(caller="service").agg(before=pl.sum("hits_before"), now=pl.sum("hits_now"))
+    entries = tree.select("caller", "service", "after", "called_fairly").filter(tree["is_entry"])
+    counts = {"hits_before": (~after).sum(), "hits_now": after.sum()}
+    calls = entries.filter("called_fairly").group_by("caller", "service").agg(**counts)
+    requests = entries.group_by(caller="service").agg(before=(~after).sum(), now=after.sum())
     table = calls.join(requests, on="caller").filter(pl.col("before") > 0, pl.col("now") > 0)
     strength = rate_change(table, NOTABLE_CALL_SIGMAS, NOTABLE_FACTOR)
     return table.with_columns(strength=strength).filter(pl.col("strength") >= FAINTEST).sort("caller", "service")

@@ -21,6 +21,10 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
     - `is_leaf`, `self_ms`: whether it has no child, and its time outside any.
     - `seen_ms`, `gap_ms`: an entry's time as the caller's side saw it, and by how much that exceeds its own.
     - `failed`, `failed_first`: whether it failed, and whether it did with no failed child.
+    - `called_fairly`: whether its parent counts too.
+
+    A span labelled `incidental` came along in a search for another service. It shapes its neighbours' values, but
+    is no fair sample of its own service, and so gets no row.
     """
     tree = spans.select(
         "start",
@@ -51,7 +55,8 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
     own = np.maximum(own, 0)
 
     entry = pl.Series(is_entry)
-    return tree.with_columns(
+    fair = spans["incidental"].ne_missing("true").to_numpy() if "incidental" in spans else np.ones(count, dtype=bool)
+    tree = tree.with_columns(
         place=_places(tree["operation"], pl.when(~entry).then(tree["operation"].gather(parent))),
         is_root=pl.col("parent").is_null(),
         is_entry=entry,
@@ -63,7 +68,9 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
         seen_ms=np.where(called, took[parent], took),
         gap_ms=pl.Series(np.where(called, own[parent], np.nan), nan_to_null=True),
         failed_first=failed & (np.bincount(parent[child], failed[child], count) == 0),
+        called_fairly=fair[parent],
     ).drop("parent")
+    return tree if fair.all() else tree.filter(fair)
 
 
 def call_edges(tree: pl.DataFrame) -> list[tuple[str, str]]:
