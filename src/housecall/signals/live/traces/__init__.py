@@ -1,0 +1,1 @@
+"""Trace stores and trace files, read as whole traces."""
