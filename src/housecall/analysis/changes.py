@@ -1,5 +1,6 @@
 """Releases and other changes, as suspects by how closely they came before the trouble."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from housecall.analysis import wording
 from housecall.analysis.numbers import FAINTEST
-from housecall.core.facts import Evidence, Fact
+from housecall.core.facts import WEB_ADDRESS, Evidence, Fact
 from housecall.core.tables import TIME
 
 HALF_LIFE = timedelta(minutes=30)  # most bad changes show within a rollout's length
@@ -16,6 +17,7 @@ RECORDING_DELAY = timedelta(minutes=1)
 _REMEDY = r"(?i)scal(?:e|ing)|\bhpa\b|roll(?:ed|ing)?.?back|revert|restart|fail.?over|hotfix"
 CLEAR = 0.3  # the strength from which a service's own trouble dates it
 MOST_CHANGES = 200
+COMMIT, UNCONFIRMED = "commit", 0.6  # a commit may never have been deployed, so it counts for less than a release
 
 
 def change_facts(
@@ -45,14 +47,15 @@ def change_facts(
             pl.col("kind").fill_null("change"),
             pl.col("description").fill_null(""),
             lead=lead,
-            strength=closeness,
+            strength=closeness * pl.when(pl.col("kind") == COMMIT).then(UNCONFIRMED).otherwise(1),
+            **{name: pl.col(name) if name in changes.columns else pl.lit(None) for name in ("query", "link")},
         )
         .filter(pl.col("strength") >= FAINTEST)
         .sort(["strength", "service"], descending=[True, False])
         .head(MOST_CHANGES)
     )
     found = []
-    for time, service, kind, description, seconds, strength in near.iter_rows():
+    for time, service, kind, description, seconds, strength, query, link in near.iter_rows():
         what = "its trouble began" if service in began else "the onset" if onset else "the alert"
         when = f"{wording.duration(timedelta(seconds=seconds))} {'before' if seconds >= 0 else 'after'} {what}"
         described = wording.quote(description) or "no description"
@@ -68,7 +71,16 @@ def change_facts(
                 strength=strength,
                 since=time,
                 details={"when": when},
-                evidence=(Evidence(source="changes", query=f'service="{service}"', detail=detail),),
+                evidence=(_evidence(service, detail, query, link),),
             )
         )
     return found
+
+
+def _evidence(service: str, detail: str, query: str | None, link: str | None) -> Evidence:
+    """One service's changes come from several sources, so each row says how to find it again."""
+    selector = f'service="{service}"'
+    link = link if link and re.fullmatch(WEB_ADDRESS, link) else ""
+    return Evidence(
+        source="changes", query=query or selector, selection=selector if query else "", detail=detail, link=link
+    )

@@ -13,7 +13,7 @@ checks:
     summary: >-
       {component} had a {field} ({observed}) {when}: {also.field} went from {also.expected} to {also.observed}.
     next: &roll-back
-      - Roll back the {field} of {component} ({observed}), and see whether it recovers.
+      - Roll back the {field} of {component} ({observed}) if it is live, and see whether it recovers.
   - id: bad-change-silent
     when: {kind: change.recent, min_strength: 0.3}
     also:
