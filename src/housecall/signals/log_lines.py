@@ -24,7 +24,8 @@ _LEVELS = {
     }.items()
     for spelling in spellings.split()
 }
-_PINO_LEVELS = {"10": "debug", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
+TROUBLE_SPELLINGS = tuple(spelling for spelling, level in _LEVELS.items() if level not in ("debug", "info"))
+PINO_LEVELS = {"10": "debug", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
 
 # A level stands in a line's head. Further in, the same word is part of what is being said.
 _HEAD = 100
@@ -37,7 +38,7 @@ _LEVEL_MARK = (
     rf"|^(?i:{_WORD}|fail|dbug|trce)(?:[:\t]| error:)"
     r"|^[IWEF][0-9]{4} "
 )
-_CONTINUATION = r"^(?:[ \t]|at [^ ]+\(|Caused by: |\.\.\. [0-9]+ )"
+CONTINUATION = r"^(?:[ \t]|at [^ ]+\(|Caused by: |\.\.\. [0-9]+ )"
 _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-B])?"
 
 # As the container runtime or `kubectl logs --prefix --timestamps` puts it before the program's own text.
@@ -73,6 +74,15 @@ _ERROR_KEYS = (
 
 def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
     """Turn `message` (one raw line), `service`, `container` and `run` into a logs table. Blank lines are dropped."""
+    rows = parse_lines(lines).with_columns(pl.col("time").forward_fill().over("service", "container", "run"))
+    return rows.select(LOGS.names())
+
+
+def parse_lines(lines: pl.DataFrame, zone: str = "UTC") -> pl.DataFrame:
+    """Tidy `message`, and add what each line itself says of its time, level, instance and trace. Other columns stay.
+
+    `zone` is that of times written without an offset.
+    """
     text = pl.col("message")
     rows = (
         lines.with_columns(strip_ansi(lines["message"]).str.strip_chars_end())
@@ -88,16 +98,16 @@ def read_lines(lines: pl.DataFrame) -> pl.DataFrame:
     own_time = head.str.extract(_BEFORE_TIME + _OWN_TIME, 0).str.extract(_OWN_TIME + "$", 0)  # groups are far slower
     # Only an epoch or a year-first date is taken from JSON: nothing in a log could settle 01/02/2024.
     json_time = pl.when(fields["time"].str.contains("^[0-9]{4}[-/]|^[0-9]{10}")).then(fields["time"])
-    times = parse_times(rows.select(pl.coalesce("stamp", json_time, own_time)).to_series())
+    times = _in_zone(rows.select(pl.coalesce("stamp", json_time, own_time)).to_series(), zone)
     rows = rows.with_columns(
         pl.coalesce(fields["message"], text.str.replace(rf"^(?:\[{_OWN_TIME}\]|{_OWN_TIME})[ \t]+", "")),
         fields["trace_id"],
         fields["span_id"],
         time=pl.when(plausible(times)).then(times),
-    ).with_columns(pl.col("time").forward_fill().over("service", "container", "run"))
-    stated = fields["level"].replace(_PINO_LEVELS)
+    )
+    stated = fields["level"].replace(PINO_LEVELS)
     rows = rows.with_columns(level=levels(stated, rows["message"]))
-    return with_status(rows, fields["status"], shown=fields["message"].is_null()).select(LOGS.names())
+    return with_status(rows, fields["status"], shown=fields["message"].is_null()).drop("stamp")
 
 
 def with_status(logs: pl.DataFrame, statuses: pl.Series, shown: pl.Series | bool = False) -> pl.DataFrame:
@@ -119,7 +129,7 @@ def levels(stated: pl.Series, messages: pl.Series) -> pl.Series:
         return known
     text = pl.first()
     mark = text.str.head(_HEAD).str.extract(_LEVEL_MARK, 0)
-    marks = messages.to_frame().lazy().select(pl.when(~text.str.contains(_CONTINUATION)).then(mark)).collect()
+    marks = messages.to_frame().lazy().select(pl.when(~text.str.contains(CONTINUATION)).then(mark)).collect()
     distinct = marks.to_series().unique().drop_nulls()
     words = distinct.str.replace("^(?:level|lvl|severity)", "").str.extract("[A-Za-z]+", 0)
     return known.fill_null(_translate(marks.to_series(), distinct, words))
@@ -146,6 +156,24 @@ def json_field(lines: pl.Series, key: str) -> pl.Series:
     if "." in key:
         found = found.fill_null(lines.str.json_path_match("$" + "".join(f"['{part}']" for part in key.split("."))))
     return found
+
+
+def json_values(lines: pl.Series, keys: Mapping[str, Sequence[str]]) -> dict[str, pl.Series]:
+    """For each name, the value of the first of its keys that a line has. Null for lines that are not JSON."""
+    rows = lines.str.starts_with("{").arg_true()
+    objects = lines.gather(rows)
+    mentioned = _mentioned(objects, [key for each in keys.values() for key in each])
+    parsed = _parse_at_once(objects, sorted(mentioned))
+    found = {name: _first_of(objects, [key for key in each if key in mentioned], parsed) for name, each in keys.items()}
+    return {name: _nulls(len(lines)).scatter(rows, values).rename(name) for name, values in found.items()}
+
+
+def _in_zone(written: pl.Series, zone: str) -> pl.Series:
+    times = parse_times(written)
+    if zone == "UTC":
+        return times
+    local = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.convert_time_zone("UTC")
+    return local.zip_with(written.str.contains(r"[T :][0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?$").fill_null(False), times)
 
 
 def _translate(column: pl.Series, distinct: pl.Series, words: pl.Series) -> pl.Series:

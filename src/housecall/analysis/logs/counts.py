@@ -22,12 +22,12 @@ RECURS = timedelta(seconds=30)
 SLICES = 40  # time with no line from anyone is a gap in collection, and is measured in this many slices
 
 
-def count_facts(lines: pl.DataFrame, periods: Periods) -> list[Fact]:
-    """`lines` has templates."""
+def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = False) -> list[Fact]:
+    """`lines` has templates. Where they are `trouble_only`, silence is health, and no sign of a log cut short."""
     baseline, incident, time = periods.baseline, periods.incident, pl.col("time")
     before, during = time < baseline.end, time.is_between(incident.start, incident.end)
     seconds_before, seconds_now = (
-        _covered(lines.select(time.filter(inside)).to_series(), window)
+        _length(window) if trouble_only else _covered(lines.select(time.filter(inside)).to_series(), window)
         for inside, window in ((before, baseline), (during, incident))
     )
     if not seconds_before or not seconds_now:
@@ -52,10 +52,10 @@ def count_facts(lines: pl.DataFrame, periods: Periods) -> list[Fact]:
     part = ((baseline.end - pl.col("first").min().over("service")) / (baseline.end - baseline.start)).clip(NO_PAST, 1)
     table = table.with_columns(
         hits_now=pl.when(early).then("hits").otherwise("hits_now"),
-        before=seconds_before * part,
+        before=seconds_before * (pl.lit(1.0) if trouble_only else part),
         now=seconds_now + pl.when(early).then((incident.start - pl.col("first")).dt.total_seconds()).otherwise(0),
         start=pl.when(early).then("first").otherwise(pl.lit(incident.start)),
-        has_past=pl.sum("hits_before").over("service") > 0,
+        has_past=(pl.sum("hits_before").over("service") > 0) | trouble_only,
         severity=_severity(),
     ).filter(pl.col("hits_before") + pl.col("hits_now") > 0)
     strength = pl.lit(pl.Series(rate_change(table, NOTABLE_SIGMAS, NOTABLE_FACTOR)))
@@ -81,9 +81,13 @@ def _severity() -> pl.Expr:
     return pl.when(IS_ERROR).then(pl.lit("error")).when(IS_TROUBLE).then(pl.lit("warn")).otherwise(pl.lit("info"))
 
 
+def _length(window: Window) -> float:
+    return (window.end - window.start).total_seconds()
+
+
 def _covered(times: pl.Series, window: Window) -> float:
     """Seconds of the window, less any silence so long that collection must have stopped."""
-    length = (window.end - window.start).total_seconds()
+    length = _length(window)
     if len(times) < SLICES * 5 or not length:  # too few lines to tell a gap from quiet
         return length
     slices = ((times - window.start).dt.total_microseconds() * (SLICES / 1e6 / length)).floor()

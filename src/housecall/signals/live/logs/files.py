@@ -1,0 +1,129 @@
+"""Log lines from files on this machine."""
+
+import asyncio
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import polars as pl
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from housecall.core.config import Texts
+from housecall.core.errors import SourceError
+from housecall.core.records import Record, Window
+from housecall.signals.answer import Answer
+from housecall.signals.live.logs.file_blocks import DISORDER
+from housecall.signals.live.logs.file_lines import Dialect
+from housecall.signals.live.logs.file_names import LogFile, find_files
+from housecall.signals.live.logs.file_scan import Scan
+from housecall.signals.live.logs.file_store import HeldLines
+from housecall.signals.live.logs.reading import age, census, listing, read_logs
+from housecall.signals.live.logs.store import MAX_ROWS, MaxRows, Span, moment, nanoseconds
+from housecall.signals.live.source import Query, Source
+
+CHECKED = timedelta(hours=1)
+PROBLEMS_SHOWN = 3
+WRONG_ZONE = 20 * 60 * 10**9  # nanoseconds between a file's time and its last line's; zones differ by more
+
+
+def _anchored(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    folder = Path(glob.escape(str((info.context or {}).get("folder", Path.cwd()))))
+    if any(not pattern or "\0" in pattern for pattern in patterns):
+        raise ValueError("write each as a path or a pattern, such as /var/log/shop/*.log")
+    return tuple(str(folder / os.path.expanduser(pattern)) for pattern in patterns)  # noqa: PTH111 - as in ConfigPath
+
+
+def _zone(name: str) -> str:
+    try:
+        return name if name == "UTC" else ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("name a time zone as Europe/Berlin or UTC") from None
+
+
+class LogFilesSettings(Record):
+    paths: Annotated[Texts, Field(min_length=1), AfterValidator(_anchored)]
+    service: str | None = None  # of every line
+    service_field: Annotated[str, Field(pattern=r"^[\w@./-]+$")] | None = None  # a key of JSON lines
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"  # of times that are written without an offset
+    max_rows: MaxRows = MAX_ROWS
+
+
+class LogFiles(Source):
+    Settings = LogFilesSettings
+    capabilities = ("logs.lines",)
+    settings: LogFilesSettings
+
+    async def fetch(self, query: Query) -> Answer:
+        scan, read, files = await asyncio.to_thread(
+            self._scan, query.window, query.onset, query.namespace, query.services
+        )
+        if read != scan.span:
+            scan.held.losses.notes.append(
+                f"The files hold too much to go through: only {moment(read.start):%H:%M:%S} to "
+                f"{moment(read.end):%H:%M:%S} UTC was read."
+            )
+        if scan.problems:
+            scan.held.losses.notes.append(_told(scan.problems))
+        answer = await read_logs(scan.held, query, self.settings.max_rows, read)
+        answer = replace(answer, query=", ".join(self.settings.paths))
+        if answer.outcome == "empty":
+            whose = f" from {', '.join(query.services)}" if query.services else ""
+            return replace(answer, detail=f"No line{whose} is of that time. {self._freshness(scan, files)}")
+        cited = {name: listing(sorted(map(_printable, paths))) for name, paths in sorted(scan.paths.items())}
+        return replace(answer, citations=pl.DataFrame({"service": list(cited), "query": list(cited.values())}))
+
+    async def check(self) -> str:
+        now = datetime.now(UTC)
+        scan, _, files = await asyncio.to_thread(self._scan, Window(start=now - CHECKED, end=now), now, None, ())
+        if not scan.paths:
+            told = [f"No line is of the last hour. {self._freshness(scan, files)}", _told(scan.problems)]
+            raise SourceError(" ".join(told).strip())
+        found = f"{len(files):,} file{'' if len(files) == 1 else 's'}, {census(scan.paths)}"
+        if scan.problems:
+            raise SourceError(f"{_told(scan.problems)} Otherwise: {found}.")
+        return f"{found}; the newest line is {age(scan.newest or 0)} old"
+
+    def _scan(
+        self, window: Window, onset: datetime, namespace: str | None, services: Sequence[str]
+    ) -> tuple[Scan, Span, list[LogFile]]:
+        settings, span = self.settings, Span.of(window)
+        found = find_files(settings.paths)
+        if not found.files:
+            raise SourceError(f"{_told(found.problems) or 'There are only folders there.'} Check `paths`.")
+        files = [file for file in found.files if not namespace or file.namespace in (None, namespace)]
+        # A file that was last written before the window has nothing of it, and is not even opened.
+        fresh = [file for file in files if file.status.st_size and file.status.st_mtime_ns >= span.start - DISORDER]
+        dialect = Dialect(settings.timezone, window.end, settings.service, settings.service_field)
+        scan = Scan(dialect, span, nanoseconds(onset), HeldLines(settings.max_rows), services, found.problems)
+        read = scan.run(sorted(fresh, key=lambda file: file.status.st_size))
+        if fresh and not scan.opened:
+            raise SourceError(_told(scan.problems))
+        return scan, read, files
+
+    def _freshness(self, scan: Scan, files: Sequence[LogFile]) -> str:
+        if not files:
+            return "No file is of that namespace."
+        written = max(file.status.st_mtime_ns for file in files)
+        told = f"The newest file was written at {moment(written):%Y-%m-%d %H:%M} UTC"
+        if scan.newest is None:
+            return f"{told}."
+        hint = f" Times with no offset are taken as {self.settings.timezone}: check `timezone`."
+        return f"{told}, and the last line seen is of {moment(scan.newest):%Y-%m-%d %H:%M} UTC." + (
+            hint if abs(written - scan.newest) > WRONG_ZONE else ""
+        )
+
+
+def _told(problems: Sequence[str]) -> str:
+    problems = list(dict.fromkeys(problems))
+    more = f"; and {len(problems) - PROBLEMS_SHOWN:,} more" if len(problems) > PROBLEMS_SHOWN else ""
+    text = _printable("; ".join(problems[:PROBLEMS_SHOWN]) + more)
+    return f"{text[0].upper()}{text[1:]}." if text else ""
+
+
+def _printable(name: object) -> str:
+    return str(name).encode(errors="replace").decode()
