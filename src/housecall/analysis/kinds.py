@@ -1,5 +1,6 @@
 """Every kind of fact that analysis emits: the vocabulary of checks."""
 
+from housecall.analysis.inspection.kinds import KINDS as INSPECTION_KINDS
 from housecall.analysis.kubernetes.kinds import KINDS as KUBERNETES_KINDS
 from housecall.core.facts import FactKind
 
@@ -54,4 +55,4 @@ _TELEMETRY_KINDS = (
     FactKind(name="change.recent", meaning="A release or other change came near the onset", details=("when",)),
 )
 
-KINDS = {kind.name: kind for kind in (*_TELEMETRY_KINDS, *KUBERNETES_KINDS)}
+KINDS = {kind.name: kind for kind in (*_TELEMETRY_KINDS, *KUBERNETES_KINDS, *INSPECTION_KINDS)}

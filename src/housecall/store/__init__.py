@@ -7,6 +7,7 @@ from pathlib import Path
 
 from housecall.store.changes import Changes
 from housecall.store.database import Database
+from housecall.store.findings import Findings
 from housecall.store.runs import Runs, RunSummary
 
 __all__ = ["RunSummary", "Store", "open_store"]
@@ -16,6 +17,7 @@ __all__ = ["RunSummary", "Store", "open_store"]
 class Store:
     runs: Runs
     changes: Changes
+    findings: Findings
 
 
 @contextmanager
@@ -24,6 +26,6 @@ def open_store(home: Path) -> Iterator[Store]:
     database = Database(home)
     try:
         database.prepare()
-        yield Store(runs=Runs(database), changes=Changes(database))
+        yield Store(runs=Runs(database), changes=Changes(database), findings=Findings(database))
     finally:
         database.close()

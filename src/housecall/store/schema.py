@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 # Every migration, oldest first. Listed here so that a current database is recognised without importing Alembic.
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 
 # SQLite leaves constraints unnamed, and a later migration cannot alter what it cannot name.
 metadata = sa.MetaData(
@@ -46,4 +46,12 @@ changes = sa.Table(
     sa.Column("namespace", sa.Text),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
+)
+
+findings = sa.Table(
+    "findings",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("scope", sa.Text, nullable=False, index=True),
+    sa.Column("record", sa.Text, nullable=False),  # JSON
 )

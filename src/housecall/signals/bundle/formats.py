@@ -27,7 +27,7 @@ _HEAD = MAX_COLUMNS * 200  # characters that hold any header
 def read_sheet(table: str, name: str, path: Path) -> Sheet:
     ending = name.rsplit(".", 1)[-1].lower()
     if ending == "parquet":
-        return _parquet(path)
+        return parquet_slice(path, 0, parquet_rows(path))
     encoding = encoding_of(path)
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         head = file.read(_HEAD)
@@ -78,11 +78,16 @@ def _line_numbers(count: int, first: int = 1) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True).rename(LINE)
 
 
-def _parquet(path: Path) -> Sheet:
+def parquet_rows(path: Path) -> int:
     scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    _check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    frame = scan.collect()
-    sheet = _named(frame, _line_numbers(frame.height), "row")
+    rows: int = scan.select(pl.len()).collect().item()
+    _check_size(rows, len(scan.collect_schema()))
+    return rows
+
+
+def parquet_slice(path: Path, start: int, length: int) -> Sheet:
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False).slice(start, length).collect()
+    sheet = _named(frame, _line_numbers(frame.height, start + 1), "row")
     with path.open("rb") as file:
         sheet.packed = PACKED_MARK in pl.read_parquet_metadata(file)
     return sheet

@@ -18,12 +18,12 @@ _USUAL_LABELS = ("instance", "version", "caller", "callee")
 _NUMBERED_LABELS = {"code", "status", "statuscode", "le", "quantile", "port", "shard", "partition", "id", "index"}
 
 
-def metrics_table(sheet: Sheet, services: Collection[str]) -> pl.DataFrame:
+def metrics_table(sheet: Sheet, services: Collection[str], drop_strays: bool = True) -> pl.DataFrame:
     fields = Fields("metrics", sheet)
     if sheet.header[0] == "" and "time" not in fields.places:  # an index, as pandas writes it
         fields.places["time"] = 0
     fields.require("time")
-    fields.read_time("time", drop_strays=True)
+    fields.read_time("time", drop_strays=drop_strays)
     labels = [name for name in _USUAL_LABELS if name in fields.places]
     fields.read_text(*labels)
     has_service = bool(fields.places.keys() & {"service", "instance"})

@@ -4,7 +4,7 @@ import csv
 import json
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -25,6 +25,7 @@ from housecall.signals.bundle.formats import read_sheet
 from housecall.signals.bundle.layout import TABLES, Layout, lay_out
 from housecall.signals.bundle.metrics import metrics_table
 from housecall.signals.bundle.sheets import Sheet, counted
+from housecall.signals.bundle.slices import is_sliced, read_in_slices
 from housecall.signals.kubernetes import ClusterReading, read_cluster
 from housecall.signals.log_lines import MESSAGE_LIMIT, cut_long, read_lines
 from housecall.signals.redaction import mask_key_lines, redact_table
@@ -36,18 +37,22 @@ PARALLEL_BYTES = 16 * 1024**2
 T = TypeVar("T")
 
 
-def read_bundle(path: Path) -> Bundle:
-    """Read every file that can be read. `sources` accounts for the rest. Raises BundleError if nothing is left."""
+def read_bundle(path: Path, *, compact: bool = False) -> Bundle:
+    """Read every file that can be read. `sources` accounts for the rest. Raises BundleError if nothing is left.
+
+    With `compact`, a large metrics table takes a quarter of the memory, and its text columns are categorical.
+    """
     try:
         with open_files(path) as files:
-            return _Reader(lay_out(files)).read(path.resolve().name)
+            return _Reader(lay_out(files), compact).read(path.resolve().name)
     except (BundleError, OSError) as error:
         raise BundleError(redact(f"{path}: {error}")) from None
 
 
 class _Reader:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, compact: bool) -> None:
         self.layout = layout
+        self.compact = compact
         self.statuses = list(layout.unread)
         self.known: tuple[str, ...] = ()
 
@@ -83,7 +88,7 @@ class _Reader:
         size = sum(path.stat().st_size for files in self.layout.tables.values() for path in files.values())
         with ThreadPoolExecutor(1) as pool:
             spans = pool.submit(self._redacted_table, "spans", tables.spans_table)
-            metrics = pool.submit(self._redacted_table, "metrics", partial(metrics_table, services=services))
+            metrics = pool.submit(self._metrics, services)
             if size >= PARALLEL_BYTES:
                 wait([spans, metrics])
             # On this thread, where Polars keeps the compiled patterns from one bundle to the next.
@@ -138,6 +143,18 @@ class _Reader:
 
     def _redacted_table(self, table: str, build: Callable[[Sheet], pl.DataFrame]) -> pl.DataFrame:
         return redact_table(self._table(table, build), self.known)
+
+    def _metrics(self, services: Collection[str]) -> pl.DataFrame:
+        files = self.layout.tables.get("metrics", {})
+        if self.compact and len(files) == 1:
+            ((name, path),) = files.items()
+            with suppress(BundleError, OSError, pl.exceptions.PolarsError):  # reading it whole will say why
+                if is_sliced(path, name):
+                    build = partial(metrics_table, services=services, drop_strays=False)
+                    account, rows = read_in_slices(path, lambda sheet: redact_table(build(sheet), self.known))
+                    self.statuses.append(account.status(name, rows.height))
+                    return rows
+        return self._redacted_table("metrics", partial(metrics_table, services=services))
 
     def _logs(self) -> tuple[pl.DataFrame, datetime | None, datetime | None]:
         """All log lines, then the latest time in the table and in the raw files."""
@@ -206,7 +223,8 @@ def _log_origin(name: str) -> tuple[str, str | None, str | None]:
 
 
 def _latest(times: pl.Series) -> datetime | None:
-    latest = times.filter(~strays(times)).max() if times.count() else None
+    stray = strays(times)
+    latest = (times.filter(~stray) if stray.any() else times).max()
     return latest if isinstance(latest, datetime) else None
 
 

@@ -1,0 +1,1 @@
+"""The inspect agent: what will page next. `observing` looks, `ledger` remembers, and `digest` tells."""

@@ -1,0 +1,88 @@
+"""Latency and errors that creep up too slowly for any alert on a change."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from housecall.analysis.inspection.failures import Failures
+from housecall.analysis.inspection.growth import Growth, steady_growth
+from housecall.analysis.inspection.history import DAY, HOUR, History
+from housecall.analysis.inspection.risks import Key, Risk, Survey, between, measured, span, stated, thinned
+from housecall.analysis.metrics import measures
+from housecall.analysis.numbers import Array
+from housecall.analysis.wording import number, percent
+from housecall.core.inspection import Outlook
+
+# Strength by how many times its first level a series has reached.
+BY_GROWTH = {
+    "latency": ((1.15, 0.1), (1.25, 0.2), (1.6, 0.45), (5, 0.7)),
+    "errors": ((1.5, 0.1), (2, 0.2), (4, 0.45), (20, 0.7)),
+}
+SHORTEST = 3 * HOUR  # quicker than this is an incident, which `diagnose` is for
+WITHIN_A_SEASON = 2  # growth over less than two days may be the morning's, so counts as its square root
+FEW_ERRORS = 0.001  # a share under this is nobody's trouble, however it grew
+
+
+def examine_drift(history: History, survey: Survey, failures: Sequence[Failures]) -> None:
+    timed = (measures.LATENCY, measures.CALL_LATENCY)
+    rows = [row for row, one in enumerate(history.series) if one.measure in timed and history.fresh[row]]
+    rows = [row for row in rows if measures.measure_of(history.series[row].metric)]
+    for batch in history.batches(rows):
+        values = history.values[batch]
+        keys = [survey.key("latency", history.series[row]) for row in batch]
+        _examine(history, survey, keys, batch, np.where(values > 0, values, np.nan))  # zero means no traffic
+    for batch in history.batches(range(len(failures))):
+        own = [failures[place] for place in batch]
+        shares = np.array([each.shares for each in own])
+        _examine(history, survey, [each.key for each in own], [each.rows[0] for each in own], shares, share=True)
+    covered = {each.key for each in failures}
+    counts = [
+        row
+        for row, one in enumerate(history.series)
+        if one.measure is measures.ERRORS and history.fresh[row] and survey.key("errors", one) not in covered
+    ]
+    for batch in history.batches(counts):
+        keys = [survey.key("errors", history.series[row]) for row in batch]
+        _examine(history, survey, keys, batch, history.values[batch])
+
+
+def _examine(
+    history: History, survey: Survey, keys: Sequence[Key], rows: Sequence[int], values: Array, *, share: bool = False
+) -> None:
+    growth = steady_growth(values, history.step, robust=True)
+    watched = (history.width - np.isfinite(values).argmax(axis=1)) * history.step
+    survey.examined |= {key for key, seconds in zip(keys, watched, strict=True) if seconds >= SHORTEST}
+    for place in np.flatnonzero(growth.seconds >= SHORTEST):
+        if risk := _risk(history, keys[place], rows[place], values[place].copy(), growth, int(place), share):
+            survey.risks.append(risk)
+
+
+def _risk(history: History, key: Key, row: int, values: Array, growth: Growth, place: int, share: bool) -> Risk | None:
+    first, last, lasted = (float(each[place]) for each in (growth.first, growth.last, growth.seconds))
+    factor = last / max(first, last / 100) if last > 0 else 0
+    credited = factor if lasted >= WITHIN_A_SEASON * DAY else factor**0.5
+    if credited < BY_GROWTH[key.topic][0][0] or (key.topic == "errors" and last < FEW_ERRORS):
+        return None
+    series, written = history.series[row], percent if share else number
+    what = "The median share of requests failing" if share else "Its median"
+    detail = f"{what} rose steadily from {written(first)} to {written(last)} over {span(lasted)}"
+    fact = stated(
+        key,
+        key.topic,
+        series.name,
+        written(last),
+        written(first),
+        between(credited, *BY_GROWTH[key.topic]),
+        [measured(history, row, lasted, detail)],
+        history.last(lasted).start,
+        growth=percent(factor - 1),
+        period=span(lasted),
+    )
+    title = "Share of requests failing" if share else series.name
+    return Risk(key, fact, factor, series.selector, draw=partial(_outlook, history, title, values, first, share))
+
+
+def _outlook(history: History, title: str, values: Array, first: float, share: bool) -> Outlook:
+    points = thinned(history, values, peaks=False)
+    return Outlook(title=title, points=points, share=share, usual=((points[0][0], first), (history.now, first)))

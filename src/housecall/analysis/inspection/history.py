@@ -1,0 +1,188 @@
+"""Up to two weeks of every series, on one even time axis that ends now."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from housecall.analysis.metrics.counters import to_rates
+from housecall.analysis.metrics.grid import ABSURD, FEWEST_POINTS, MANY_VALUES
+from housecall.analysis.metrics.measures import OTHER, measure_of, rises_for_counter
+from housecall.analysis.metrics.series import Series
+from housecall.analysis.numbers import Array, groups
+from housecall.core.records import Window
+from housecall.core.tables import METRICS
+
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
+LONGEST = 15 * DAY  # two earlier weeks to compare today with
+MOST_COLUMNS = LONGEST // (5 * MINUTE)
+MOST_CELLS = 50_000_000  # 400 MB; beyond it the step grows
+# Each divides the next larger unit, so that hours and days are whole numbers of columns.
+STEPS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800, HOUR)
+SLICE_ROWS = 1_000_000
+BATCH_CELLS = 1_000_000  # series are worked on in batches of this size, so that temporary arrays stay small
+# A series has stopped once it has missed this many samples, and for this long.
+MISSED_SAMPLES, SILENT_SECONDS = 3, 15 * MINUTE
+
+
+@dataclass(frozen=True)
+class History:
+    series: list[Series]
+    values: Array  # series by columns, with counters as rates a second; NaN where there was no sample
+    step: int  # seconds
+    now: datetime  # the time of the last column
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def columns(self, seconds: float) -> int:
+        return max(1, round(seconds / self.step))
+
+    def time(self, column: float) -> datetime:
+        return self.now - timedelta(seconds=float(self.width - 1 - column) * self.step)
+
+    def last(self, seconds: float) -> Window:
+        """That much time up to now, or all that there is."""
+        return Window(start=self.time(max(self.width - self.columns(seconds) - 1, 0)), end=self.now)
+
+    def batches(self, rows: Sequence[int]) -> Iterator[Sequence[int]]:
+        size = max(1, BATCH_CELLS // max(self.width, 1))
+        return (rows[start : start + size] for start in range(0, len(rows), size))
+
+    @cached_property
+    def seen(self) -> tuple[Array, Array, Array]:
+        """For each series its first and last column with a sample, and how many columns have one."""
+        known = np.isfinite(self.values)
+        return known.argmax(axis=1), self.width - 1 - known[:, ::-1].argmax(axis=1), known.sum(axis=1)
+
+    @cached_property
+    def latest(self) -> Array:
+        return np.asarray(self.values[np.arange(len(self.series)), self.seen[1]])
+
+    @cached_property
+    def fresh(self) -> Array:
+        """Whether each series still reports. One that has stopped says nothing about now."""
+        first, last, count = self.seen
+        own_step = np.maximum((last - first) / np.maximum(count - 1, 1), 1) * self.step
+        silent = (self.width - 1 - last) * self.step
+        return np.asarray((count > 0) & (silent <= np.maximum(MISSED_SAMPLES * own_step, SILENT_SECONDS)))
+
+
+def lay_out(metrics: pl.DataFrame, now: datetime) -> History:
+    """Rows after `now` are left out. The table is read a slice at a time, since it may fill most of the memory."""
+    names = ["service", "metric", *_labels(metrics)]
+    slices = [metrics.slice(start, SLICE_ROWS) for start in range(0, max(metrics.height, 1), SLICE_ROWS)]
+    keys = pl.concat(part.select(names).unique() for part in slices).unique()
+    keys = keys.sort(pl.col(names).cast(pl.String)).with_row_index("\0row")
+    series = [_describe(key) for key in keys.select(names).iter_rows(named=True)]
+    oldest = metrics["time"].min()
+    if not isinstance(oldest, datetime) or oldest > now:
+        return History([], np.empty((0, 1)), MINUTE, now)
+
+    def located(part: pl.DataFrame) -> tuple[Array, Array, Array]:
+        rows = part.select(names).join(keys, on=names, how="left", nulls_equal=True, maintain_order="left")["\0row"]
+        ages = now.timestamp() - part["time"].dt.epoch("us").to_numpy() / 1e6
+        return rows.to_numpy().astype(np.int64), ages, part["value"].to_numpy()
+
+    span = min((now - oldest).total_seconds(), LONGEST)
+    finest = max(0.9 * _usual_step(metrics, names), span / min(MOST_COLUMNS, MOST_CELLS / len(series)))
+    step = next((step for step in STEPS if step >= finest), HOUR)
+    width = int(span / step + 0.5) + 1
+    # The mean of a counter across a reset would fall twice.
+    peaked = np.array([rises_for_counter(one.metric) == 1 for one in series])
+    totals, counts = np.zeros(len(series) * width), np.zeros(len(series) * width, dtype=np.float32)
+    for rows, ages, amounts in map(located, slices):
+        columns = width - 1 - np.floor(ages / step + 0.5).astype(np.int64)
+        usable = (ages > -1e-3) & (columns >= 0) & (np.abs(amounts) < ABSURD)
+        cells, by_peak = rows * width + columns, peaked[rows]
+        np.add.at(totals, cells[usable & ~by_peak], amounts[usable & ~by_peak])
+        np.add.at(counts, cells[usable & ~by_peak], np.float32(1))
+        np.maximum.at(totals, cells[usable & by_peak], amounts[usable & by_peak])
+        counts[cells[usable & by_peak]] = 1
+    counts[counts == 0] = np.nan
+    totals /= counts
+    return _with_rates(History(series, totals.reshape(len(series), width), step, now))
+
+
+def _labels(metrics: pl.DataFrame) -> list[str]:
+    """Less any that is really an id, and would make every point a series."""
+    most = max(metrics.height // FEWEST_POINTS, MANY_VALUES)
+    labels = [name for name in metrics.columns if name not in METRICS]
+    return [name for name in labels if metrics.height <= most or metrics[name].to_physical().approx_n_unique() <= most]
+
+
+def _describe(key: dict[str, str]) -> Series:
+    service, metric = key.pop("service"), key.pop("metric")
+    return Series(service, metric, {name: value for name, value in key.items() if value}, measure_of(metric) or OTHER)
+
+
+def _usual_step(metrics: pl.DataFrame, names: list[str]) -> float:
+    """The median interval within a series, in seconds."""
+    gaps = pl.col("time").unique().sort().diff().dt.total_milliseconds().median()
+    usual = metrics.tail(SLICE_ROWS // 4).group_by(names).agg(gaps)["time"].median()
+    return usual / 1000 if isinstance(usual, float) else MINUTE
+
+
+def _with_rates(history: History) -> History:
+    series, values = list(history.series), history.values
+    seconds = np.arange(history.width) * float(history.step)
+    for rows in groups([one.metric for one in series]):
+        metric, measure = series[rows[0]].metric, series[rows[0]].measure
+        # With no name to say so, a count that only ever rises is more likely a leak than a counter.
+        named = rises_for_counter(metric) is not None and not re.search("(?i)(mem|swap|disk|space)_?total", metric)
+        if not (named or (measure.cumulative and measure is not OTHER)) or measure_of(metric) is None:
+            continue
+        for batch in history.batches(rows):
+            block = values[batch]
+            counted = to_rates(
+                block, seconds, [metric] * len(batch), [OTHER if _is_total(metric) else measure] * len(batch)
+            )
+            if counted.any():
+                values[batch] = block
+                for row in batch:
+                    series[row] = Series(series[row].service, metric, series[row].labels, measure, "rate")
+    return History(_with_means(series, values), values, history.step, history.now)
+
+
+def _is_total(metric: str) -> bool:
+    return metric.endswith("_total") and not re.search("memory|disk_(space|bytes)|storage", metric)
+
+
+def _with_means(series: list[Series], values: Array) -> list[Series]:
+    """A histogram's `_sum` over its `_count` is the mean; the sum alone rises with traffic."""
+    place = {(one.service, one.metric, *one.labels.items()): row for row, one in enumerate(series)}
+    for row, one in enumerate(series):
+        stem = one.metric.removesuffix("_sum")
+        count = place.get((one.service, f"{stem}_count", *one.labels.items()))
+        if stem != one.metric and count is not None:
+            values[row] /= np.where(values[count] > 0, values[count], np.nan)
+            series[row] = Series(one.service, stem, one.labels, one.measure, "mean")
+    return series
+
+
+def blocks(values: Array, size: int, count: int | None = None) -> Array:
+    """The last columns as whole blocks of `size`: series by blocks by columns. Time before the first column is NaN."""
+    count = count or -(-values.shape[1] // size)
+    missing = count * size - values.shape[1]
+    whole = np.pad(values, ((0, 0), (missing, 0)), constant_values=np.nan) if missing > 0 else values[:, -missing:]
+    return whole.reshape(len(values), count, size)
+
+
+def highest(values: Array) -> Array:
+    """Along the last axis, skipping NaN; NaN, with no warning, where there is nothing."""
+    return np.asarray(np.fmax.reduce(values, axis=-1, initial=np.nan))
+
+
+def lowest(values: Array) -> Array:
+    return np.asarray(np.fmin.reduce(values, axis=-1, initial=np.nan))
+
+
+def held(values: Array) -> Array:
+    """With each gap filled by the sample before it."""
+    latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(values.shape[-1]), 0), axis=-1)
+    return np.take_along_axis(values, latest, axis=-1)

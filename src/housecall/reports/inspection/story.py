@@ -1,0 +1,83 @@
+"""What every view says of an inspection."""
+
+from housecall.core.inspection import Due, Finding, Inspection
+from housecall.reports.story import unread
+from housecall.reports.text import clock, count, day, instant, period
+
+_TITLES = {"clear": "All clear", "incomplete": "Incomplete"}
+_TOPICS = {
+    "disk": "disks",
+    "memory": "memory",
+    "quota": "quotas and pools",
+    "certificate": "certificates",
+    "budget": "error budgets",
+    "latency": "latency drift",
+    "errors": "error drift",
+    "target": "scrape targets",
+    "restarts": "restarts",
+    "replicas": "replicas",
+    "log": "logs",
+    "anomaly": "anomalies",
+}
+
+
+def title(report: Inspection) -> str:
+    return _TITLES.get(report.verdict) or count(len(report.findings), "finding")
+
+
+def tone(report: Inspection) -> str:
+    return report.findings[0].severity if report.findings else report.verdict
+
+
+def has_news(report: Inspection) -> bool:
+    changed = any(finding.new or finding.worse for finding in report.findings)
+    return changed or report.verdict == "incomplete" or bool(unread(report))
+
+
+def mark(finding: Finding) -> str:
+    return "new" if finding.new else "worse" if finding.worse else "" if finding.checked else "not rechecked"
+
+
+def standing(finding: Finding) -> str:
+    """How it has been muted, or since when it is known."""
+    if finding.snoozed_until:
+        return f"snoozed until {instant(finding.snoozed_until)}"
+    if finding.status == "dismissed":
+        return "dismissed"
+    if not finding.checked and finding.last_seen:
+        return f"as of {instant(finding.last_seen)}"
+    return f"first seen {instant(finding.first_seen)}" if finding.first_seen and not finding.new else ""
+
+
+def due(when: Due) -> str:
+    first, likely, last = (
+        f"{day(one)} {clock(one)[:5]}" if one else "never" for one in (when.earliest, when.at, when.latest)
+    )
+    return f"{likely} UTC" + ("" if when.earliest == when.latest else f" (90%: {first} to {last})")
+
+
+def place(finding: Finding) -> str:
+    named = finding.namespace and not finding.component.startswith("namespace/")
+    return f"{finding.component} ({finding.namespace})" if named else finding.component
+
+
+def coverage(report: Inspection) -> tuple[str, str]:
+    """What there was the data to judge, and what there was not."""
+    had = ", ".join(
+        f"{name} ({report.examined[topic]:,})" for topic, name in _TOPICS.items() if topic in report.examined
+    )
+    return had, ", ".join(name for topic, name in _TOPICS.items() if topic not in report.examined)
+
+
+def setting(report: Inspection) -> list[tuple[str, str]]:
+    asked = {"service": report.event.service, "namespace": report.event.namespace}
+    had, lacked = coverage(report)
+    lines = {
+        "As of": instant(report.as_of) if report.as_of else "",
+        "Focus": ", ".join(f"{name} {value}" for name, value in asked.items() if value),
+        "Metrics": f"{report.series:,} series, {period(report.window)}" if report.window else "",
+        "Checked": had,
+        "No data": lacked,
+        "Scope": report.scope,
+    }
+    return [(label, text) for label, text in lines.items() if text]

@@ -1,0 +1,79 @@
+"""What inspections have found, and what people have said about it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from housecall.core.errors import StoreError
+from housecall.core.inspection import Tracked
+from housecall.store.database import Database
+from housecall.store.schema import findings
+from housecall.store.values import storable
+
+
+class Findings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Tracked]:
+        with self._database.reading() as connection:
+            return _read(connection, sa.true())
+
+    @contextmanager
+    def revising(self, scope: str) -> Iterator[dict[str, Tracked]]:
+        """A scope's findings by id, to add to, change or remove. The caller has redacted them.
+
+        It is one transaction under the write lock, so of two inspections at once only one calls a finding new.
+        """
+        with self._database.writing() as connection:
+            before = {one.finding.id: one for one in _read(connection, findings.c.scope == storable(scope))}
+            after = dict(before)
+            yield after
+            _write(connection, [one for name, one in after.items() if before.get(name) != one])
+            _delete(connection, list(before.keys() - after.keys()))
+
+    def change(self, ids: Sequence[str], how: Callable[[Tracked], Tracked]) -> list[Tracked]:
+        """A unique start of an id will do. If one of them is not found, none is changed."""
+        with self._database.writing() as connection:
+            chosen = {one.finding.id: one for one in (_resolve(connection, name) for name in ids)}
+            changed = list(map(how, chosen.values()))
+            _write(connection, changed)
+        return changed
+
+
+def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Tracked]:
+    found = []
+    for name, record in connection.execute(sa.select(findings.c.id, findings.c.record).where(condition)):
+        try:
+            found.append(Tracked.model_validate(json.loads(record)))
+        except (json.JSONDecodeError, ValidationError) as error:
+            raise StoreError(f"Finding {name} is damaged, or was written by a newer release of Housecall.") from error
+    return sorted(found, key=lambda one: one.finding.id)
+
+
+def _write(connection: sa.Connection, tracked: Sequence[Tracked]) -> None:
+    _delete(connection, [one.finding.id for one in tracked])
+    rows = [
+        {"id": one.finding.id, "scope": storable(one.scope), "record": json.dumps(one.model_dump(mode="json"))}
+        for one in tracked
+    ]
+    if rows:
+        connection.execute(findings.insert(), rows)
+
+
+def _delete(connection: sa.Connection, ids: Sequence[str]) -> None:
+    if ids:
+        connection.execute(findings.delete().where(findings.c.id == sa.bindparam("gone")), [{"gone": i} for i in ids])
+
+
+def _resolve(connection: sa.Connection, name: str) -> Tracked:
+    name = storable(name).strip()
+    found = _read(connection, findings.c.id.istartswith(name, autoescape=True)) if name else []
+    if len(found) > 1:
+        raise StoreError(f"{len(found)} findings start with '{name}'. Give more of the id.")
+    if not found:
+        raise StoreError(f"No finding starts with '{name}'. `housecall findings --all` lists them.")
+    return found[0]
