@@ -86,7 +86,9 @@ def _within_limits(panel: Panel, shifts: Shifts) -> Array:
 def _named_metric(panel: Panel, event: Event) -> str | None:
     labels = event.alert.labels if event.alert else {}
     own = {series.metric for series in panel.series if series.service == event.service}
-    return next((value for value in labels.values() if value in own), None)
+    # A live source names the alert's own expression after the alert.
+    expressions = (metric for metric in sorted(own) if event.alert and metric.startswith(f"{event.alert.name}:alert"))
+    return next((value for value in labels.values() if value in own), None) or next(expressions, None)
 
 
 def _alerting(panel: Panel, event: Event, named: str | None) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import parse_qs
 
 from housecall.core.events import Alert
 from housecall.core.promql import quote
@@ -27,9 +26,7 @@ async def alert_lines(api: Api, query: Query, steps: Steps, remarks: Remarks) ->
     promql, direction = without_threshold(written)
     # A label that the rule adds has replaced any that the series had.
     own = {name: text for name, text in alert.labels.items() if name not in added and LABEL_NAME.fullmatch(name)}
-    stride = steps.step * max((steps.points - 1) // PROBES, 1)
-    probes = Steps(steps.end - (steps.end - steps.start) // stride * stride, steps.end, stride)
-    tried = await api.series(promql, probes, Remarks())
+    tried = await api.series(promql, Steps.across(steps.start, steps.end, PROBES), Remarks())
     shared = {name: own[name] for name in sorted(own.keys() & {name for each in tried for name in each.labels})}
     promql = _narrowed(promql, shared)
     found = await api.series(promql, steps, remarks, MOST_SERIES + 1)
@@ -48,7 +45,7 @@ async def _rule(api: Api, alert: Alert) -> tuple[str, Labels]:
     rules: list[Mapping[str, Any]] = [
         rule for group in listed.get("groups") or () for rule in group.get("rules") or () if rule["name"] == alert.name
     ]
-    linked = parse_qs(getattr(alert, "generator_url", "").partition("?")[2]).get("g0.expr", [""])[0]
+    linked = alert.expression
 
     def agreement(rule: Mapping[str, Any]) -> int:
         fixed = {name: text for name, text in (rule.get("labels") or {}).items() if "{{" not in text}

@@ -5,8 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Coroutine, Hashable, Mapping
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +22,8 @@ _TOO_LARGE = re.compile(
     r"too many samples|search\.max(Samples|Unique|Series|Points|Memory)|not enough memory|err-mimir-max-"
     r"|exceeded (series|chunks|samples) limit|exceeded maximum resolution"
 )
+# No label can hold this, because a quote in a string is escaped.
+_POINTS = re.compile(rb'"values":\[\[([][0-9,."+\-eENaInf]*)\]\]')
 
 T = TypeVar("T")
 Labels = Mapping[str, str]
@@ -39,6 +40,12 @@ class Steps:
     start: float
     end: float
     step: float
+
+    @classmethod
+    def across(cls, start: float, end: float, count: int) -> "Steps":
+        """So many steps, in the whole milliseconds that servers use, of which the last is at the end."""
+        step = math.floor((end - start) / max(count, 1) * 1000) / 1000
+        return cls(end - count * step, end + 0.001, step) if step > 0 else cls(end, end, 1)
 
     @property
     def points(self) -> int:
@@ -97,7 +104,7 @@ class Api:
             "query": promql,
             "start": f"{steps.start:.3f}",
             "end": f"{steps.end:.3f}",
-            "step": f"{steps.step:g}",
+            "step": f"{steps.step:.3f}",
             "timeout": f"{max(math.ceil(timeout), 1)}s",
         } | ({"limit": str(limit)} if limit else {})
         try:
@@ -109,7 +116,8 @@ class Api:
                     "Name a namespace, or ask about a shorter time."
                 ) from None
             raise
-        return await asyncio.to_thread(lambda: _matrix(self._data(reply, remarks), remarks))
+        lean = replace(reply, content=await asyncio.to_thread(_POINTS.sub, _as_text, reply.content))
+        return await asyncio.to_thread(lambda: _matrix(self._data(lean, remarks), remarks))
 
     async def names(self, window: Window | None, remarks: Remarks) -> frozenset[str]:
         """Servers filter by block or by day, so a name here may still have no sample in the window."""
@@ -176,12 +184,18 @@ def _brief(text: object) -> str:
     return re.sub(r" \(\d+:\d+\)$", "", str(text))[:300]
 
 
+def _as_text(points: re.Match[bytes]) -> bytes:
+    """A list for each point would take most of the time and memory of reading an answer."""
+    return b'"values":"' + points[1].translate(None, b'[]"') + b'"'
+
+
 def _matrix(data: Any, remarks: Remarks) -> list[Series]:
     found = []
     for each in data["result"] or ():
         if each.get("histograms"):
             remarks.losses.append("native histograms were left out: wrap them in histogram_quantile")
-        pairs = np.fromiter(map(float, chain.from_iterable(each.get("values") or ())), np.float64).reshape(-1, 2)
+        points = each.get("values") or []
+        pairs = (np.fromstring(points, sep=",") if isinstance(points, str) else np.array(points, float)).reshape(-1, 2)
         # 0/0 is how PromQL says that there were no requests, which is a gap and not a number.
         pairs = pairs[np.isfinite(pairs[:, 1])]
         if len(pairs):

@@ -8,13 +8,17 @@ from housecall.signals.live.prometheus.plans import Plan
 from housecall.signals.live.prometheus.timing import USUAL_POINTS, Timing
 from housecall.signals.live.prometheus.wording import some
 
+# Series read, times steps. A server takes a second or two of CPU for a million, and it may be struggling already.
+USUAL_WORK = 5_000_000
+
 
 def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) -> tuple[list[Plan], int]:
     """The plans to run, and their step. They come in the order in which they are worth keeping."""
     kept = list(plans)
+    usual = timing.step_for(sum(plan.series_read for plan in plans), USUAL_WORK)
 
     def step() -> int:
-        return timing.step_for(sum(plan.series for plan in kept), max_rows)
+        return max(timing.step_for(sum(plan.series for plan in kept), max_rows), usual)
 
     def too_many() -> bool:
         return sum(plan.series for plan in kept) * timing.steps(step()).points > max_rows
@@ -30,7 +34,7 @@ def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) 
         dropped.append(kept.pop(place).recipe.metric)
     summed = [plan.recipe.metric for plan in kept if plan.summed]
     given_up = [
-        *([f"points are {step()} s apart and not {timing.usual_step} s"] if step() > timing.usual_step else []),
+        *([f"points are {step()} s apart and not {usual} s"] if step() > usual else []),
         *([f"instances are combined in {some(summed)}"] if summed else []),
         *([f"{some(dropped)} went unread"] if dropped else []),
     ]

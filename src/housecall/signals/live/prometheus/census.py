@@ -12,8 +12,8 @@ from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.api import Api, Labels, Remarks, Series, Steps
 
 FAMILY = "housecall_family"
-LOOKBACK = 300  # seconds for which a server shows a sample, so looks this far apart miss next to nothing
-MOST_LOOKS = 24
+LOOKBACK = 300  # seconds for which a server shows a sample, so closer looks add little
+MOST_LOOKS = 8  # enough to learn labels from; rows are read at their own steps
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,12 @@ async def take_census(
     api: Api, names: Collection[str], labels: Iterable[str], window: Window, namespace: str | None, remarks: Remarks
 ) -> Census:
     start, end = window.start.timestamp(), window.end.timestamp()
-    step = max(LOOKBACK, math.ceil((end - start) / MOST_LOOKS))
-    looks = Steps(end - (end - start) // step * step, end, step)
+    looks = Steps.across(start, end, min(math.ceil((end - start) / LOOKBACK), MOST_LOOKS))
     by = ", ".join(sorted({"__name__", *labels}))
     found = await api.series(_counting(names, by, namespace), looks, remarks) if names else []
     # What came and went between two looks is found by reading every sample, which is cheap for so little.
     if missing := set(names) - {each.labels.get(FAMILY) for each in found}:
-        found += await api.series(_counting(missing, by, namespace, step), looks, remarks)
+        found += await api.series(_counting(missing, by, namespace, math.ceil(looks.step)), looks, remarks)
     return await asyncio.to_thread(_tally, found, looks)
 
 

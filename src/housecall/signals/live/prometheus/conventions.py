@@ -20,7 +20,7 @@ from housecall.signals.live.source import Query
 MOST_CANDIDATES = 300  # families whose labels are looked at
 MOST_SIDES = 16  # of request families that are read, at up to four queries each
 MOST_SMALL = 8  # gauges and counters of failures, at one query each
-MOST_NATIVE = 20
+MOST_NATIVE, NATIVE_LOOKS = 20, 6
 
 
 async def plan_conventions(
@@ -42,7 +42,7 @@ async def plan_conventions(
     def plan() -> list[Plan]:
         planner = Planner(census, Directory(census, settings), query, settings)
         asked = _request_plans(planner, families, statuses, remarks)
-        used = filter(None, map(planner.plan, resources.resource_recipes(census, names)))
+        used = _resource_plans(planner, names)
         return sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
 
     return census, await asyncio.to_thread(plan)
@@ -54,14 +54,23 @@ async def _less_gauges(api: Api, families: Sequence[Family], query: Query) -> li
     native: set[str] = set()
     if doubtful:
         start, end = query.window.start.timestamp(), query.window.end.timestamp()
-        step = max((end - start) // 4, 1)
         promql = tagged({name: f"count(histogram_count({selector(name)}))" for name in doubtful})
         try:
-            found = await api.series(promql, Steps(end - 4 * step, end, step), Remarks())
+            found = await api.series(promql, Steps.across(start, end, NATIVE_LOOKS), Remarks())
             native = {each.labels[FAMILY] for each in found}
         except SourceError:  # it does not know the function, and so has none
             pass
     return [family for family in families if family.shape != "native" or family.name in native]
+
+
+def _resource_plans(planner: Planner, names: Collection[str]) -> list[Plan]:
+    plans = list(filter(None, map(planner.plan, resources.resource_recipes(planner.census, names))))
+    covered = {plan.recipe.metric: plan.services for plan in plans}
+    return [
+        plan
+        for plan in plans
+        if not plan.services <= covered.get(resources.SAID_BETTER.get(plan.recipe.metric, ""), frozenset())
+    ]
 
 
 def _request_plans(planner: Planner, families: Sequence[Family], statuses: Census, remarks: Remarks) -> list[Plan]:

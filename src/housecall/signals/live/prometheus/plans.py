@@ -109,6 +109,10 @@ class Plan:
             keys.add(tuple(map({**group.labels, **dict(parts)}.get, self.by)))
         return len(keys)
 
+    @property
+    def series_read(self) -> int:
+        return self.recipe.weight * sum(group.series for group, _ in self.members)
+
     @cached_property
     def pod(self) -> str | None:
         return next((label for label in POD_LABELS if any(label in group.labels for group, _ in self.members)), None)

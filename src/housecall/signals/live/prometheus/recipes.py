@@ -9,6 +9,7 @@ from housecall.signals.live.prometheus.expressions import selector
 from housecall.signals.live.prometheus.views import POD_TEMPLATE, POD_WORKLOAD, View
 
 QUANTILES = {"p50": 0.5, "p95": 0.95}
+USUAL_BUCKETS = 12
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Recipe:
     write: Writer
     only: tuple[tuple[str, str], ...] = ()  # labels, each with a pattern that it must match
     keep: tuple[str, ...] = ()  # labels without which its values mean nothing
+    weight: int = 1  # about how many series it reads for each of the family's
     whole: bool = False  # every series is kept as it is, with all its labels
 
 

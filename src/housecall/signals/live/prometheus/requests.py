@@ -8,7 +8,15 @@ from typing import Literal
 from housecall.core.promql import quote
 from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.census import Group
-from housecall.signals.live.prometheus.recipes import QUANTILES, Recipe, Scope, gauge_of, quantile_of, rate_of
+from housecall.signals.live.prometheus.recipes import (
+    QUANTILES,
+    USUAL_BUCKETS,
+    Recipe,
+    Scope,
+    gauge_of,
+    quantile_of,
+    rate_of,
+)
 from housecall.signals.live.prometheus.views import View
 
 Shape = Literal["counter", "histogram", "native", "summary", "failures", "gauge"]
@@ -147,4 +155,6 @@ def request_recipes(side: Side, failures: Sequence[str], counting: bool) -> Iter
         writers[f"{counted}:{side.prefix}{'request_' if shape == 'native' else ''}rate"] = total
         if failures:
             writers[f"{counted}:{side.prefix}error_ratio"] = error_ratio
-    return (Recipe(metric, counted, side.view, write, side.only) for metric, write in writers.items())
+    for metric, write in writers.items():
+        bucketed = shape == "histogram" and metric.endswith(tuple(QUANTILES))
+        yield Recipe(metric, counted, side.view, write, side.only, weight=USUAL_BUCKETS if bucketed else 1)

@@ -100,6 +100,12 @@ _ALL = (
 )
 _KEPT = {_DISK: ("mountpoint",), _VOLUME: (CLAIM,)}
 
+# A process's own account of itself adds nothing where its container's is there.
+SAID_BETTER = {
+    f"{_PROCESS_CPU}:rate": f"{_CPU}:rate",
+    f"{_PROCESS_CPU}:restart_rate": "kube_pod_container_status_restarts_total:rate",
+    "process_resident_memory_bytes": _MEMORY,
+}
 FAMILIES = frozenset(metric.partition(":")[0] for metric, _, _ in _ALL)
 LABELS = ("mountpoint", "internal_ip")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median_low
 
 from housecall.core.errors import SourceError
+from housecall.core.promql import any_of
 from housecall.core.records import Window
 from housecall.signals.live.prometheus.api import Api, Remarks, Steps
 from housecall.signals.live.prometheus.census import FAMILY, LOOKBACK, Census, tagged
@@ -19,7 +20,7 @@ LONGEST_USUAL_STEP = 300
 LONGEST_STEP = 1800  # at which a day still has its shape
 ASSUMED_INTERVAL = 60.0  # Prometheus's default
 SCRAPES_IN_A_RATE = 3  # a rate needs two, and one may be late
-EDGE_LOOKS = 100
+EDGE_LOOKS = 24
 _ROUND_STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _JITTER = 0.9  # scrapes that are 15.002 s apart are 15 s apart
 
@@ -84,22 +85,34 @@ async def _first(api: Api, census: Census, names: Collection[str], start: float)
     if look - start < 1:
         return start
     earliest = [name for name in names if census.seen[name][0] == look]
-    return min(await _sample_times(api, "min", earliest, max(look - census.looks.step, start), look), default=start)
+    return await _edge(api, earliest, look, max(look - census.looks.step, start), census)
 
 
 async def _last(api: Api, census: Census, names: Collection[str], end: float) -> float:
     look = max(census.seen[name][1] for name in names)
     latest = [name for name in names if census.seen[name][1] == look]
-    times = await _sample_times(api, "max", latest, end, end) if end - look < 1 else []
-    step = census.looks.step
-    return max(times or await _sample_times(api, "max", latest, look - step, min(look + step, end)), default=end)
+    present = end if end - look < 1 else await _edge(api, latest, look, min(look + census.looks.step, end), census)
+    return await _newest(api, latest, present) or present
 
 
-async def _sample_times(api: Api, which: str, names: Collection[str], start: float, end: float) -> list[float]:
-    promql = tagged({name: f"{which}(timestamp({selector(name)}))" for name in names})
-    step = math.ceil((end - start) / EDGE_LOOKS) or 1
-    found = await api.series(promql, Steps(end - (end - start) // step * step, end, step), Remarks())
-    return [float(time) for each in found for time in (each.values.min(), each.values.max())]
+async def _edge(api: Api, names: Collection[str], present: float, absent: float, census: Census) -> float:
+    """The time nearest to `absent` at which the metrics are still there, to within a small part of their life."""
+    life = max(census.seen[name][1] - census.seen[name][0] for name in names)
+    promql = f"count({{__name__=~{any_of(names)}}})"
+    while abs(absent - present) > max(life / FEWEST_POINTS, 1):
+        steps = Steps.across(min(present, absent), max(present, absent), EDGE_LOOKS)
+        times = [float(time) for each in await api.series(promql, steps, Remarks()) for time in each.times]
+        if not times:  # the census found them only by reading every sample
+            return absent
+        present = min(times) if absent < present else max(times)
+        absent = present + math.copysign(min(steps.step, abs(absent - present)), absent - present)
+    return present
+
+
+async def _newest(api: Api, names: Collection[str], at: float) -> float | None:
+    """The time of the latest sample. Asked at one step only, because `timestamp` is slow over many."""
+    promql = tagged({name: f"max(timestamp({selector(name)}))" for name in names})
+    return max((float(each.values[0]) for each in await api.series(promql, Steps(at, at, 1), Remarks())), default=None)
 
 
 async def _intervals(api: Api, names: Collection[str], start: float, end: float) -> dict[str, float]:
