@@ -66,6 +66,10 @@ def stand_in(handle, tls=None):
 
         do_GET = do_POST = do_DELETE = do_PUT = answer
 
+        def handle(self):
+            with suppress(ConnectionError):  # the client may have given up
+                super().handle()
+
         def log_message(self, *_):
             pass
 
