@@ -13,9 +13,6 @@ from housecall.core.records import Record
 Labels = dict[str, str]
 Quantities = dict[str, str]  # resource name to amount, as Kubernetes writes it: {"cpu": "250m"}
 
-# A pod's log that has a gap cannot be counted, so its lines have no `time`. This label keeps it for them.
-LOGGED_AT = "logged_at"
-
 
 class Requirement(Record):
     key: str

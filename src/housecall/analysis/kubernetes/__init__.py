@@ -8,7 +8,7 @@ import polars as pl
 from housecall.analysis.kubernetes.addresses import Addresses
 from housecall.analysis.kubernetes.admission import examine_admission, examine_quotas
 from housecall.analysis.kubernetes.apps import App
-from housecall.analysis.kubernetes.dating import Dates, line_times, lines_of_the_time
+from housecall.analysis.kubernetes.dating import Dates, lines_of_the_time
 from housecall.analysis.kubernetes.dependencies import examine_addresses
 from housecall.analysis.kubernetes.log_clues import Logs
 from housecall.analysis.kubernetes.nodes import examine_nodes
@@ -85,7 +85,6 @@ def examine(cluster: Cluster, logs: pl.DataFrame, namespace: str | None, then: W
     addresses = Addresses(view)
     filed = {app: _log_names(view, app, namespace) for app in view.apps.values()}
     dates = Dates(view, filed, cluster.read_at) if cluster.read_at else None
-    logs = line_times(logs)
     if dates and then:
         logs = lines_of_the_time(logs, then, dates.failing_by(then.end))
     scene = Scene(view, Logs(logs, filed, cluster.observed_at), addresses, _in_question(view, addresses, namespace))

@@ -9,7 +9,7 @@ import polars as pl
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App, restarted_lately
 from housecall.analysis.kubernetes.stating import Finding
 from housecall.analysis.kubernetes.view import View
-from housecall.core.cluster import LOGGED_AT, Condition, Event, Object, Pod, PodSpec, Workload
+from housecall.core.cluster import Condition, Event, Object, Pod, PodSpec, Workload
 from housecall.core.records import Window
 from housecall.core.tables import TIME
 
@@ -116,14 +116,6 @@ class Dates:
 
     def _ago(self, seconds: float | None) -> datetime | None:
         return None if seconds is None else self._now - timedelta(seconds=seconds)
-
-
-def line_times(logs: pl.DataFrame) -> pl.DataFrame:
-    """Give the lines of a log with a gap their times back, since nothing is counted here."""
-    if LOGGED_AT not in logs.columns:
-        return logs
-    logged = pl.col(LOGGED_AT).cast(pl.String).str.to_datetime("%+", time_zone="UTC", strict=False).cast(TIME)
-    return logs.with_columns(pl.col("time").fill_null(logged))
 
 
 def lines_of_the_time(logs: pl.DataFrame, then: Window, failing: Collection[str]) -> pl.DataFrame:

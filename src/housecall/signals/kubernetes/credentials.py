@@ -69,6 +69,11 @@ def credentials_in(document: Tree) -> Iterator[str]:
     for spec in ("spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec"):
         for container in (*document[f"{spec}.containers"].items, *document[f"{spec}.initContainers"].items):
             settings += [(one["name"].text, one["value"].text) for one in container["env"].items]
+    yield from credentials_among(settings)
+
+
+def credentials_among(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """`settings` are the names and values of variables, or the entries of ConfigMaps."""
     for key, value in settings:
         # `TLS_SECRET: web-tls` names a Secret, and masking that name would hide evidence.
         names_object = key.lower().endswith("secret") and re.fullmatch(r"[a-z]+(?:-[a-z]+)+", value)

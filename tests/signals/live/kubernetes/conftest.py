@@ -19,7 +19,7 @@ def no_ambient_cluster(monkeypatch, tmp_path):
     monkeypatch.setattr(access, "SERVICE_ACCOUNT", tmp_path / "account")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def plane(tmp_path_factory):
     with control_plane(tmp_path_factory.mktemp("kubernetes")) as running:
         yield running

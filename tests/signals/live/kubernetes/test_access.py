@@ -74,7 +74,8 @@ def test_a_kubeconfigs_credentials_are_not_sent_in_the_clear(scripted, tmp_path)
 
 def test_a_plugin_runs_once_with_no_terminal_and_its_token_is_masked(secure, tmp_path, home):
     code = (
-        "import json, os, sys; open(os.environ['TRACE'], 'a').write(os.environ['KUBERNETES_EXEC_INFO'] + sys.stdin.read());"
+        "import json, os, sys;"
+        "open(os.environ['TRACE'], 'a').write(os.environ['KUBERNETES_EXEC_INFO'] + sys.stdin.read());"
         "print(json.dumps({'status': {'token': 'tk-' + '51fe07ab'}}))"
     )
     user = plugin(code, env=[{"name": "TRACE", "value": str(tmp_path / "trace")}], provideClusterInfo=True)

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+import polars as pl
 import pytest
 
 import housecall
 from housecall.core.errors import SourceError
+from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
 from housecall.signals.live.kubernetes import log_reading, logs
 from housecall.store import open_store
 from tests.servers.stand_in import Said
@@ -53,24 +55,39 @@ def test_a_log_with_a_gap_shows_no_lines_as_new_or_gone(scripted, monkeypatch, g
     assert housecall.diagnose(tmp_path / "run.zip").facts == report.facts
 
 
-def test_a_log_that_is_too_large_keeps_its_onset_and_its_end(scripted, monkeypatch):
-    monkeypatch.setattr(logs, "FIRST_BYTES", 10_000)
+def test_a_log_that_is_too_large_is_counted_around_its_onset_and_keeps_its_end(scripted, monkeypatch):
+    monkeypatch.setattr(logs, "FIRST_BYTES", 60_000)  # twenty minutes' worth
     pod = steady(scripted, "cart", every=SECOND)
     scripted.log(pod, "the first sign", 30 * MINUTE, 30 * MINUTE)
-    scripted.log(pod, "write /data/x: no space left on device", 3 * MINUTE)
     table = scripted.fetch("logs.lines").table
-    assert table["time"].count() == 0
-    assert table["logged_at"].null_count() == 0
-    assert "the first sign" in table["message"]
-    assert "no space left" in housecall.diagnose().causes[0].summary
+    counted = table.filter(pl.col(EXCERPT) != GAPS)
+    span = Excerpt.parse(counted[EXCERPT].unique().item()).window
+    assert span.start < scripted.now - 35 * MINUTE < scripted.now - 25 * MINUTE < span.end
+    assert "the first sign" in counted["message"]
+    assert counted.height == (span.end - span.start) // SECOND + 2
+    assert table["time"].max() == scripted.now
+
+
+def test_an_error_is_still_found_in_a_log_that_was_rotated_before_its_onset(scripted):
+    pod = steady(scripted, "cart", every=SECOND, first=18 * MINUTE)
+    scripted.log(pod, "ERROR price table is corrupt", 6 * MINUTE, every=2 * SECOND)
+    report = housecall.diagnose(at=scripted.now - 5 * MINUTE, service="cart")
+    assert "price table is corrupt" in report.causes[0].summary
 
 
 def test_a_cut_tail_is_not_counted_and_a_whole_one_is(scripted):
     steady(scripted, "web", every=5 * MINUTE)
     steady(scripted, "cart", every=SECOND)
     table = scripted.fetch("logs.tail", lines=100).table
-    counted = {name: (part.height, part["time"].count()) for (name,), part in table.group_by("service")}
-    assert counted == {"web": (25, 25), "cart": (100, 0)}
+    assert set(table.group_by("service", EXCERPT).len().rows()) == {("web", None, 25), ("cart", GAPS, 100)}
+
+
+def test_a_kubelets_times_are_read_in_any_zone(scripted):
+    scripted.app("cart")
+    lines = "2030-01-01T12:00:00.123456789Z one\n2030-01-01T17:30:01.000000000+05:30 two\n"
+    scripted.intercept = lambda asked: asked.path.endswith("/log") and Said(lines)
+    times = scripted.fetch("logs.tail").table["time"].dt.to_string("%T")
+    assert times.to_list() == ["12:00:00", "12:00:01"]
 
 
 def test_long_lines_do_not_cost_a_tail_its_last_line(scripted, monkeypatch):

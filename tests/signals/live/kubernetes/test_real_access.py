@@ -87,7 +87,7 @@ def test_rights_in_one_namespace_give_a_partial_answer_that_names_what_is_missin
     assert {listing.kind for listing in answer.cluster.listings} == {"Pod", "Deployment", "Service"}
     with pytest.raises(SourceError, match=r"pods/log in namespace still.*resourcequotas.*nodes"):
         check(source)
-    with pytest.raises(SourceError, match="may not list pods, .* in namespace default"):
+    with pytest.raises(SourceError, match=r"may not list pods, .* in namespace default"):
         state(source, namespace="default")
 
 

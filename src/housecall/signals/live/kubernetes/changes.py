@@ -52,12 +52,10 @@ def _answer(stock: Stock, kubectl: Kubectl, query: Query) -> Answer:
     ]
     namesakes = Counter(item.name for item in stock.of(*ROLLED_OUT))
     rows = []
-    commands: dict[str, dict[str, None]] = defaultdict(dict)
     for one in changes:
         name = one.workload.name
         place = f"in namespace {one.workload.namespace}, " if namesakes[name] > 1 else ""
-        rows.append((one.time, name, one.kind, place + one.description))
-        commands[name][one.command] = None
+        rows.append((one.time, name, one.kind, place + one.description, one.command))
     losses = stock.losses(*NEEDED)
     outcome: Outcome = "partial" if losses else "data" if rows else "empty"
     notes = [] if rows or losses else [f"No rollout or ConfigMap edit in {stock.scope} is on record for that time."]
@@ -65,10 +63,11 @@ def _answer(stock: Stock, kubectl: Kubectl, query: Query) -> Answer:
     kinds = "replicasets,controllerrevisions,configmaps"
     return Answer(
         outcome,
-        pl.DataFrame(rows, CHANGES, orient="row").sort("time", "service", maintain_order=True),
+        pl.DataFrame(rows, {**CHANGES, "query": pl.String()}, orient="row").sort(
+            "time", "service", maintain_order=True
+        ),
         detail=" ".join([*losses, *notes]),
         query="; ".join(kubectl.command(one, "get", kinds, *["-A"] * (not one)) for one in stock.scope.namespaces),
-        citations=pl.DataFrame({"service": list(commands), "query": ["; ".join(one) for one in commands.values()]}),
         secrets=credentials_seen(stock),
     )
 

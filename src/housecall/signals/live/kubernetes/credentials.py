@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from housecall.core.redaction import distinctive
-from housecall.signals.kubernetes.credentials import SETTING_LIMIT, credentials_in
+from housecall.signals.kubernetes.credentials import credentials_among
 from housecall.signals.kubernetes.tree import Tree
 from housecall.signals.live.kubernetes.inventory import Stock
 from housecall.signals.live.kubernetes.resources import WORKLOADS
@@ -16,17 +16,18 @@ _ASSIGNMENT = re.compile(r"""(?m)^[ \t"']*([\w.-]{1,100})["']?[ \t]*[:=][ \t]*["
 
 
 def credentials_seen(stock: Stock) -> tuple[str, ...]:
-    specs = {id(item.pod_spec.value): item.pod_spec.value for item in stock.of(*HOLDERS, "ControllerRevision")}
-    documents = [Tree({"spec": spec}) for spec in specs.values()]
+    specs = {id(item.pod_spec.value): item.pod_spec for item in stock.of(*HOLDERS, "ControllerRevision")}
+    containers = (one for spec in specs.values() for key in ("containers", "initContainers") for one in spec[key].items)
+    # Old revisions and replicas repeat the same few settings.
+    settings = {(one["name"].text, one["value"].text) for container in containers for one in container["env"].items}
     for config in stock.of("ConfigMap"):
-        documents += [config.tree, *_assignments(config.tree)]
+        settings.update(_settings(config.tree))
     # One that is part of a component's name cannot be hidden without renaming the component.
     names = " ".join({name for item in stock.of(*WORKLOADS, "Service") for name in (item.name, item.namespace)})
-    found = distinctive(value for document in documents for value in credentials_in(document))
-    return tuple(value for value in found if value not in names)
+    return tuple(value for value in distinctive(credentials_among(settings)) if value not in names)
 
 
-def _assignments(config: Tree) -> Iterator[Tree]:
-    for text in config["data"].mapping.values():
-        if len(text) <= SETTING_LIMIT:
-            yield from (Tree({"data": {key: value}}) for key, value in _ASSIGNMENT.findall(text))
+def _settings(config: Tree) -> Iterator[tuple[str, str]]:
+    for key, text in config["data"].mapping.items():
+        yield key, text
+        yield from _ASSIGNMENT.findall(text)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
+from housecall.signals.kubernetes.credentials import SETTING_LIMIT
 from housecall.signals.kubernetes.tree import Json, Tree
 
 # The rest are never held, since `last-applied-configuration` and its like repeat the whole object.
@@ -66,6 +67,8 @@ def read_item(kind: str, found: Json, specs: dict[str, Json]) -> Item:
         metadata["annotations"] = {key: annotations[key] for key in _ANNOTATIONS if key in annotations}
     if kind == "Node" and isinstance(found.get("status"), dict):
         found["status"].pop("images", None)
+    if kind == "ConfigMap":
+        found |= thinned(tree, SETTING_LIMIT)
     spec = tree["spec.template.spec"] or tree["spec.jobTemplate.spec.template.spec"] or tree["data.spec.template.spec"]
     if kind == "Pod" and isinstance(found.get("spec"), dict):
         common = found["spec"]
@@ -74,6 +77,14 @@ def read_item(kind: str, found: Json, specs: dict[str, Json]) -> Item:
         spec = Tree(specs.setdefault(json.dumps(common), common))
     name, namespace = tree["metadata.name"].text, tree["metadata.namespace"].text
     return Item(kind, namespace, name, tree, tree["metadata.creationTimestamp"].time, writes, spec)
+
+
+def thinned(config_map: Tree, longest: int) -> Json:
+    """Its entries, with only the keys of those that are binary or longer than this."""
+    entries = config_map["data"].mapping
+    kept = {key: text for key, text in entries.items() if len(text) <= longest}
+    others = (key for key in (*entries, *config_map["binaryData"].mapping) if key not in kept)
+    return {"data": kept, "binaryData": dict.fromkeys(others, "")}
 
 
 def _write(entry: Tree) -> Write:

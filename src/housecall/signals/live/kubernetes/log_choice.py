@@ -30,7 +30,7 @@ class Log:
 
 
 def logs_by_worth(stock: Stock, query: Query) -> list[Log]:
-    """One pod of each troubled workload, then of the leads, then of the others; then sidecars and further pods."""
+    """One pod of each lead, of each troubled workload, and of the others; then their sidecars and further pods."""
     pods = stock.of("Pod")
     services = _services(stock)
     down = {node.name for node in stock.of("Node") if _condition(node, "Ready") == "Unknown"}

@@ -1,4 +1,4 @@
-"""Read one container's log, and know whether what came is all that it logged in that time."""
+"""Read one container's log, and know for which stretch of time nothing of it is missing."""
 
 import asyncio
 from dataclasses import dataclass
@@ -9,80 +9,83 @@ import polars as pl
 from housecall.core.records import Window
 from housecall.signals.live.kubernetes.api import Api
 from housecall.signals.live.kubernetes.log_choice import Log
-from housecall.signals.timestamps import parse_times
+from housecall.signals.live.source import Query
 
 TAIL_BYTES = 2**20
 HEAD_BYTES = 256  # enough for the first line's time
-ONSET_BYTES = 2**18
-BEFORE_ONSET = timedelta(seconds=30)
 STARTUP = timedelta(minutes=1)  # a log that begins later than this after its container may have been rotated
+
+TOO_LARGE, ROTATED = "is too large to read whole", "begins late, so it may have been rotated"
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class Passage:
     log: Log
     lines: pl.DataFrame  # `message` as the kubelet sent it, and `stamp`, its time
-    whole: bool  # whether nothing that the run logged in the window is missing, so that its lines can be counted
-    flags: tuple[str, ...]  # with which `kubectl logs` shows them
-    cut: bool = False  # whether a limit of Housecall's is why it is not whole
+    flag: str  # with which `kubectl logs` shows them
+    unbroken: Window | None  # the part of the query's window in which none of the run's lines is missing
+    lack: str = ""  # why that is not all of the window
 
 
 class UnavailableError(Exception):
     """The kubelet answered with an excuse in place of lines."""
 
 
-async def read_tail(api: Api, log: Log, count: int, window: Window) -> Excerpt:
+async def read_tail(api: Api, log: Log, count: int, window: Window) -> Passage:
     lines, cut = await _read(api, log, TAIL_BYTES, tailLines=count)
     while cut and count > 1:  # the limit on bytes takes the newest lines, which are the ones that matter
         count = max(min(lines.height, count) // 2, 1)
         lines, cut = await _read(api, log, TAIL_BYTES, tailLines=count)
     first = _first(lines)
     whole = first is None or first <= window.start or (lines.height < count and _from_the_start(log, first))
-    return Excerpt(log, lines, whole, (f"--tail={count}",))
+    return Passage(log, lines, f"--tail={count}", window if whole else None)
 
 
-async def read_window(api: Api, log: Log, window: Window, onset: datetime, count: int, most: int) -> Excerpt:
-    """All of the window, if it is there and fits `most` bytes. If not, `count` lines from the onset and the end."""
-    since = _written(window.start)
-    flags = (f"--since-time={since}",)
+async def read_window(api: Api, log: Log, query: Query, most: int) -> Passage:
+    """As much of the window as is there and fits `most` bytes. A larger log gives both sides of the onset."""
+    window = query.window
     first = _first((await _read(api, log, HEAD_BYTES, whole_lines=False))[0])
     # The kubelet serves only the file that is being written, so a busy log soon loses its past.
-    rotated = first is not None and first > window.start and not _from_the_start(log, first)
+    lack = ROTATED if first and first > window.start and not _from_the_start(log, first) else ""
     if first is None or first > window.end:
-        return Excerpt(log, _lines(b""), not rotated, flags)
-    if not rotated:
-        lines, cut = await _read(api, log, most, sinceTime=since)
-        inside = lines.filter(pl.col("stamp").is_between(window.start, window.end))
-        if not cut or (lines["stamp"] > window.end).any():
-            return Excerpt(log, inside, True, flags)
-    since = _written(max(onset - BEFORE_ONSET, window.start))
-    early = (await _read(api, log, ONSET_BYTES, sinceTime=since))[0].head(count // 2)
-    late = (await read_tail(api, log, max(count // 2, 1), window)).lines
-    lines = pl.concat([early.join(late, on="message", how="anti", maintain_order="left"), late])
-    return Excerpt(log, lines, False, (f"--since-time={since}",), cut=not rotated)
+        return Passage(log, _lines(b""), "", None if lack else window, lack)
+    start = first if lack else window.start
+    lines, end = await _read_from(api, log, start, window.end, most)
+    if end < window.end:
+        lack = TOO_LARGE
+        if (centred := query.onset - (end - max(start, first)) / 2) > start:
+            start = centred
+            lines, end = await _read_from(api, log, start, window.end, most)
+    if end < window.end:  # a service's lines come from one answer, so this one must have its last lines too
+        last = (await read_tail(api, log, max(query.lines // 2, 1), window)).lines
+        lines = pl.concat([lines, last.filter(pl.col("stamp") > end)])
+    return Passage(log, lines, f"--since-time={_written(start)}", Window(start=start, end=end), lack)
+
+
+async def _read_from(api: Api, log: Log, start: datetime, end: datetime, most: int) -> tuple[pl.DataFrame, datetime]:
+    """The lines, and the time that they reach."""
+    lines, cut = await _read(api, log, most, sinceTime=_written(start))
+    if cut:
+        end = min(end, max([start, *lines["stamp"].tail(1)]))
+    return lines.filter(pl.col("stamp").is_between(start, end)), end
 
 
 async def _read(
-    api: Api, log: Log, most: int, whole_lines: bool = True, **params: str | int
+    api: Api, log: Log, most: int, whole_lines: bool = True, **more: str | int
 ) -> tuple[pl.DataFrame, bool]:
-    asked = {
-        "container": log.container,
-        "timestamps": "true",
-        "previous": str(log.previous).lower(),
-        "limitBytes": most,
-    }
-    content = await api.log(log.pod.namespace, log.pod.name, {**params, **asked})  # type: ignore[dict-item]
-    cut = len(content) >= most
+    more |= {"container": log.container, "previous": str(log.previous).lower(), "timestamps": "true"}
+    content = await api.log(log.pod.namespace, log.pod.name, more | {"limitBytes": most})
     if content and not content[:4].isdigit():
         raise UnavailableError
-    if cut and whole_lines:  # half a credential would not be recognised
+    if (cut := len(content) >= most) and whole_lines:  # half a credential would not be recognised
         content = content[: content.rfind(b"\n") + 1]
     return await asyncio.to_thread(_lines, content), cut
 
 
 def _lines(content: bytes) -> pl.DataFrame:
     text = pl.Series("message", content.decode(errors="replace").split("\n"))
-    stamps = parse_times(text.str.extract(r"^[0-9T:.Z+-]{20,35}", 0))
+    written = text.str.extract(r"^[0-9T:.Z+-]{20,35}", 0)
+    stamps = written.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
     return pl.DataFrame({"message": text, "stamp": stamps}).drop_nulls("stamp")
 
 

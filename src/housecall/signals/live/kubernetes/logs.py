@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from housecall.core.cluster import LOGGED_AT
 from housecall.core.errors import SourceError
+from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
+from housecall.core.records import Window
 from housecall.core.report import Outcome
 from housecall.signals.answer import Answer
 from housecall.signals.live.http import RefusedError
@@ -16,7 +17,14 @@ from housecall.signals.live.kubernetes.credentials import HOLDERS, credentials_s
 from housecall.signals.live.kubernetes.inventory import GRANT, Inventory, named
 from housecall.signals.live.kubernetes.kubectl import Kubectl
 from housecall.signals.live.kubernetes.log_choice import Log, logs_by_worth
-from housecall.signals.live.kubernetes.log_reading import Excerpt, UnavailableError, read_tail, read_window
+from housecall.signals.live.kubernetes.log_reading import (
+    ROTATED,
+    TOO_LARGE,
+    Passage,
+    UnavailableError,
+    read_tail,
+    read_window,
+)
 from housecall.signals.live.source import Query
 from housecall.signals.log_lines import read_lines
 
@@ -40,8 +48,8 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
     unread["their nodes do not answer"] = [log for log in logs if not log.reachable]
     unread[f"only {most} are read. Name a namespace, or raise `max_logs`"] = reachable[most:]
     chosen = reachable[:most]
-    results = await asyncio.gather(*(_excerpt(inventory.api, log, query, place) for place, log in enumerate(chosen)))
-    excerpts = [result for result in results if isinstance(result, Excerpt)]
+    results = await asyncio.gather(*(_passage(inventory.api, log, query, place) for place, log in enumerate(chosen)))
+    passages = [result for result in results if isinstance(result, Passage)]
     for log, result in zip(chosen, results, strict=True):
         if isinstance(result, str):
             unread[result].append(log)
@@ -50,29 +58,29 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
         for why, lost in unread.items()
         if lost
     ]
-    if losses and not excerpts:
+    if losses and not passages:
         raise SourceError(" ".join(losses))
-    losses += _gaps(excerpts) if query.capability == "logs.lines" else []
-    table = await asyncio.to_thread(_table, excerpts)
+    losses += _lacks(passages)
+    table = await asyncio.to_thread(_table, passages, query)
     outcome: Outcome = "partial" if losses else "data" if table.height else "empty"
-    lack = "No container has a line from that time." if logs else f"No container in {stock.scope} ran at that time."
+    lack = f"No pod that is in {stock.scope} now has a line from that time. A deleted pod's log is gone."
     return Answer(
         outcome,
         table,
         detail=" ".join(losses) or ("" if table.height else lack),
-        query=f"kubectl logs, for {len(excerpts)} of the containers in {stock.scope}",
-        citations=_citations(excerpts, kubectl),
+        query=f"kubectl logs, for {len(passages)} of the containers in {stock.scope}",
+        citations=_citations(passages, kubectl),
         secrets=await asyncio.to_thread(credentials_seen, stock),
     )
 
 
-async def _excerpt(api: Api, log: Log, query: Query, place: int) -> Excerpt | str:
+async def _passage(api: Api, log: Log, query: Query, place: int) -> Passage | str:
     """Or why there is none, in words that are the same for every log that shares the reason."""
     try:
         if query.capability == "logs.tail":
             return await read_tail(api, log, query.lines, query.window)
         most = FIRST_BYTES if place < FIRST_LOGS else OTHER_BYTES
-        return await read_window(api, log, query.window, query.onset, query.lines, most)
+        return await read_window(api, log, query, most)
     except UnavailableError:
         return "the kubelet no longer has them"
     except SourceError as error:
@@ -83,43 +91,60 @@ async def _excerpt(api: Api, log: Log, query: Query, place: int) -> Excerpt | st
         return "the API server cannot reach their kubelets" if error.status >= 500 else "their containers have gone"
 
 
-def _gaps(excerpts: Sequence[Excerpt]) -> list[str]:
-    reasons = {True: "is too large to read whole", False: "may have been rotated, since it begins late"}
+def _lacks(passages: Sequence[Passage]) -> list[str]:
     return [
-        f"The log of {named(services)} {reason}. Its lines are searched for errors, but not counted."
-        for cut, reason in reasons.items()
-        if (services := [one.log.service for one in excerpts if not one.whole and one.cut == cut])
+        f"The log of {named(services)} {lack}. Lines are counted only where none is missing."
+        for lack in (TOO_LARGE, ROTATED)
+        if (services := [one.log.service for one in passages if one.lack == lack])
     ]
 
 
-def _table(excerpts: Sequence[Excerpt]) -> pl.DataFrame:
-    """A log with a gap gets no `time`: beside a baseline its lines would pass for new, or the gap for silence."""
-    groups: dict[tuple[bool, bool], list[pl.DataFrame]] = defaultdict(list)
-    for one in excerpts:
-        log = one.log
-        groups[log.troubled, one.whole].append(
-            one.lines.select(
-                pl.format("[pod/{}/{}] {}", pl.lit(log.pod.name), pl.lit(log.container), "message").alias("message"),
-                service=pl.lit(log.service),
-                container=pl.lit(None if log.main else log.container, pl.String),
-                run=pl.lit("previous" if log.previous else None, pl.String),
-            )
+def _table(passages: Sequence[Passage], query: Query) -> pl.DataFrame:
+    by_service: dict[str, list[Passage]] = defaultdict(list)
+    for one in passages:
+        by_service[one.log.service].append(one)
+    parts = [
+        one.lines.select(
+            pl.format("[pod/{}/{}] {}", pl.lit(one.log.pod.name), pl.lit(one.log.container), "message").alias(
+                "message"
+            ),
+            _excerpt(one, own, query).alias(EXCERPT),
+            service=pl.lit(service),
+            container=pl.lit(None if one.log.main else one.log.container, pl.String),
+            run=pl.lit("previous" if one.log.previous else None, pl.String),
+            troubled=pl.lit(one.log.troubled),
         )
-    parts = []
+        for service, own in by_service.items()
+        for one in own
+    ]
+    if not parts or (raw := pl.concat(parts)).is_empty():
+        return pl.DataFrame()
+    groups = raw.partition_by(EXCERPT, "troubled", as_dict=True)
+    rows = pl.concat(
+        read_lines(group).with_columns(pl.lit(label, pl.String).alias(EXCERPT), troubled=pl.lit(troubled))
+        for (label, troubled), group in groups.items()
+    )
     # A service's last lines count most, so those of its troubled pods go last.
-    for (_, whole), pieces in sorted(groups.items()):
-        if (raw := pl.concat(pieces)).height:
-            rows = read_lines(raw).sort("service", "time", maintain_order=True)
-            written = pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ").alias(LOGGED_AT)
-            parts.append(rows if whole else rows.with_columns(written, pl.when(False).then("time").alias("time")))
-    return pl.concat(parts, how="diagonal").sort("service", maintain_order=True) if parts else pl.DataFrame()
+    rows = rows.sort("service", "troubled", "time", maintain_order=True).drop("troubled")
+    return rows if rows[EXCERPT].count() else rows.drop(EXCERPT)
 
 
-def _citations(excerpts: Sequence[Excerpt], kubectl: Kubectl) -> pl.DataFrame:
+def _excerpt(passage: Passage, own: Sequence[Passage], query: Query) -> pl.Expr:
+    """Where its lines may be counted: beside a baseline a late start would pass for news, and a cut for silence."""
+    spans = [one.unbroken for one in own if one.unbroken]
+    if len(spans) == len(own) and any(span != query.window for span in spans):
+        shared = Window(start=max(span.start for span in spans), end=min(span.end for span in spans))
+        if shared.start < query.onset <= shared.end:
+            inside = pl.col("stamp").is_between(shared.start, shared.end)
+            return pl.when(inside).then(pl.lit(Excerpt("all", shared).label)).otherwise(pl.lit(GAPS))
+    return pl.lit(None if passage.unbroken == query.window else GAPS, pl.String)
+
+
+def _citations(passages: Sequence[Passage], kubectl: Kubectl) -> pl.DataFrame:
     commands: dict[str, list[str]] = defaultdict(list)
-    for one in excerpts:
+    for one in passages:
         if one.lines.height:
             log = one.log
-            words = [log.pod.name, "-c", log.container, *["--previous"] * log.previous, *one.flags]
+            words = [log.pod.name, "-c", log.container, *["--previous"] * log.previous, one.flag]
             commands[log.service].append(kubectl.command(log.pod.namespace, "logs", *words))
     return pl.DataFrame({"service": list(commands), "query": ["; ".join(one) for one in commands.values()]})

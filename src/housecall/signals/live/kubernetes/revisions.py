@@ -58,11 +58,12 @@ def _return_time(number: int, numbered: dict[int, Revision], deployment: Item, p
 def of_controller(holders: Sequence[Item]) -> list[Revision]:
     """A ControllerRevision is written again only when it is reused, and then forgets its former number."""
     revisions = []
-    for holder in holders:
-        number = holder.tree["revision"].number
-        if holder.created and holder.changed and (holder.changed - holder.created).total_seconds() > 1:
+    made = {holder: (holder.created, holder.tree["revision"].number or 0) for holder in holders if holder.created}
+    for holder, (created, number) in made.items():
+        overtook = any(later >= created and lower < number for later, lower in made.values())
+        if overtook and holder.changed and holder.changed > created:
             revisions += [Revision(holder, None, holder.created), Revision(holder, number, holder.changed, reused=True)]
-        elif holder.created:
+        else:
             revisions.append(Revision(holder, number, holder.created))
     revisions.sort(key=lambda one: (one.time, one.number or 0))
     replaced = [None, *(one.holder for one in revisions)]

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC
 
-from housecall.core.cluster import Cluster, Endpoints, Listing, Object, Objects, Pod, PodSpec, Settings
+from housecall.core.cluster import Cluster, Endpoints, Listing, Object, Objects, Pod, PodSpec
 from housecall.core.report import Outcome
 from housecall.signals.answer import Answer
 from housecall.signals.kubernetes.credentials import Scrubber
@@ -14,7 +14,7 @@ from housecall.signals.kubernetes.records import Context, build_objects
 from housecall.signals.kubernetes.tree import Tree
 from housecall.signals.live.kubernetes.credentials import credentials_seen
 from housecall.signals.live.kubernetes.inventory import Inventory, Stock
-from housecall.signals.live.kubernetes.items import Item
+from housecall.signals.live.kubernetes.items import Item, thinned
 from housecall.signals.live.kubernetes.kubectl import Kubectl
 from housecall.signals.live.kubernetes.resources import RESOURCES, WORKLOADS
 from housecall.signals.live.source import Query
@@ -58,10 +58,11 @@ async def read_state(inventory: Inventory, kubectl: Kubectl, query: Query) -> An
 def _objects(stock: Stock, kubectl: Kubectl, context: Context) -> Objects:
     items = [*stock.of(*(kind for kind in KINDS if kind != "ReplicaSet")), *_telling_replica_sets(stock)]
     sources = [kubectl.shows(item) for item in items]
-    built = build_objects(zip((item.tree for item in items), sources, strict=True), context)
+    users = {(item.namespace, id(item.pod_spec.value)): item for item in items}.values()
+    used = {(item.namespace, name) for item in users for name in config_maps_of(item.pod_spec)}
+    built = build_objects(zip((_as_kept(item, used) for item in items), sources, strict=True), context)
     by_source = dict(zip(sources, items, strict=True))
     specs: dict[int, PodSpec | None] = {}
-    used = {(item.namespace, name) for item in items for name in config_maps_of(item.pod_spec)}
 
     def completed(record: Object) -> Object:
         item = by_source[record.source]
@@ -70,12 +71,17 @@ def _objects(stock: Stock, kubectl: Kubectl, context: Context) -> Objects:
             if (shared := id(item.pod_spec.value)) not in specs:
                 specs[shared] = pod_spec(item.pod_spec, context.scrub)
             update["spec"] = specs[shared]
-        elif isinstance(record, Settings) and (item.namespace, item.name) not in used:
-            update["values"] = {}  # what no pod reads explains nothing, and is better not stored
         return record.model_copy(update=update)
 
     groups = {group: tuple(map(completed, records)) for group, records in built if group != "events"}
     return built.model_copy(update=groups | {"endpoints": tuple(_endpoints(stock, kubectl))})
+
+
+def _as_kept(item: Item, used: Collection[tuple[str, str]]) -> Tree:
+    """A ConfigMap that no pod reads explains nothing, so its values are better not stored."""
+    if item.kind != "ConfigMap" or (item.namespace, item.name) in used:
+        return item.tree
+    return Tree({"kind": item.kind, "metadata": item.tree["metadata"].value, **thinned(item.tree, 0)})
 
 
 def _telling_replica_sets(stock: Stock) -> list[Item]:
