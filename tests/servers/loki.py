@@ -18,7 +18,7 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 _MATCHER = rf"(\w+)\s*(=~|!~|!=|=)\s*({_STRING})"
 _LOGS = rf"\{{(?P<matchers>(?:{_MATCHER}(?:,\s*)?)+)\}}(?: \| regexp (?P<parser>{_STRING}) \| (?P<filters>.*))?"
 _COUNT = r"sum by \((\w+)\) \(count_over_time\((.*) \[(\d+)ms\]\)\)"
-_HISTOGRAM = r"sum\(count_over_time\((.*) \[(\d+)s\]\)\)"
+_HISTOGRAM = r"sum by \((\w+)\) \(count_over_time\((.*) \[(\d+)s\]\)\)"
 
 
 class BadRequestError(Exception):
@@ -126,28 +126,33 @@ class Loki:
             raise BadRequestError("log queries are not supported as an instant query type")
         at = _nanoseconds(asked.param("time"))
         rows = self.select(query[2], self._within(rows, at - int(query[3]) * 10**6 + 1, at + 1))
-        counts = rows.group_by(query[1]).len().rows()
-        if len(counts) > self.max_series:
-            raise BadRequestError(f"maximum number of series ({self.max_series}) reached for a single query")
+        counts = self._limited(rows.group_by(query[1]).len().rows())
         result = [{"metric": {query[1]: value}, "value": [at / SECOND, str(count)]} for value, count in counts]
         return {"resultType": "vector", "result": result}
 
-    def _histogram(self, asked, rows, logql, seconds):
+    def _histogram(self, asked, rows, label, logql, seconds):
         """Each point counts the range that ends at it."""
         start, end, step = int(asked.param("start")), int(asked.param("end")), int(asked.param("step")[:-1]) * SECOND
         self._within(rows, start, end)
         if (end - start) / step > 11_000:
             raise BadRequestError("exceeded maximum resolution of 11,000 points per time series")
-        times = self.select(logql, rows)["at"]
-        counts = {
-            at: times.is_between(at - seconds * SECOND, at, closed="right").sum() for at in range(start, end + 1, step)
-        }
-        values = [[at / SECOND, str(count)] for at, count in counts.items() if count]
-        return {"resultType": "matrix", "result": [{"metric": {}, "values": values}] if values else []}
+        result = []
+        for (value,), own in self.select(logql, rows).group_by(label):
+            counts = [
+                (at, own["at"].is_between(at - seconds * SECOND, at, closed="right").sum())
+                for at in range(start, end + 1, step)
+            ]
+            result.append({"metric": {label: value}, "values": [[at / SECOND, str(n)] for at, n in counts if n]})
+        return {"resultType": "matrix", "result": self._limited(result)}
+
+    def _limited(self, series):
+        if len(series) > self.max_series:
+            raise BadRequestError(f"maximum number of series ({self.max_series}) reached for a single query")
+        return series
 
     def _lines(self, asked, rows):
         if query := re.fullmatch(_HISTOGRAM, asked.param("query")):
-            return self._histogram(asked, rows, query[1], int(query[2]))
+            return self._histogram(asked, rows, query[1], query[2], int(query[3]))
         limit = int(asked.param("limit", 100))
         if limit <= 0:
             raise BadRequestError("limit must be a positive value")

@@ -103,6 +103,7 @@ def _merged(studies: list[RequestStudy]) -> RequestStudy:
         logged_by = fact.details.get("caller", fact.component)
         return drawn_by.get((logged_by, fact.field, fact.observed), studies[0].draw)(fact)
 
+    clearest = max(studies, key=lambda study: (study.periods is not None, _clarity(study.facts)))
     dating = max(studies, key=lambda study: (study.felt, study.episode is not None))
     return RequestStudy(
         facts=[fact for study in studies for fact in study.facts],
@@ -110,7 +111,7 @@ def _merged(studies: list[RequestStudy]) -> RequestStudy:
         draw=draw,
         episode=dating.episode,
         felt=dating.felt,
-        periods=next((study.periods for study in studies if study.periods), None),
+        periods=clearest.periods,
         notes=[note for study in studies for note in study.notes],
     )
 

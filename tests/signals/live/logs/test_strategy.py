@@ -106,16 +106,17 @@ def test_one_fatal_line_is_found_in_a_flood_of_routine_errors(tmp_path, home):
 def test_a_flood_that_began_minutes_before_the_alert_is_read_from_its_start(stored, home):
     story = [
         *lines("cart", 2000, "added item {}"),
-        *lines("cart", 6000, "ledger {} is corrupt", "error", since=ONSET),
+        *lines("cart", 3000, "ledger {} is corrupt", "error", since=ONSET),
+        *lines("search", 6000, "shard {} is stale", "error"),
         *lines("mail", 90, "sent mail {}"),
     ]
-    report = diagnosed(home, stored(story), ONSET + 300, max_rows=1500)
+    report = diagnosed(home, stored(story), ONSET + 300, max_rows=3000)
 
     assert first(report) == ("cause_found", "cart", "new-error")
     assert_true_counts(report, story)
     (chart,) = [chart for chart in report.charts if "corrupt" in chart.title]
     assert chart.usual == 0
-    assert chart.points[-1][1] == pytest.approx(600, rel=0.25)
+    assert chart.points[-1][1] == pytest.approx(300, rel=0.5)
 
 
 def test_an_earlier_flood_does_not_take_the_reading_away_from_the_onset(tmp_path, home):

@@ -45,8 +45,9 @@ class HeldLines:
         """Of all that was added, which is no less than the span holds."""
         return dict(self._trouble if trouble else self._totals)
 
-    async def histogram(self, selection: Selection, span: Span, step: int) -> dict[int, int]:
-        return dict(self._chosen(selection, span).group_by(pl.col("at") // step * step).len().rows())
+    async def histograms(self, selection: Selection, span: Span, step: int) -> list[dict[int, int]]:
+        counts = self._chosen(selection, span).group_by("service", pl.col("at") // step * step).len()
+        return [dict(each.rows()) for each in counts.partition_by("service", include_key=False)]
 
     def reader(self, selection: Selection, span: Span, backward: bool) -> Reader:
         rows = self._chosen(selection, span)

@@ -28,7 +28,8 @@ from housecall.signals.live.source import Query, Source
 
 CHECKED = timedelta(hours=1)
 PROBLEMS_SHOWN = 3
-WRONG_ZONE = 20 * 60 * 10**9  # nanoseconds between a file's time and its last line's; zones differ by more
+# Nanoseconds between when a file was written and its last line's time, of a size that a wrong zone would explain.
+ZONE_GAPS = range(20 * 60 * 10**9, 27 * 3600 * 10**9)
 
 
 def _anchored(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
@@ -114,7 +115,7 @@ class LogFiles(Source):
             return f"{told}."
         hint = f" Times with no offset are taken as {self.settings.timezone}: check `timezone`."
         return f"{told}, and the last line seen is of {moment(scan.newest):%Y-%m-%d %H:%M} UTC." + (
-            hint if abs(written - scan.newest) > WRONG_ZONE else ""
+            hint if abs(written - scan.newest) in ZONE_GAPS else ""
         )
 
 

@@ -153,14 +153,18 @@ class _Store:
         # A count's range leaves out its start, which reading takes in.
         return dict.fromkeys(map(self.streams.name, self.streams.values), 0) | counts
 
-    async def histogram(self, selection: Selection, span: Span, step: int) -> dict[int, int]:
+    async def histograms(self, selection: Selection, span: Span, step: int) -> list[dict[int, int]]:
         seconds = step // 10**9
-        params = {"query": f"sum(count_over_time({self.streams.logql(selection)} [{seconds}s]))", "step": f"{seconds}s"}
+        lines = f"{self.streams.logql(selection)} [{seconds}s]"
+        params = {"query": f"sum by ({self.streams.label}) (count_over_time({lines}))", "step": f"{seconds}s"}
         answers = await self.api.patiently(
             lambda: every([self.api.get("/query_range", {**params, **bounds(each)}) for each in self.api.pieces(span)])
         )
-        points = (point for answer in answers for series in answer["result"] for point in series["values"])
-        return {int(float(time) * 10**9) - step: int(float(count)) for time, count in points}
+        found: dict[str, dict[int, int]] = {}
+        for series in (series for answer in answers for series in answer["result"]):
+            points = {int(float(time) * 10**9) - step: int(float(count)) for time, count in series["values"]}
+            found.setdefault(series["metric"][self.streams.label], {}).update(points)
+        return list(found.values())
 
     def reader(self, selection: Selection, span: Span, backward: bool) -> Reader:
         params = {"query": self.streams.logql(selection), "direction": "backward" if backward else "forward"}

@@ -46,12 +46,12 @@ def is_trouble(layout: Layout) -> Clause:
     return either([*stated, all_of(unstated), _matches([*messages, *statuses], trouble.SERVER_ERRORS)])
 
 
-def counts(layout: Layout) -> Clause:
+def counts(layout: Layout, inner: Clause | None = None) -> Clause:
     """An aggregation for each service field, named by its place, and `odd` for the documents that are no lines."""
     return {
         str(place): {
             "filter": all_of([is_line(layout), _first_is(layout, name)]),
-            "aggs": {"values": {"terms": {"field": name, "size": MOST_BUCKETS}}},
+            "aggs": {"values": {"terms": {"field": name, "size": MOST_BUCKETS}, "aggs": inner or {}}},
         }
         for place, name in enumerate(layout.services)
     } | {"odd": {"filter": none_of([is_line(layout)])}}

@@ -51,12 +51,15 @@ class SearchStore:
             )
         return counts
 
-    async def histogram(self, selection: Selection, span: Span, step: int) -> dict[int, int]:
+    async def histograms(self, selection: Selection, span: Span, step: int) -> list[dict[int, int]]:
         steps = {"date_histogram": {"field": self.layout.time, "fixed_interval": f"{step // MILLISECOND}ms"}}
-        body = {"size": 0, "aggs": {"steps": steps}}
-        found = await self.search(span, selection.trouble, self._chosen(selection), body)
-        buckets = found["aggregations"]["steps"]["buckets"] if "aggregations" in found else ()
-        return {bucket["key"] * MILLISECOND: bucket["doc_count"] for bucket in buckets}
+        body = {"size": 0, "aggs": queries.counts(self.layout, {"steps": steps})}
+        found = (await self.search(span, selection.trouble, self._chosen(selection), body)).get("aggregations", {})
+        return [
+            {each["key"] * MILLISECOND: each["doc_count"] for each in bucket["steps"]["buckets"]}
+            for by_field in found.values()
+            for bucket in by_field.get("values", {}).get("buckets", ())
+        ]
 
     def reader(self, selection: Selection, span: Span, backward: bool) -> Reader:
         if self.point_in_time:

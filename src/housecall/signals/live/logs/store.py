@@ -80,8 +80,8 @@ class Store(Protocol):
     async def count(self, span: Span, trouble: bool) -> dict[str, int]:
         """Lines by service. Raises SourceError."""
 
-    async def histogram(self, selection: Selection, span: Span, step: int) -> dict[int, int]:
-        """Lines by the start of each step, which need not line up with the span's. Raises SourceError."""
+    async def histograms(self, selection: Selection, span: Span, step: int) -> list[dict[int, int]]:
+        """For each service, lines by the start of each step. Steps may start anywhere. Raises SourceError."""
 
     def reader(self, selection: Selection, span: Span, backward: bool) -> Reader:
         """Pages in order of time, from one end of the span."""

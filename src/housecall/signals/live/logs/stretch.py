@@ -51,7 +51,7 @@ async def read_part(store: Store, part: Part, span: Span, onset: int) -> list[St
     step, start = step_for(active), None
     if part.floods:
         with suppress(SourceError):  # the onset will have to do
-            start = flood_start(await store.histogram(part.selection, active, step), active, step)
+            start = flood_start(await store.histograms(part.selection, active, step), active, step)
     if start is None or abs(start - onset) <= step:
         stretches = [await read_stretch(store, part, span, min(onset, start or onset))]
     else:
