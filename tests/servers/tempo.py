@@ -34,7 +34,9 @@ class Tempo:
         start, end = int(asked.param("start", 0)), int(asked.param("end", 2**32))
         if end <= start:
             return Said(f"http parameter start must be before end. received start={start} end={end}", 400)
-        traces = {key: spans for key, spans in traces.items() if self._overlaps(key, start, end)}
+        found = re.fullmatch(r"/api(/v2)?/traces/([0-9a-f]{1,32})", asked.path)
+        keys = {found[2].zfill(32)} & traces.keys() if found else traces
+        traces = {key: traces[key] for key in keys if self._overlaps(key, start, end)}
         if asked.path == "/api/status/buildinfo":
             return {"version": "2.8.1" if self.v2 else "2.4.0"}
         if asked.path == "/api/search/tag/service.name/values":
@@ -43,7 +45,7 @@ class Tempo:
             if end - start > LONGEST_SEARCH:
                 return Said("range specified by start and end exceeds 168h0m0s", 400)
             return self._search(traces, asked.param("q"), int(asked.param("limit", 20)))
-        if (found := re.fullmatch(r"/api(/v2)?/traces/([0-9a-f]{1,32})", asked.path)) and (self.v2 or not found[1]):
+        if found and (self.v2 or not found[1]):
             return self._trace(traces, found[2].zfill(32), found[1])
         return Said("404 page not found\n", 404)
 

@@ -121,6 +121,8 @@ def test_a_folder_of_a_repository_sees_only_its_own_commits(repository):
         ("", "charts/cart/values.yaml", "cart"),
         ("", "k8s/cart-deployment.yaml", "cart"),
         ("", "k8s/kustomization.yaml", None),
+        ("", "deploy/rbac.yaml", None),
+        ("", "services/common/money.py", None),
         ("", "services/cart/tests/test_it.py", None),
         ("", "scripts/release.sh", None),
         ("src/cart/Dockerfile src/web/Dockerfile", "src/cart/main/services/user/X.java", "cart"),
@@ -161,13 +163,14 @@ def test_nothing_that_the_repository_configures_is_run(repository, tmp_path):
     repository.commit(100, "Change", "services/cart/app.py")
     repository.git("config", "uploadpack.allowFilter", "true")
     partial = Clone(tmp_path / "partial", "clone", "--bare", "--filter=tree:0", repository.path.as_uri())
+    blobless = Clone(tmp_path / "blobless", "clone", "--bare", "--filter=blob:none", repository.path.as_uri())
     (program := tmp_path / "program").write_text(f"#!/bin/sh\ntouch {tmp_path / 'ran'}\n")
     program.chmod(0o755)
     (repository.path / ".git/info/attributes").write_text("* diff=own\n")
     for key in ("core.fsmonitor", "core.pager", "diff.external", "diff.own.textconv", "gpg.program"):
         repository.git("config", key, str(program))
     partial.git("config", "remote.origin.uploadpack", str(program))
-    assert repository.changes().outcome == "data"
+    assert repository.changes().outcome == blobless.changes().outcome == "data"
     with pytest.raises(SourceError, match="partial clone"):
         partial.changes()
     assert not (tmp_path / "ran").exists()

@@ -18,7 +18,12 @@ _ARRANGEMENT = {
     *_HOLDERS,
     *_MANIFESTS,
 }
-_NOT_NAMES = {"kustomization", "values", "namespace", "deployment", "service", "configmap", "ingress", "Chart"}
+# Files and folders that are named after a kind of object, not after a service.
+_NOT_A_NAME = re.compile(
+    r"(?:kustomization|values|chart|namespace|deployment|statefulset|service|configmap|ingress|secret|rbac|role"
+    r"|serviceaccount|networkpolicy|crd|pvc|hpa|pdb|common|shared|script)s?(?:[-.](?:prod|production))?",
+    re.IGNORECASE,
+)
 _NEVER_RUN = {"docs", "doc", "test", "tests", "e2e", "examples", ".github", ".gitlab", ".circleci"}
 
 
@@ -59,7 +64,6 @@ def _held(folders: list[str], file: str) -> str | None:
     rest = list(dropwhile(_ARRANGEMENT.__contains__, folders))
     if (_HOLDERS | _MANIFESTS).isdisjoint(folders[: len(folders) - len(rest)]):
         return None
-    if rest:
-        return rest[0]
     found = _MANIFEST.fullmatch(file)
-    return found[1] if found and found[1] not in _NOT_NAMES else None
+    name = rest[0] if rest else found[1] if found else None
+    return None if name is None or _NOT_A_NAME.fullmatch(name) else name

@@ -1,11 +1,13 @@
 import gzip
 import json
 import os
+from datetime import timedelta, timezone
 
 import pytest
 
 from housecall.core.errors import SourceError
 from housecall.signals.live.traces import file_reading
+from tests.servers.jaeger import jaeger_v3
 from tests.spans import hex_of, otlp
 from tests.stacks import check, fetch
 from tests.worlds import END, ONSET, at, first
@@ -144,3 +146,12 @@ def test_nothing_is_explained(file, traffic):
     os.utime(file, (0, at(10).timestamp()))
     assert "the last was written at 2026-03-01 03:00 UTC" in ask(file, start=ONSET).detail
     assert "3 services (cart, price, web)" in check({"type": "otlp-files", "paths": str(file)})
+
+
+def test_a_window_in_another_zone_gives_the_same_rows(file, traffic):
+    rows = traffic()[:20]
+    file.write_text(lines(rows))
+    start, end = (at(second).astimezone(timezone(timedelta(hours=8))) for second in (0, 60))
+    with jaeger_v3(rows) as server:
+        for entry in ({"type": "otlp-files", "paths": str(file)}, {"type": "jaeger", "url": server.url}):
+            assert fetch(entry, "traces.spans", start, end).table.height == 20

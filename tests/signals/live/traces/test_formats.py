@@ -99,6 +99,7 @@ def test_an_id_is_the_same_however_it_is_written(written):
         (0, "http.status_code", {"intValue": 500}, "error"),
         (0, "http.status_code", {"stringValue": "404"}, "ok"),
         (1, "http.status_code", {"intValue": 503}, "ok"),
+        (2.0, "http.status_code", {"intValue": 200}, "error"),
         (0, "error", {"stringValue": "true"}, "error"),
         (0, "error", {"boolValue": False}, "ok"),
     ],

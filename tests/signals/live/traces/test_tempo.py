@@ -88,6 +88,12 @@ def test_a_lead_missing_from_the_list_of_services_is_still_tried(traffic):
     assert "no service wob (nearest: web)" in answer.detail
 
 
+def test_slices_are_still_searched_when_a_search_of_everything_fails(traffic):
+    working = Tempo(traffic())
+    with stand_in(lambda asked: Said("too much", 500) if asked.param("q") == "{}" else working(asked)) as server:
+        assert "through cart, price, web" in ask(server, leads=()).detail
+
+
 def test_tenants(traffic):
     began = datetime.now(UTC) - timedelta(minutes=5)
     with tempo([row | {"start": began} for row in traffic()[:5]], tenant="shop") as server:

@@ -39,6 +39,8 @@ _ALL_TIME = Window(start=datetime(2002, 1, 1, tzinfo=UTC), end=datetime(2200, 1,
 
 def _beside_the_file(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
     """Only the pattern is a glob, not the name of the configuration's folder."""
+    if not all(each.strip() and "\0" not in each for each in patterns):
+        raise ValueError("write each as a path or a glob, such as /var/log/otel/*.json")
     folder = Path(glob.escape(str((info.context or {}).get("folder", Path.cwd()))))
     return tuple(str(folder / os.path.expanduser(each)) for each in patterns)  # noqa: PTH111 - never raises
 

@@ -118,7 +118,7 @@ def whole_number(written: object) -> int | None:
 
 def text(written: object) -> str:
     if not isinstance(written, str):
-        return str(written).lower() if isinstance(written, int | float) else ""
+        return str(written).lower().removesuffix(".0") if isinstance(written, int | float) else ""
     if not written.isascii():
         written = written.encode(errors="replace").decode()  # JSON can hold half a surrogate pair
     if len(written) > LONGEST_TEXT:  # redacted first, since a cut credential is no longer recognised

@@ -148,12 +148,21 @@ class TraceStore(HttpSource):
         absent = [lead for lead in leads if lead not in names and not pilots.get(lead)]
         account.notes += [unknown(lead, set(names.values())) for lead in absent if stored]
         leads = [lead for lead in leads if lead not in absent]
-        seen = [each for pilot in pilots.values() for each in pilot] or await self.survey(query.window, stored)
+        seen = [each for pilot in pilots.values() for each in pilot] or await self._survey(query.window, stored)
         roots = Counter(each.root for each in seen if each.root)
         chosen = choose(leads, sorted(roots, key=lambda root: (-roots[root], root)), self.MOST_SERVICES)
         if not (chosen or stored):
             account.notes.append(self._holds_nothing())
         return chosen or spread(stored, self.MOST_SERVICES)
+
+    async def _survey(self, window: Window, stored: Sequence[str]) -> list[Glimpse]:
+        """A search of the whole window may be too much for a store that can still search a slice."""
+        try:
+            return await self.survey(window, stored)
+        except SourceError:
+            if not stored:
+                raise
+            return []
 
     async def _sample(self, services: Sequence[str], query: Query, account: Account) -> Searches:
         parts = slices(settled(query.window), query.onset, min(self.SLICES, max(2, self.settings.max_traces)))
@@ -212,7 +221,7 @@ def _sampled(spans: pl.DataFrame, services: Sequence[str], found: Searches, onse
     if spans.is_empty():
         return f"no traces through {some(services)} in this window"
     starts = spans.group_by("trace_id").agg(pl.col("start").min())["start"]
-    before = int((starts < onset).sum())
+    before = int((starts < onset.astimezone(UTC)).sum())
     return (
         f"a sample of {counted(len(starts), 'trace')} through {some(services)}: {before:,} before "
         f"{onset.astimezone(UTC):%H:%M:%S} UTC and {len(starts) - before:,} after, "
