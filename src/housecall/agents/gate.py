@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import reduce
 
 from housecall.agents.citing import Citer
 from housecall.agents.gate_verdict import blind_spots, cautions, decide
 from housecall.agents.gathering import gather
+from housecall.analysis.releases.scope import with_bystanders
 from housecall.analysis.releases.study import study_release
 from housecall.core.bundle import Bundle
 from housecall.core.events import Event, Release
@@ -35,8 +37,9 @@ async def gate_release(
     progress(f"Running the calls of {len(matched)} Skills")
     data = await gather(matched, event, RecordedSource(bundle))
     progress("Comparing the versions")
-    # A Skill that cannot run pools no data, and the whole table is then what can say which services there are.
-    signals = data.signals if data.signals.metrics.height else bundle.signals
+    # Skills choose what is judged. What else the bundle holds can only excuse a release, or name the services.
+    metrics = with_bystanders(data.signals.metrics, bundle.signals.metrics, release.service)
+    signals = replace(data.signals, metrics=metrics)
     rules = rules_of([each.skill for each in matched])
     seen = await asyncio.to_thread(study_release, signals, release, rules, bundle.now)
     decision = decide(seen, blind_spots(bundle, data.runs, pool))

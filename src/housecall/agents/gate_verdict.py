@@ -65,16 +65,12 @@ def _cleared(study: ReleaseStudy) -> str:
     named = listing([name.replace("cpu", "CPU").replace("custom", "custom metrics") for name in signals], len(signals))
     against = "before" if study.against == "before" else study.release.baseline or "the baseline"
     requests = f" and about {study.requests:,.0f} requests" if study.requests else ""
-    return f"No meaningful harm against {against} in {named}, over {duration(_watched(study))}{requests}."
-
-
-def _watched(study: ReleaseStudy) -> timedelta:
-    return study.window.end - study.window.start if study.window else timedelta(0)
+    return f"No meaningful harm against {against} in {named}, over {duration(study.watched)}{requests}."
 
 
 def _wait(study: ReleaseStudy, lacks: Sequence[Lack], open_: Sequence[Comparison]) -> Wait | None:
     """None unless waiting would mend everything that stands in the way."""
-    watched = max(_watched(study), study.step).total_seconds()
+    watched = max(study.watched, study.step).total_seconds()
     if any(lack.seconds is None for lack in lacks) or (not lacks and any(each.more is None for each in open_)):
         return None
     seconds = max([*(lack.seconds or 0 for lack in lacks), *(watched * (each.more - 1) for each in open_ if each.more)])

@@ -6,8 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from time import sleep as real_sleep
 
+import polars as pl
+
 from housecall.agents.diagnose import diagnose_event
 from housecall.agents.gate import gate_release, release_event
+from housecall.analysis.releases.scope import with_bystanders
 from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE
 from housecall.api.running import Progress, home_folder, in_utc, keep, new_id, silent, start, warn
 from housecall.api.watching import Clock, Watch, watch_release
@@ -117,39 +120,39 @@ def _live(
 
     assert asked.release
     live, event = Live.load(config, home), release_event(asked.release, asked.focus.namespace)
-    begin = event.at or judge.clock() - USUAL_SINCE
-
-    def reach(now: datetime) -> Reach:
-        return Reach(min(begin, now), now, live.config.lookback, now)
+    begin, service = event.at or judge.clock() - USUAL_SINCE, asked.release.service
 
     def look() -> tuple[GateReport, Bundle]:
-        content = live.read(event, judge.pool, reach(judge.clock()), judge.progress)
+        now = judge.clock()
+        reach = Reach(min(begin, now), now, live.config.lookback, now)
+        content = live.read(event, judge.pool, reach, judge.progress)
+        if (report := judge.look(content)).verdict != "fail":
+            return report, content
+        # Only now read the rest of the system: for the diagnosis, and in case a dependency is behind it after all.
+        reach = replace(reach, begin=min(report.event.at or begin, now))
+        content = _widened(content, live.read(_incident(report), judge.pool, reach, judge.progress), service)
         return judge.look(content), content
 
-    report, content = watch_release(look, watch, judge.clock, sleep, waiting or silent) if watch else look()
-    if report.verdict == "fail" and content.now:
-        # A diagnosis wants traces, the cluster and every service's logs, which no poll should have to read.
-        wider = live.read(_incident(report), judge.pool, reach(content.now), judge.progress)
-        content = widened(content, wider)
-    return report, content
+    return watch_release(look, watch, judge.clock, sleep, waiting or silent) if watch else look()
 
 
-def widened(judged: Bundle, wider: Bundle) -> Bundle:
-    """Adds only what the verdict did not rest on, so that the stored bundle replays to the same one."""
-    import polars as pl
-
+def _widened(judged: Bundle, wider: Bundle, service: str) -> Bundle:
+    """What was read about the service stays as it is."""
     own, more = judged.signals, wider.signals
-    others = more.logs.filter(pl.col("service") != judged.focus.service)
+    others = more.logs.filter(pl.col("service") != service)
     signals = replace(
         own,
+        metrics=with_bystanders(own.metrics, more.metrics, service),
         logs=pl.concat([own.logs, others], how="diagonal"),
         spans=own.spans if own.spans.height else more.spans,
         cluster=own.cluster or more.cluster,
         citations=pl.concat([own.citations, more.citations]),
     )
-    asked = {source.capability for source in judged.sources} | {"metrics.query"}
-    added = (source for source in wider.sources if source.capability not in asked and source not in judged.sources)
-    return replace(judged, signals=signals, sources=(*judged.sources, *added))
+    asked = {source.capability for source in judged.sources}
+    added = (
+        source for source in wider.sources if source.capability not in asked or source.outcome in ("partial", "failed")
+    )
+    return replace(judged, signals=signals, sources=tuple(dict.fromkeys((*judged.sources, *added))))
 
 
 def _check(**names: str | None) -> None:

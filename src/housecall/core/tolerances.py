@@ -123,6 +123,11 @@ class GateRules(Record):
     def custom(self, metric: str) -> bool:
         return any(each.signal == "custom" and each.metric and fits(metric, each.metric) for each in self.tolerances)
 
+    def ignores(self, part: str) -> bool:
+        """Whether its requests are to count for nothing, not even as traffic."""
+        whole = (each for each in self.tolerances if each.part and not (each.signal or each.metric))
+        return next((each.ignore for each in whole if each.ignore is not None and fits(part, each.part)), False)
+
     def allowance(self, signal: Signal, metric: str, unit: Unit, parts: Sequence[str] = ()) -> "Allowance | None":
         """None for what is not to be judged."""
         names = (metric, metric.rpartition(":")[0] or metric)

@@ -44,8 +44,7 @@ def excused(found: Comparison, controls: Sequence[Control], released: Collection
         return found
     if dependency := next((control for control in controls if control.troubled and not control.is_baseline), None):
         why = f"It calls {dependency.name}, whose {dependency.change}. That may be the cause, or an effect."
-        # Beside a running baseline that stayed well, a dependency that both versions call explains nothing.
-        return found if baseline else _as(found, "suspect", why)
+        return _as(found, "suspect", why)
     if found.view == "callers" and clean and found.part in released:
         return _as(
             found, "suspect", f"But {found.part} was released too, and the canary itself reports no more errors."

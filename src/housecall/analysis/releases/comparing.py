@@ -1,7 +1,7 @@
 """Weigh every pair, with the risk of a false fail divided among them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +31,15 @@ class Judged:
     required: bool
 
 
+def judgeable(tracks: Sequence[Track], rules: GateRules) -> list[Track]:
+    """Without what a Skill ignores, which must not count in the whole either."""
+    keys = [
+        (track.signal, track.series.metric, track.unit, tuple(value for _, value in track.parts)) for track in tracks
+    ]
+    wanted = {key: rules.allowance(*key) for key in set(keys)}
+    return [track for track, key in zip(tracks, keys, strict=True) if wanted[key]]
+
+
 def judge(pairs: Sequence[Pair], traffic: Traffic, sides: Sides, rules: GateRules) -> list[Judged]:
     wanted = [(pair, allowance) for pair in pairs if (allowance := _allowance(pair, rules))]
     # Within a signal, the whole service gets half of the risk however many routes and edges there are.
@@ -49,15 +58,42 @@ def judge(pairs: Sequence[Pair], traffic: Traffic, sides: Sides, rules: GateRule
     return judged
 
 
-def controls(tracks: Sequence[Track], sides: Sides, rules: GateRules, callees: set[str]) -> list[Control]:
-    service, found = sides.release.service, []
-    for pair in control_pairs([track for track in tracks if track.series.service in (service, *callees)], sides):
-        own, allowance = pair.track.series.service == service, _allowance(pair, rules)
-        wanted = pair.whole or (own and "caller" in dict(pair.parts))
-        if wanted and allowance and (weighed := weigh(pair, allowance, CONTROL_RISKS)):
-            name = sides.release.baseline or "the baseline" if own else pair.track.series.service
-            found.append(Control(pair, weighed, name, own))
-    return found
+def baseline_controls(tracks: Sequence[Track], sides: Sides, rules: GateRules) -> list[Control]:
+    old = [
+        track
+        for track in tracks
+        if track.series.service == sides.release.service
+        and track.about_requests
+        and not track.outbound
+        and sides.side(track.series.labels) == "baseline"
+    ]
+    by_caller = [track for track in old if track.signal == "errors" and "caller" in track.series.labels]
+    pairs = [
+        *control_pairs(old, sides, split=False),
+        *(p for p in control_pairs(by_caller, sides, split=True) if p.parts),
+    ]
+    name = sides.release.baseline or "the baseline"
+    return [Control(pair, weighed, name, is_baseline=True) for pair, weighed in _weighed(pairs, rules)]
+
+
+def dependency_controls(tracks: Sequence[Track], sides: Sides, rules: GateRules, callees: set[str]) -> list[Control]:
+    def called(track: Track) -> str | None:
+        if track.outbound:  # for a database, there is often nothing but the calls to it
+            return track.series.labels.get("callee") if track.series.service == sides.release.service else None
+        return track.series.service
+
+    pairs = control_pairs(
+        [each for each in tracks if each.about_requests and called(each) in callees], sides, split=False
+    )
+    return [
+        Control(pair, weighed, called(pair.track) or "", is_baseline=False) for pair, weighed in _weighed(pairs, rules)
+    ]
+
+
+def _weighed(pairs: Iterable[Pair], rules: GateRules) -> Iterator[tuple[Pair, Weighed]]:
+    for pair in pairs:
+        if (allowance := _allowance(pair, rules)) and (weighed := weigh(pair, allowance, CONTROL_RISKS)):
+            yield pair, weighed
 
 
 def _is_main(pair: Pair) -> bool:

@@ -59,6 +59,17 @@ def release_pairs(tracks: Sequence[Track], sides: Sides, against: Against) -> It
             yield from _pairs(view, "before", canary or mixed, family, sides, mixed=not canary)
     calling = [track for track in tracks if track.outbound and track.series.labels.get("callee") == service]
     for family in _families(calling):
+        told = {
+            side: [
+                track
+                for track in family
+                if sides.side({"version": track.series.labels.get("callee_version", "")}) == side
+            ]
+            for side in ("canary", "baseline")
+        }
+        if against == "baseline" and all(told.values()):  # a mesh knows which version answered
+            yield _pairs("callers", "baseline", told["canary"], told["baseline"], sides, mixed=False)[0]
+            continue
         # A version of the caller that is itself new may bring failures of its own.
         known = {
             track.series.labels.get("version") for track in family if np.isfinite(track.values[sides.before]).any()
@@ -67,17 +78,15 @@ def release_pairs(tracks: Sequence[Track], sides: Sides, against: Against) -> It
         yield from (pair for pair in _pairs("callers", "before", steady, steady, sides, mixed=True) if pair.whole)
 
 
-def control_pairs(tracks: Sequence[Track], sides: Sides) -> Iterator[Pair]:
-    """Before against after for what the release did not touch: the old version, and the services that it calls."""
-    untouched = [
-        track
-        for track in tracks
-        if track.about_requests
-        and not track.outbound
-        and (track.series.service != sides.release.service or sides.side(track.series.labels) == "baseline")
-    ]
+def control_pairs(untouched: list[Track], sides: Sides, *, split: bool) -> Iterator[Pair]:
+    """Before against after, for what the release did not touch."""
     for family in _families(untouched):
-        yield from _pairs("own", "before", family, family, sides, mixed=True)
+        if split:
+            yield from _pairs("own", "before", family, family, sides, mixed=True)
+        else:
+            line, requests = pool(family, len(sides.seconds))
+            after, before = np.where(sides.settled(), line, np.nan), np.where(sides.before, line, np.nan)
+            yield Pair("own", "before", (), True, True, family, [], after, before, requests, after)
 
 
 _SIDES = ("canary", "baseline", "mixed")
@@ -111,12 +120,13 @@ def _pairs(view: View, against: Against, new: list[Track], old: list[Track], sid
     for place, tracks in enumerate((new, old)):
         for track in tracks:
             by_part.setdefault(tuple(item for item in track.parts if item not in shared), ([], []))[place].append(track)
-    usual = _pool(old, sides)[0]
+    width = len(sides.seconds)
+    usual = pool(old, width)[0]
     parts = [_part(view, against, key, *tracks, usual, sides, mixed) for key, tracks in by_part.items()]
     # Where a source gave the service both whole and by route, the whole is as it measured it.
     routes = [part for part in parts if any(name == "route" for name, _ in part.parts)]
     routeless = [part for part in parts if not any(name == "route" for name, _ in part.parts)]
-    whole = replace(_combine(routeless or routes, sides), parts=edge, whole=True)
+    whole = replace(_combine(routeless or routes), parts=edge, whole=True)
     named = [replace(part, parts=(*edge, *part.parts)) for part in parts if part.parts and part.new]
     named.sort(key=lambda part: -np.nansum(np.isfinite(part.canary) if part.requests is None else part.requests))
     return [whole, *(named[:MOST_PARTS] if len(parts) > 1 else [])]
@@ -132,10 +142,11 @@ def _part(
     sides: Sides,
     mixed: bool,
 ) -> Pair:
-    drawn = _pool([_within(track, ~sides.before) for track in new], sides)[0]
-    new = [_within(track, sides.settled(None if mixed and view != "own" else track.series.labels)) for track in new]
-    canary, requests = _pool(new, sides)
-    baseline = _pool(old, sides)[0]
+    width = len(usual)
+    drawn = pool([_within(track, ~sides.before) for track in new], width)[0]
+    new = [_within(track, sides.settled(None if view == "callers" else track.series.labels)) for track in new]
+    canary, requests = pool(new, width)
+    baseline = pool(old, width)[0]
     if against == "baseline":
         # Every failure counts, also on a route that only the new version has. A time has no such stand-in.
         failures = (new or old)[0].signal == "errors"
@@ -144,22 +155,22 @@ def _part(
     return Pair(view, against, parts, False, mixed, new, old, canary, baseline, requests, drawn)
 
 
-def _combine(parts: list[Pair], sides: Sides) -> Pair:
+def _combine(parts: list[Pair]) -> Pair:
     """Both sides are weighted by the canary's mix of requests, so a different mix is no difference."""
-    first = parts[0]
+    first, width = parts[0], len(parts[0].canary)
     if len(parts) == 1:
         return first
     new, old = [track for part in parts for track in part.new], [track for part in parts for track in part.old]
     if first.against == "before":
-        canary, requests = _pool(new, sides)
-        baseline = _pool(old, sides)[0]
+        canary, requests = pool(new, width)
+        baseline = pool(old, width)[0]
     else:
         counted = all(part.requests is not None for part in parts if part.new)
         canaries, baselines = np.array([part.canary for part in parts]), np.array([part.baseline for part in parts])
         weights = np.array([part.requests if counted and part.new else np.ones_like(part.canary) for part in parts])
         weights = np.where(np.isfinite(canaries + baselines), weights, np.nan)
         canary, requests = _average(canaries, weights), total(list(weights)) if counted else None
-        baseline = np.where(np.isfinite(canary), _average(baselines, weights), _pool(old, sides)[0])
+        baseline = np.where(np.isfinite(canary), _average(baselines, weights), pool(old, width)[0])
     drawn = np.where(np.isfinite(canary), canary, _average(np.array([part.drawn for part in parts]), np.array(1.0)))
     return replace(first, new=new, old=old, canary=canary, baseline=baseline, requests=requests, drawn=drawn)
 
@@ -168,10 +179,12 @@ def _within(track: Track, kept: Array) -> Track:
     return replace(track, values=np.where(kept, track.values, np.nan))
 
 
-def _pool(tracks: list[Track], sides: Sides) -> tuple[Array, Array | None]:
+def pool(tracks: list[Track], width: int) -> tuple[Array, Array | None]:
     """The mean over instances, by their requests where those are known, and the requests."""
     if not tracks:
-        return np.full(len(sides.grid.times), np.nan), None
+        return np.full(width, np.nan), None
+    if len(tracks) == 1 and tracks[0].requests is None:
+        return tracks[0].values, None
     values = np.array([track.values for track in tracks])
     counts = [track.requests for track in tracks if track.requests is not None]
     if len(counts) == len(tracks):

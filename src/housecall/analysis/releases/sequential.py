@@ -9,9 +9,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-# Effects are averaged over a normal law with this precision, in units of the noise. A quarter makes the test
-# sharpest near two standard deviations, which is the least that ten samples can show.
-PRECISION = 0.25
+# Effects are averaged over a normal law, whose precision in units of the noise sets where the test is sharpest.
+# A small risk takes a large effect to show in ten samples, about two standard deviations; a large risk, about one.
+SHARP, BROAD, LARGE_RISK = 0.25, 1.0, 0.1
 _MULTIPLES = 2.0 ** np.arange(1, 13)  # of the tolerated rate of events
 
 
@@ -21,7 +21,8 @@ def radius(information: float, freedom: float, risk: float) -> float:
     This inverts the mixture t-test, which needs no known variance. `information` is the number of samples if they
     are independent. Averaging over one side only doubles the ratio, hence twice the risk.
     """
-    shrink = PRECISION / (PRECISION + information)
+    precision = BROAD if risk >= LARGE_RISK else SHARP
+    shrink = precision / (precision + information)
     bar = ((2 * risk) ** 2 * shrink) ** (1 / (freedom + 1))
     return math.sqrt(freedom * (1 - bar) / (bar - shrink)) if bar > shrink else math.inf
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -69,11 +70,11 @@ class Sides:
         sides.births.update({server: first for server, first in firsts.items() if first >= 0})
         return sides
 
-    @property
+    @cached_property
     def seconds(self) -> Array:
         return np.asarray(self.grid.times / 1e6 - self.start.timestamp())
 
-    @property
+    @cached_property
     def before(self) -> Array:
         return self.seconds < 0
 

@@ -25,6 +25,7 @@ _NOUNS = {"cpu": "CPU use", "memory": "Memory use", "errors": "Errors", "latency
 _DOUBTS = {
     "": "",
     "fading": " The difference is shrinking, as in a long warm-up.",
+    "lately": " But its last samples are well beyond that.",
     "earlier": " It began before the release did.",
 }
 
@@ -102,7 +103,7 @@ def _bounded(level: float) -> bool:
 
 
 def _bound(level: float, pair: Pair) -> float | None:
-    if pair.track.unit == "share" and pair.track.signal in ("errors", "downtime"):
+    if pair.track.linear:
         return min(max(level, 0.0), 1.0)
     return level if _bounded(level) else None
 
@@ -116,7 +117,7 @@ def _evidence(pair: Pair, weighed: Weighed, sides: Sides) -> tuple[Evidence, ...
             source="metrics",
             query=selector([track.series for track in tracks]),
             detail=f"{written(level, pair.track.unit)} {name}, over {len(columns):,} samples{counted}"
-            + (f" ({tracks[0].note})" if tracks[0].note else ""),
+            + (f" ({tracks[0].note})" if tracks[0].note else "" if pair.track.linear else " (geometric mean)"),
             window=window(sides.grid, columns),
         )
         for tracks, name, level, columns, counted in (
@@ -139,8 +140,8 @@ def window(grid: Grid, columns: Array) -> Window:
 
 
 def with_points(comparison: Comparison, pair: Pair, sides: Sides) -> Comparison:
-    """As much of the past as of the time since the start, so that the release stays in the middle of its plot."""
-    past = max(sides.seconds[-1] * (1 if pair.against == "before" else 0.5), 5 * sides.grid.step.total_seconds())
+    """With some of the past, and the same for every plot, so that they can be read together."""
+    past = max(sides.seconds[-1] / 2, 5 * sides.grid.step.total_seconds())
     shown = np.flatnonzero(sides.seconds >= -past)
     lines = {"canary_points": pair.drawn, "baseline_points": pair.baseline}
     return comparison.model_copy(update={name: _points(line, shown, sides.grid) for name, line in lines.items()})

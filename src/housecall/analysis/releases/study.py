@@ -9,7 +9,15 @@ import polars as pl
 from housecall.analysis.metrics.grid import lay_out, usable
 from housecall.analysis.releases import lacking, stating
 from housecall.analysis.releases.blame import Control, excused
-from housecall.analysis.releases.comparing import FALSE_FAIL, SHARES, Judged, controls, judge
+from housecall.analysis.releases.comparing import (
+    FALSE_FAIL,
+    SHARES,
+    Judged,
+    baseline_controls,
+    dependency_controls,
+    judge,
+    judgeable,
+)
 from housecall.analysis.releases.lacking import Lack
 from housecall.analysis.releases.messages import compare_logs
 from housecall.analysis.releases.pairs import Pair, design, release_pairs
@@ -41,6 +49,7 @@ class ReleaseStudy:
     window: Window | None = None
     requests: float | None = None
     step: timedelta = timedelta(0)  # between samples
+    watched: timedelta = timedelta(0)  # since the warm-up
     shared: list[str] = field(default_factory=list)  # trouble that the old version has too
 
 
@@ -59,13 +68,19 @@ def study_release(signals: Signals, asked: Release, rules: GateRules, now: datet
     grid = lay_out(relevant(metrics, release.service, callees, release.started_at), anchored=False)
     sides = Sides.of(release, release.started_at, grid, rules.warm_up or timedelta(0))
     tracks, traffic = read_tracks(grid, rules)
+    tracks = judgeable(tracks, rules)
     against = design(tracks, sides)
     judged = judge(list(release_pairs(tracks, sides, against)), traffic, sides, rules)
-    untouched = controls(tracks, sides, rules, callees)
+    untouched = baseline_controls(tracks, sides, rules)
+    if against == "before" or not untouched:  # beside a baseline, a dependency that both call explains nothing
+        untouched += dependency_controls(tracks, sides, rules, callees)
     found = _comparisons(signals, judged, untouched, sides, against, rules)
-    study = ReleaseStudy(release, lacks, found, against, _window(judged, sides), _requests(traffic, sides, against))
+    now = now or grid.time(-1)
+    window, requests = _window(judged, sides), _requests(traffic, sides, against)
+    watched = now - sides.start - timedelta(seconds=sides.arrival) - sides.warm_up
+    study = ReleaseStudy(release, lacks, found, against, window, requests, grid.step, watched)
     shared = [f"{each.change} on {each.name}" for each in untouched if each.is_baseline and each.troubled]
-    return replace(study, lacks=lacks or _lacks(study, judged, sides, rules, now), shared=shared, step=grid.step)
+    return replace(study, lacks=lacks or _lacks(study, judged, sides, rules, now), shared=shared)
 
 
 def _comparisons(
@@ -116,21 +131,15 @@ def _requests(traffic: Traffic, sides: Sides, against: Against) -> float | None:
     return float(sum(np.nansum(count.requests[sides.settled(count.series.labels)]) for count in new)) if new else None
 
 
-def _lacks(
-    study: ReleaseStudy, judged: list[Judged], sides: Sides, rules: GateRules, now: datetime | None
-) -> list[Lack]:
-    who, step = sides.release.canary or sides.release.service, sides.grid.step.total_seconds()
-    now = now or sides.grid.time(-1)
-    elapsed = max((now - sides.start).total_seconds() - sides.arrival, 0.0)
-    watched = (study.window.end - study.window.start).total_seconds() + step if study.window else 0.0
-    little = list(lacking.too_little(watched, elapsed, study.requests, who, rules))
-    if (left := sides.warm_up.total_seconds() + step - elapsed) > 0 and not any(
-        e.required and e.weighed for e in judged
-    ):
-        return [Lack(f"{who} is still in its warm-up of {duration(sides.warm_up)}.", seconds=left), *little]
-    concurrent = study.against == "baseline"
-    return [
-        *lacking.unseen(judged, study.comparisons, sides, rules, concurrent),
-        *lacking.stale(judged, sides, now),
-        *little,
-    ]
+def _lacks(study: ReleaseStudy, judged: list[Judged], sides: Sides, rules: GateRules, now: datetime) -> list[Lack]:
+    who, watched = sides.release.canary or sides.release.service, study.watched.total_seconds()
+    elapsed = max(watched + sides.warm_up.total_seconds(), 0.0)
+    little = list(lacking.too_little(max(watched, 0.0), elapsed, study.requests, who, rules))
+    if study.watched < 2 * study.step and not any(each.required and each.weighed for each in judged):
+        left = (2 * study.step - study.watched).total_seconds()
+        return [
+            Lack(f"{who} has no samples yet from after its warm-up of {duration(sides.warm_up)}.", seconds=left),
+            *little,
+        ]
+    unseen = lacking.unseen(judged, study.comparisons, sides, rules, concurrent=study.against == "baseline")
+    return [*unseen, *lacking.stale(judged, sides, now), *little]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,10 +55,15 @@ class Track:
         return self.signal in ("errors", "latency")
 
     @property
+    def linear(self) -> bool:
+        """Shares of requests or of time add up, so their plain mean is what counts."""
+        return self.unit == "share" and self.signal in ("errors", "downtime")
+
+    @property
     def outbound(self) -> bool:
         return self.about_requests and is_outbound(self.series)
 
-    @property
+    @cached_property
     def parts(self) -> tuple[tuple[str, str], ...]:
         edges = () if self.about_requests else ("caller", "callee")
         itself = ("caller", "callee") if self.outbound else ("callee",)
@@ -75,13 +81,17 @@ def instance_of(labels: dict[str, str]) -> str:
 
 
 def read_tracks(grid: Grid, rules: GateRules) -> tuple[list[Track], Traffic]:
-    found = [*_plain(grid), *quantile_series(grid)]
+    found = [each for each in (*_plain(grid), *quantile_series(grid)) if not _ignored(each[0], rules)]
     traffic = Traffic(found, grid)
     tracks = [*_by_status(traffic)]
     for rows in groups([(series.service, series.name) for series, _ in found]):
         peak = float(np.nanmax([0.0, *(np.fmax.reduce(np.abs(found[row][1])) for row in rows)]))
         tracks += filter(None, (_track(*found[row], peak, traffic, rules) for row in rows))
     return _with_downtime([*tracks, *_never_failed(tracks, traffic)]), traffic
+
+
+def _ignored(series: Series, rules: GateRules) -> bool:
+    return any(rules.ignores(value) for name, value in series.labels.items() if _PART_LABEL.fullmatch(name))
 
 
 def _plain(grid: Grid) -> Iterator[tuple[Series, Array]]:
@@ -128,7 +138,7 @@ def _track(series: Series, values: Array, peak: float, traffic: Traffic, rules: 
 
 
 def _share(failures: Array, requests: Array) -> Array:
-    return np.asarray((failures / np.where(requests > 0, requests, np.nan)).clip(0, 1))
+    return np.asarray(failures.clip(0, requests) / np.where(requests > 0, requests, np.nan))
 
 
 def _by_status(traffic: Traffic) -> Iterator[Track]:

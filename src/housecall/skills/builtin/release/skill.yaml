@@ -1,11 +1,9 @@
 format: 1
 match: {scenes: [gate]}
 calls:
-  - capability: metrics.series
+  - capability: metrics.series  # also gives what its callers measure of it
     parameters: {services: "{service}", by: [version, route], after: 7d}
     required: true
-  # What its callers see, and whether the services that it calls are in trouble.
-  - {capability: metrics.series, parameters: {after: 7d}}
   - {capability: logs.lines, parameters: {services: "{service}", after: 7d}}
   - {capability: changes.recent, parameters: {before: 10m, after: 7d}}
   - {capability: topology.edges}
@@ -14,6 +12,8 @@ gate:
   min_duration: 3m
   min_requests: 100
   tolerances:
+    # Probes reach an instance that no user does, and must not pass for traffic.
+    - {part: ["*/health", "*/healthz", "*/ready", "*/readyz", "*/livez", "*/metrics", "*/actuator/*"], ignore: true}
     - {signal: errors, relative: 25%, absolute: [0.5%, 1], margin: 4}
     - {signal: latency, relative: 20%, absolute: 10ms, margin: 4}
     - {signal: cpu, relative: 30%, absolute: [10%, 0.1cores], margin: 3}

@@ -1,0 +1,170 @@
+"""What fails a release, and what does not."""
+
+import pytest
+
+from tests.rollouts import START, STEP, at, between, statuses
+
+
+def test_a_release_that_changes_nothing_passes(rollout):
+    report = rollout.healthy().gauge("cpu_cores", 0.5).gauge("memory_bytes", 3e8, noise=0.01).gate()
+    assert (report.verdict, report.against, report.warnings, report.diagnosis) == ("pass", "baseline", (), None)
+    assert statuses(report, "ok") == {"Errors", "Latency (p95)", "CPU use", "Memory use"}
+    assert report.requests == pytest.approx(20 * 540, rel=0.05)
+
+
+def test_errors_fail_it_with_the_numbers_and_the_diagnosis(rollout):
+    report = rollout.requests(0.001, new=0.05).gauge("latency_p95_seconds", 0.1).gate()
+    worst = report.comparisons[0]
+    assert (report.verdict, worst.subject, report.reasons[0]) == ("fail", "Errors", worst.summary)
+    assert worst.allowed < worst.at_best < 0.05 < worst.at_worst
+    assert (worst.canary, worst.baseline) == pytest.approx((0.05, 0.001), abs=0.005)
+    assert worst.evidence[0].query == 'rate(http_requests_total{service="cart", instance="cart-c", version="v2"})'
+    assert report.diagnosis.causes[0].component == "cart"
+
+
+@pytest.mark.parametrize(
+    ("metric", "old", "new", "subject"),
+    [
+        ("latency_p99_ms", 200, 400, "Latency (p99)"),
+        ("cpu_percent", 30, 80, "CPU use"),
+        ("memory_bytes", 2e8, lambda second: 2e8 + 1e6 * second, "Memory use"),
+        ("queue_depth", 1, 30, "queue_depth"),
+        ("success_rate_percent", 100, 90, "Errors"),
+        ("up", 1, lambda second: second % 60 == 0, "Downtime"),
+        ("memory_percent", 30, 0, "Downtime"),
+    ],
+)
+def test_each_signal_can_fail_it(rollout, metric, old, new, subject):
+    report = rollout.healthy().gauge(metric, old, new, noise=0 if "success" in metric else 0.03).gate()
+    assert (report.verdict, statuses(report, "worse")) == ("fail", {subject})
+
+
+@pytest.mark.parametrize(("old", "new"), [(0.004, 0.009), (0.9, 0.99), (0.5, 0.1)])
+def test_a_sure_difference_that_is_too_small_to_matter_passes(rollout, old, new):
+    assert rollout.requests().gauge("latency_seconds", old, new, noise=0.01).gate().verdict == "pass"
+
+
+@pytest.mark.parametrize(("new", "verdict"), [(0.07, "pass"), (0.2, "fail")])
+def test_raw_buckets_give_quantiles_and_the_count_of_requests(rollout, new, verdict):
+    report = rollout.histogram(0.07, new).gate()
+    median = next(each for each in report.comparisons if each.subject == "Latency (p50)")
+    assert (report.verdict, report.requests) == (verdict, pytest.approx(200 * 37, rel=0.05))
+    assert median.baseline == pytest.approx(0.07, rel=0.1)
+
+
+def test_one_rare_route_fails_it_although_the_whole_looks_well(rollout):
+    report = rollout.requests(rate=300, route="/items").requests(new=0.3, rate=1, route="/pay").gate()
+    assert (report.verdict, statuses(report, "worse")) == ("fail", {"Errors for /pay"})
+
+
+def test_a_route_that_only_the_new_version_has_is_judged_too(rollout):
+    rollout.requests(route="/items").requests(new=0.9, route="/new")
+    assert rollout.drop(lambda row: (row["route"], row["version"]) == ("/new", "v1")).gate().verdict == "fail"
+
+
+def test_a_different_mix_of_routes_is_no_slowdown(rollout):
+    rollout.requests(rate=50, new_rate=5, route="/fast").gauge("latency_seconds", 0.02, route="/fast")
+    rollout.requests(rate=5, new_rate=50, route="/slow").gauge("latency_seconds", 0.8, route="/slow")
+    assert rollout.gate().verdict == "pass"
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(60, "pass"), (20, "fail")])
+def test_cpu_that_follows_a_larger_share_of_traffic_is_no_regression(rollout, rate, verdict):
+    assert rollout.requests(new_rate=rate).gauge("cpu_cores", 0.5, 1.5).gate().verdict == verdict
+
+
+def test_a_canary_as_slow_as_one_of_the_old_instances_does_not_fail(rollout):
+    rollout.requests().gauge("latency_seconds", 0.1, 0.2, noise=0.01)
+    for row in rollout.tables["metrics"]:
+        row["value"] *= 2 if (row["metric"], row["instance"]) == ("latency_seconds", "cart-b") else 1
+    assert rollout.gate().verdict == "pass"
+
+
+def test_the_warm_up_is_left_out(rollout):
+    rollout.requests(new=between(0, 30, 0.5, 0)).gauge("latency_seconds", 0.1, between(0, 50, 3, 0.1))
+    report = rollout.gate()
+    assert (report.verdict, report.window.start) == ("pass", at(60))
+
+
+def test_a_warm_up_that_outlasts_the_allowance_holds(rollout):
+    rollout.requests().gauge("latency_seconds", 0.1, lambda second: 0.15 + 0.5 * 0.5 ** (second / 120), noise=0.01)
+    assert rollout.gate().verdict == "hold"
+
+
+def test_harm_that_has_only_just_begun_holds(rollout):
+    report = rollout.requests().gauge("latency_seconds", 0.1, between(570, 999, 0.5, 0.1)).gate()
+    assert report.verdict == "hold"
+    assert "last samples" in report.reasons[0]
+
+
+@pytest.mark.parametrize(("restarts", "verdict"), [(0, "pass"), (1, "hold"), (3, "fail")])
+def test_restarts_of_new_pods_count_even_with_no_version_label(rollout, restarts, verdict):
+    rollout.healthy().other("cart", "kube_pod_container_status_restarts_total", 7, noise=0, instance="pod-old")
+    for second in range(0, 601, STEP):
+        count = min(second // 100, restarts)
+        rollout.point("kube_pod_container_status_restarts_total", second, count, instance="pod-new")
+    assert rollout.gate().verdict == verdict
+
+
+def chatter(rollout):
+    rollout.healthy().log("served {}", "cart-a", range(-900, 600, 3), "INFO")
+    return rollout.log("served {}", "cart-c", range(0, 600, 3), "INFO")
+
+
+def test_an_error_that_only_the_canary_logs_fails_it(rollout):
+    report = chatter(rollout).log("KeyError: no region for item {}", "cart-c", range(0, 600, 6)).gate()
+    assert report.verdict == "fail"
+    assert "90 like this on v2, none on v1: KeyError: no region for item 594" in report.reasons[0]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [("cannot reach db {}", instance, range(200, 500, 4)) for instance in ("cart-a", "cart-c")],
+        [("frame {}", "cart-c", [300] * 200)],
+        [("cart.py:41 declined", "cart-a", range(-900, 600, 6)), ("cart.py:57 declined", "cart-c", range(0, 600, 6))],
+    ],
+    ids=["both log it", "one burst", "moved to another line"],
+)
+def test_errors_in_the_log_that_are_no_news_pass(rollout, lines):
+    chatter(rollout)
+    for line in lines:
+        rollout.log(*line)
+    assert rollout.gate().verdict == "pass"
+
+
+def test_failures_that_only_callers_see_fail_it(rollout):
+    report = rollout.healthy().other("web", "client_error_ratio", between(0, 999, 0.2, 0), callee="cart").gate()
+    assert (report.verdict, statuses(report, "worse")) == ("fail", {"Errors seen by web"})
+
+
+def test_a_caller_that_was_released_too_leaves_doubt(rollout):
+    rollout.tables["changes"].append({"time": START, "service": "web", "kind": "release", "description": "v7"})
+    report = rollout.healthy().other("web", "client_error_ratio", between(0, 999, 0.2, 0), callee="cart").gate()
+    assert report.verdict == "hold"
+    assert "web was released too" in report.reasons[0]
+
+
+def test_a_mesh_that_knows_the_callees_version_compares_the_two(rollout):
+    for version, share in (("v1", 0.001), ("v2", 0.2)):
+        rollout.other("web", "client_error_ratio", share, callee="cart", callee_version=version)
+    worst = rollout.healthy().gate().comparisons[0]
+    assert (worst.status, worst.view, worst.against) == ("worse", "callers", "baseline")
+
+
+def test_calls_that_fail_only_from_the_canary_fail_it(rollout):
+    report = rollout.healthy().gauge("client_error_ratio", 0, 0.4, callee="db").gate()
+    assert statuses(report, "worse") == {"Errors in calls to db"}
+
+
+@pytest.mark.parametrize(("new", "verdict"), [(0.1, "pass"), (0.3, "fail")])
+def test_with_no_baseline_left_it_is_compared_with_before(replacement, new, verdict):
+    report = replacement.requests().gauge("latency_seconds", 0.1, new).gate()
+    assert (report.verdict, report.against) == (verdict, "before")
+
+
+@pytest.mark.parametrize(("after", "verdict"), [(0.1, "pass"), (0.3, "fail")])
+def test_so_it_is_with_no_versions_at_all(rollout, after, verdict):
+    rollout.release = {"service": "cart", "started_at": START.isoformat()}
+    report = rollout.other("cart", "latency_seconds", between(0, 999, after, 0.1)).gate()
+    assert (report.verdict, report.against) == (verdict, "before")
