@@ -19,6 +19,7 @@ PLAIN_SECRET_LENGTH = 12  # letters alone or digits alone: longer than most word
 _ANY_CLUE = "|".join(map(re.escape, CLUES))
 
 R = TypeVar("R", bound=BaseModel)
+_Seen = dict[str | int, Any]  # results by text, or by a record's identity: replicas repeat the same ones
 
 
 def redact(text: str, known: Collection[str] = ()) -> str:
@@ -40,11 +41,15 @@ def redact(text: str, known: Collection[str] = ()) -> str:
 
 def redact_record(record: R, known: Collection[str] = ()) -> R:
     """Redact every string in a record, at any depth."""
+    return _redact_fields(record, known, {})
+
+
+def _redact_fields(record: R, known: Collection[str], seen: _Seen) -> R:
     changed = {}
     for name, field in type(record).model_fields.items():
         if not (before := getattr(record, name)):
             continue
-        after = _redact_value(before, known)
+        after = _redact_value(before, known, seen)
         if name == "value" and isinstance(label := getattr(record, "name", None), str):
             after = _redact_entry(label, after)
         if after is not before and after != before:
@@ -78,18 +83,22 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
-def _redact_value(value: Any, known: Collection[str]) -> Any:
+def _redact_value(value: Any, known: Collection[str], seen: _Seen) -> Any:
     if isinstance(value, str):
-        redacted = redact(value, known)
-        return value if redacted == value else redacted  # an enum member stays one
+        if value not in seen:
+            seen[value] = redact(value, known)
+        return value if seen[value] == value else seen[value]  # an enum member stays one
     if isinstance(value, BaseModel):
-        return redact_record(value, known)
+        if id(value) not in seen:
+            seen[id(value)] = _redact_fields(value, known, seen)
+        return seen[id(value)]
     if isinstance(value, Mapping):
         return {
-            _redact_value(key, known): _redact_entry(key, _redact_value(item, known)) for key, item in value.items()
+            _redact_value(key, known, seen): _redact_entry(key, _redact_value(item, known, seen))
+            for key, item in value.items()
         }
     if type(value) in (tuple, list, set, frozenset):
-        return type(value)(_redact_value(item, known) for item in value)
+        return type(value)(_redact_value(item, known, seen) for item in value)
     return value
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.errors import BundleError
+from housecall.core.excerpts import EXCERPT, GAPS
 from housecall.core.redaction import redact, redact_record
 from housecall.core.report import Outcome, SourceStatus
 from housecall.core.tables import CITATIONS, Signals
@@ -111,9 +112,12 @@ def _one_log_a_service(parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
     service, previous = pl.col("service"), pl.col("run").is_not_null()
     for part in parts:
         part = part.filter(~pl.when(previous).then(service.is_in([*taken_previous])).otherwise(service.is_in([*taken])))
-        if (last_run := part.filter(previous)).height:
+        last_run = part.filter(previous)
+        # Lines that analysis will not count must leave no hole in those that it does.
+        counted = last_run.filter(pl.col(EXCERPT).ne_missing(GAPS)) if EXCERPT in part.columns else last_run
+        if counted.height:
             same = [service, pl.col("message"), pl.col("time").dt.truncate("1s")]
-            kept = [each.join(last_run, on=same, how="anti", maintain_order="left") for each in kept]
+            kept = [each.join(counted, on=same, how="anti", maintain_order="left") for each in kept]
         kept.append(part)
         taken = {*taken, *part.filter(~previous)["service"].unique()}
         taken_previous = {*taken_previous, *last_run["service"].unique()}
