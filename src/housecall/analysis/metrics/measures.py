@@ -84,7 +84,7 @@ _RULES: tuple[tuple[str, Measure | None], ...] = (
     (rf"{_MEMORY} .*(cache\w*|buffers?)", VOLUME),
     (_MEMORY, MEMORY),
     (rf"(?=.*\b{_FREE}\b).*\b{_DISK}|{_FREE} storage|volume .*{_FREE}", FREE_DISK),
-    (r"iops|iowait|diskio|blkio|(disk|fs|filesystem|volume|storage) .*(io|reads?|writes?|written)", DISK_IO),
+    (r"iops|iowait|diskio|blkio|(disk|fs|filesystem|volume|storage) .*((?<!rat)io|reads?|writes?|written)", DISK_IO),
     (_DISK, DISK),
     (rf"{_MAYBE_TIME} .*count", TRAFFIC),
     (rf"{_CALLS} .*{_MAYBE_TIME}", CALL_LATENCY),

@@ -27,7 +27,7 @@ class Estate:
     def __init__(self, start, *, fault="slow", culprit=4, services=5, minutes=50, interval=30, seed=0):
         self.rng = np.random.default_rng(seed)
         self.interval, self.fault = interval, fault
-        self.seconds = start.timestamp() + np.arange(1, minutes * 60 + 1, interval)
+        self.seconds = start.timestamp() + np.arange(1, round(minutes * 60) + 1, interval)
         self.broken = np.arange(len(self.seconds)) >= 0.8 * len(self.seconds)
         self.start = start
         self.onset, self.end = (datetime.fromtimestamp(at, UTC) for at in self.seconds[self.broken][[0, -1]])
@@ -247,6 +247,8 @@ def nodes(estate, filling=False):
     for at in (0, 1):
         own = {"job": "node-exporter", "instance": f"10.0.0.{at}:9100", "namespace": "monitoring"}
         node = {"node": f"worker-{at}.internal"}
+        estate.gauge("up", own, 1)
+        estate.counter("process_cpu_seconds_total", own, 0.01)
         estate.gauge("node_uname_info", own | {"nodename": f"worker-{at}"}, 1)
         estate.gauge("kube_node_info", state | node, 1)
         estate.gauge("kube_node_status_condition", state | node | {"condition": "Ready", "status": "true"}, 1)

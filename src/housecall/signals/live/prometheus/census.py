@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 from housecall.core.promql import any_of, quote
 from housecall.core.records import Window
+from housecall.signals.live.http import RefusedError
 from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.api import Api, Labels, Remarks, Series, Steps
+from housecall.signals.live.prometheus.expressions import selector
 
 FAMILY = "housecall_family"
 LOOKBACK = 300  # seconds for which a server shows a sample, so closer looks add little
+MOST_DOUBTFUL = 40
 MOST_LOOKS = 8  # enough to learn labels from; rows are read at their own steps
 
 
@@ -42,6 +45,16 @@ async def take_census(
     if missing := set(names) - {each.labels.get(FAMILY) for each in found}:
         found += await api.series(_counting(missing, by, namespace, math.ceil(looks.step)), looks, remarks)
     return await asyncio.to_thread(_tally, found, looks)
+
+
+async def native_histograms(api: Api, names: Sequence[str], window: Window) -> set[str]:
+    """Those of the names that are. Only the samples tell one from a gauge, since metadata is often not kept."""
+    promql = tagged({name: f"count(histogram_count({selector(name)}))" for name in names[:MOST_DOUBTFUL]})
+    looks = Steps.across(window.start.timestamp(), window.end.timestamp(), MOST_LOOKS)
+    try:
+        return {each.labels[FAMILY] for each in await api.series(promql, looks, Remarks())} if names else set()
+    except RefusedError:  # it does not know the function, and so has none
+        return set()
 
 
 def tagged(expressions: Mapping[str, str]) -> str:

@@ -4,12 +4,10 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from housecall.core.errors import SourceError
 from housecall.signals.live.prometheus import requests, resources
-from housecall.signals.live.prometheus.api import Api, Remarks, Steps
-from housecall.signals.live.prometheus.census import FAMILY, Census, tagged, take_census
+from housecall.signals.live.prometheus.api import Api, Remarks
+from housecall.signals.live.prometheus.census import Census, native_histograms, take_census
 from housecall.signals.live.prometheus.directory import LISTINGS, Directory
-from housecall.signals.live.prometheus.expressions import selector
 from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
 from housecall.signals.live.prometheus.recipes import Recipe
 from housecall.signals.live.prometheus.requests import Family, Side
@@ -20,7 +18,6 @@ from housecall.signals.live.source import Query
 MOST_CANDIDATES = 300  # families whose labels are looked at
 MOST_SIDES = 16  # of request families that are read, at up to four queries each
 MOST_SMALL = 8  # gauges and counters of failures, at one query each
-MOST_NATIVE, NATIVE_LOOKS = 20, 6
 
 
 async def plan_conventions(
@@ -30,7 +27,9 @@ async def plan_conventions(
     families = requests.candidates(names)
     if unseen := families[MOST_CANDIDATES:]:
         remarks.losses.append(f"there are too many metrics to look at {some([each.name for each in unseen])}")
-    families = await _less_gauges(api, families[:MOST_CANDIDATES], query)
+    families = families[:MOST_CANDIDATES]
+    native = await native_histograms(api, [each.name for each in families if each.shape == "native"], query.window)
+    families = [each for each in families if each.shape != "native" or each.name in native]
     counted = {family.counted for family in families}
     wanted = counted | {name for name in (*resources.FAMILIES, *LISTINGS) if name in names}
     labels = {*census_labels(query, settings), *requests.LABELS, *resources.LABELS}
@@ -46,21 +45,6 @@ async def plan_conventions(
         return sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
 
     return census, await asyncio.to_thread(plan)
-
-
-async def _less_gauges(api: Api, families: Sequence[Family], query: Query) -> list[Family]:
-    """Only the server can say which of the names that might be native histograms are."""
-    doubtful = [family.name for family in families if family.shape == "native"][:MOST_NATIVE]
-    native: set[str] = set()
-    if doubtful:
-        start, end = query.window.start.timestamp(), query.window.end.timestamp()
-        promql = tagged({name: f"count(histogram_count({selector(name)}))" for name in doubtful})
-        try:
-            found = await api.series(promql, Steps.across(start, end, NATIVE_LOOKS), Remarks())
-            native = {each.labels[FAMILY] for each in found}
-        except SourceError:  # it does not know the function, and so has none
-            pass
-    return [family for family in families if family.shape != "native" or family.name in native]
 
 
 def _resource_plans(planner: Planner, names: Collection[str]) -> list[Plan]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from housecall.core.promql import any_of, literal_pattern, quote
@@ -36,6 +36,7 @@ class Directory:
         short = {value(each, views.NODES).partition(".")[0]: value(each, views.NODES) for each in listed(_NODES)}
         self._nodes = short | nodes
         self._hosts = {each.get("instance", ""): each.get("nodename", "") for each in listed(_HOSTS)}
+        self._node_targets = {(each.get("job", ""), each.get("instance", "")) for each in listed(_HOSTS)}
         self._claims = {_claim(each): split_pod(value(each, POD_LABELS))[0] for each in listed(_CLAIMS)}
         self._versions: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._aliases: dict[str, set[str]] = defaultdict(set)
@@ -48,24 +49,23 @@ class Directory:
 
     def place(self, labels: Labels, view: View) -> Place | None:
         """None for what an exporter says of itself."""
-        pod = next((label for label in POD_LABELS if label in labels), None)
-        workload = labels.get(POD_WORKLOAD) or (split_pod(labels[pod])[0] if pod else "")
-        exported = False
+        if "job" in view.service and (labels.get("job", ""), labels.get("instance", "")) in self._node_targets:
+            return self._node(labels, first(labels, views.NODE.service) or "instance") if view.of_targets else None
+        workload = labels.get(POD_WORKLOAD) or split_pod(value(labels, POD_LABELS))[0]
+        scraped_from_exporter = False
         for label in view.service:
             text = labels.get(label) or (workload if label == "pod" and POD_WORKLOAD in labels else "")
             if text in ("", "unknown") or (workload and text.removeprefix(workload) in _SCRAPE_SERVICES):
                 continue
+            if scraped_from_exporter and "job" in view.service and label in (*views.NODES, "instance"):
+                return self._node(labels, label) if view.of_targets and label != "instance" else None
             if label in views.NODES or (label == "instance" and not view.instance):
-                return Place(f"node/{self._node(text, label)}", label, text)
-            if label == "instance":
-                return None if exported else Place(host_of(text), label, text)
-            name = self._name(labels, label, workload if label in POD_LABELS else text)
+                return self._node(labels, label)
+            name = split_pod(text)[0] if label in POD_LABELS and label in labels else self._name(labels, label, text)
             # Every container is somebody's, even an exporter's.
-            if not is_exporter(name) or (
-                label in POD_LABELS and "job" not in view.service and "node" not in view.service
-            ):
+            if not is_exporter(name) or (label in POD_LABELS and view.of_pods):
                 return Place(name, label, name if label in POD_LABELS else text)
-            exported = True
+            scraped_from_exporter = True
         return None
 
     def callee(self, labels: Labels, view: View) -> str:
@@ -107,27 +107,30 @@ class Directory:
             return self._claims.get(_claim(labels)) or f"namespace/{value(labels, views.NAMESPACES) or 'default'}"
         if label in views.NAMESPACES:
             return f"namespace/{text}"
+        if label == "instance":
+            return host_of(text)
         return text if label in POD_LABELS else name_in(label, text)
 
-    def _node(self, text: str, label: str) -> str:
-        if label != "instance":
-            return text
-        host = host_of(text)
-        name = self._hosts.get(text) or host
-        return self._nodes.get(host) or self._nodes.get(name.partition(".")[0]) or name
+    def _node(self, labels: Labels, label: str) -> Place:
+        name = text = labels[label]
+        if label == "instance":
+            name = self._hosts.get(text) or host_of(text)
+            name = self._nodes.get(host_of(text)) or self._nodes.get(name.partition(".")[0]) or name
+        return Place(f"node/{name}", label, text)
 
 
-def matchers_for(places: Iterable[Place]) -> tuple[str, ...]:
-    """What selects the series of these places. Nothing does, if they are named by different labels."""
-    values: Mapping[str, set[str]] = defaultdict(set)
+def matchers_for(places: Iterable[Place]) -> list[str]:
+    """One for each label by which some of the places are named."""
+    values: dict[str, set[str]] = defaultdict(set)
     for place in places:
         values[place.label].add(place.value)
-    if len(values) != 1:
-        return ()
-    ((label, texts),) = values.items()
+    return [_matcher(label, sorted(texts)) for label, texts in sorted(values.items())]
+
+
+def _matcher(label: str, texts: list[str]) -> str:
     if label in POD_LABELS:
-        return (f"{label}=~{quote('(?:' + '|'.join(map(literal_pattern, sorted(texts))) + ')' + AFTER_WORKLOAD)}",)
-    return (f"{label}={quote(min(texts))}" if len(texts) == 1 else f"{label}=~{any_of(sorted(texts))}",)
+        return f"{label}=~{quote('(' + '|'.join(map(literal_pattern, texts)) + ')' + AFTER_WORKLOAD)}"
+    return f"{label}={quote(texts[0])}" if len(texts) == 1 else f"{label}=~{any_of(texts)}"
 
 
 def host_of(address: str) -> str:

@@ -11,7 +11,7 @@ from housecall.core.globs import fits
 from housecall.signals.live.prometheus import resources, views
 from housecall.signals.live.prometheus.absence import every_name, no_such_metric
 from housecall.signals.live.prometheus.api import Api, Remarks
-from housecall.signals.live.prometheus.census import Census, take_census
+from housecall.signals.live.prometheus.census import Census, native_histograms, take_census
 from housecall.signals.live.prometheus.directory import LISTINGS, Directory
 from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
 from housecall.signals.live.prometheus.recipes import QUANTILES, Recipe, Scope, Writer
@@ -33,8 +33,12 @@ async def plan_named(
     chosen = [name for name in chosen if not _is_part(name, chosen, names)]
     if left := chosen[MOST_NAMED:]:
         remarks.losses.append(f"to bound the number of queries, {some(left)} went unread; name fewer metrics")
+    chosen = chosen[:MOST_NAMED]
     types = await api.optional("metadata", {"limit_per_metric": 1}) if chosen else {}
-    recipes = [recipe for name in chosen[:MOST_NAMED] for recipe in _recipes(name, names, types, query)]
+    kinds = {name: _kind(name, names, types) for name in chosen}
+    doubtful = [name for name in chosen if kinds[name] == "gauge" and name not in types and "seconds" in name]
+    kinds |= dict.fromkeys(await native_histograms(api, doubtful, query.window), "histogram")
+    recipes = [recipe for name, kind in kinds.items() for recipe in _recipes(name, kind, names, query)]
     wanted = {recipe.family for recipe in recipes} | {name for name in LISTINGS if recipes and name in names}
     labels = {*census_labels(query, settings), *resources.LABELS}
     census = await take_census(api, wanted, labels, query.window, query.namespace, remarks)
@@ -70,9 +74,8 @@ def _is_part(name: str, chosen: Collection[str], names: Collection[str]) -> bool
     return (last == "sum" and f"{stem}_bucket" in chosen) or (last == "created" and f"{stem}_total" in chosen)
 
 
-def _recipes(name: str, names: Collection[str], types: Mapping[str, Any], query: Query) -> Iterator[Recipe]:
+def _recipes(name: str, kind: str, names: Collection[str], query: Query) -> Iterator[Recipe]:
     view, stem = views.view_of(name), name.removesuffix("_bucket")
-    kind = _kind(name, names, types)
     writers: dict[str, Writer]
     if kind == "histogram":
         shown = stem if fits(stem, query.metrics) else name

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from housecall.core.globs import fits
@@ -19,6 +19,7 @@ from housecall.signals.live.source import Query
 
 MOST_NAMED_IN_MATCHER = 200  # with more, it is cheaper to read every service and drop the others
 _LOGICAL = ("instance", "version", "route")
+_WEAK = ("container", "job", "instance", *views.NODES)
 _UNNAMED = "unnamed"
 
 
@@ -90,6 +91,8 @@ class Plan:
         found: set[str | None] = {*self.recipe.keep, *further_labels(query)}
         for group, place in self.members:
             found |= {place.label, *(first(group.labels, role) for role in roles)}
+            if view.of_targets and place.component.startswith("node/"):
+                found |= {"job", "instance"}  # by which its exporter is known
             if not self.summed:
                 found.add(self.reader.instance(group.labels, place))
             if "version" in query.by and not first(group.labels, view.version):
@@ -122,13 +125,15 @@ class Plan:
         if places is None:
             wanted = self.reader.query.services and len(self.services) <= MOST_NAMED_IN_MATCHER
             places = [place for _, place in self.members] if wanted else []
-        named = [
-            Place(each.component, self.pod, each.value) if self._by_pod(each) and self.pod else each for each in places
-        ]
-        return self.recipe.write(Scope((*self._matchers, *matchers_for(named)), self.by, seconds, self.pod))
+        if self.summed and self.pod:
+            places = [replace(place, label=self.pod) if place.label in POD_LABELS else place for place in places]
+        selections = [(*self._matchers, matcher) for matcher in matchers_for(places)] or [self._matchers]
+        return " or ".join(self.recipe.write(Scope(each, self.by, seconds, self.pod)) for each in selections)
 
-    def _by_pod(self, place: Place) -> bool:
-        return self.summed and place.label in POD_LABELS
+    def place(self, labels: Labels) -> Place | None:
+        """For a series of its answer, which may have lost the labels that showed it to be an exporter's own."""
+        place = self.reader.place(labels)
+        return place if place and (place.label not in _WEAK or place.component in self.services) else None
 
     @cached_property
     def _matchers(self) -> tuple[str, ...]:

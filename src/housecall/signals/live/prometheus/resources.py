@@ -106,7 +106,8 @@ SAID_BETTER = {
     f"{_PROCESS_CPU}:restart_rate": "kube_pod_container_status_restarts_total:rate",
     "process_resident_memory_bytes": _MEMORY,
 }
-FAMILIES = frozenset(metric.partition(":")[0] for metric, _, _ in _ALL)
+METRICS = tuple(metric for metric, _, _ in _ALL)
+FAMILIES = frozenset(metric.partition(":")[0] for metric in METRICS)
 LABELS = ("mountpoint", "internal_ip")
 
 

@@ -33,7 +33,7 @@ class Line:
 
 def lines_of(plan: Plan, found: Sequence[Series], seconds: int) -> list[Line]:
     reader, recipe = plan.reader, plan.recipe
-    placed = [(each, place) for each in found if (place := reader.place(each.labels))]
+    placed = [(each, place) for each in found if (place := plan.place(each.labels))]
     places: dict[str, set[Place]] = defaultdict(set)
     for _, place in placed:
         places[place.component].add(place)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
 from housecall.signals.answer import Answer
+from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.http import HttpSource
 from housecall.signals.live.prometheus.absence import holds_nothing, why_empty
 from housecall.signals.live.prometheus.alerting import alert_lines
@@ -78,7 +79,8 @@ class Prometheus(HttpSource):
         named = f" (by {some(label for label, _ in labels.most_common())})" if labels else ""
         return (
             f"{server.product} {server.version}".strip()
-            + f": {len(names):,} metrics, {len(components - nodes):,} services{named} and {len(nodes):,} nodes; "
+            + f": {counted(len(names), 'metric')}, {counted(len(components - nodes), 'service')}{named} "
+            f"and {counted(len(nodes), 'node')}; "
             f"scraped every {timing.interval:.0f} s, last {now.timestamp() - timing.end:.0f} s ago"
             + (f"; {remarks}" if remarks.losses else "")
         )

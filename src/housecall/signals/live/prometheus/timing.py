@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from statistics import median_low
 
@@ -31,10 +31,7 @@ class Timing:
     end: float
     begins_late: bool = False
     intervals: Mapping[str, float] = field(default_factory=dict)  # seconds between scrapes, by metric
-
-    @property
-    def interval(self) -> float:
-        return median_low(self.intervals.values()) if self.intervals else ASSUMED_INTERVAL
+    interval: float = ASSUMED_INTERVAL  # the typical one
 
     @property
     def usual_step(self) -> int:
@@ -74,7 +71,7 @@ async def find_timing(api: Api, census: Census, names: Collection[str], window: 
     try:
         first, last = await asyncio.gather(_first(api, census, names, start), _last(api, census, names, end))
         first, last = (max(first, start), min(last, end)) if start <= last >= first else (start, end)
-        return Timing(first, last, first > start, await _intervals(api, names, first, last))
+        return Timing(first, last, first > start, *await _intervals(api, names, first, last))
     except SourceError as error:
         remarks.losses.append(f"scrapes were taken to be {ASSUMED_INTERVAL:g} s apart: {error}")
         return Timing(start, end)
@@ -82,49 +79,60 @@ async def find_timing(api: Api, census: Census, names: Collection[str], window: 
 
 async def _first(api: Api, census: Census, names: Collection[str], start: float) -> float:
     look = min(census.seen[name][0] for name in names)
-    if look - start < 1:
-        return start
     earliest = [name for name in names if census.seen[name][0] == look]
-    return await _edge(api, earliest, look, max(look - census.looks.step, start), census)
+    between = (max(look - census.looks.step, start), look)
+    return start if look - start < 1 else await _edge(api, census, earliest, between, min) or between[0]
 
 
 async def _last(api: Api, census: Census, names: Collection[str], end: float) -> float:
-    look = max(census.seen[name][1] for name in names)
+    look, step = max(census.seen[name][1] for name in names), census.looks.step
     latest = [name for name in names if census.seen[name][1] == look]
-    present = end if end - look < 1 else await _edge(api, latest, look, min(look + census.looks.step, end), census)
+    between = (look - step, min(look + step, end))
+    present = end if end - look < 1 else await _edge(api, census, latest, between, max) or between[1]
     return await _newest(api, latest, present) or present
 
 
-async def _edge(api: Api, names: Collection[str], present: float, absent: float, census: Census) -> float:
-    """The time nearest to `absent` at which the metrics are still there, to within a small part of their life."""
+async def _edge(
+    api: Api, census: Census, names: Collection[str], between: tuple[float, float], pick: Callable[[list[float]], float]
+) -> float | None:
+    """A moment just after the first or the last sample. Each round cuts the stretch that holds it into parts."""
     life = max(census.seen[name][1] - census.seen[name][0] for name in names)
-    promql = f"count({{__name__=~{any_of(names)}}})"
-    while abs(absent - present) > max(life / FEWEST_POINTS, 1):
-        steps = Steps.across(min(present, absent), max(present, absent), EDGE_LOOKS)
-        times = [float(time) for each in await api.series(promql, steps, Remarks()) for time in each.times]
-        if not times:  # the census found them only by reading every sample
-            return absent
-        present = min(times) if absent < present else max(times)
-        absent = present + math.copysign(min(steps.step, abs(absent - present)), absent - present)
-    return present
+    (start, end), found = between, None
+    while end - start > max(life / USUAL_POINTS, 1):
+        part = math.ceil((end - start) / EDGE_LOOKS)
+        promql = f"count(last_over_time({{__name__=~{any_of(names)}}}[{min(part, LOOKBACK)}s]))"
+        steps = Steps(end - math.ceil((end - start) / part - 1) * part, end, part)
+        if not (times := [float(time) for each in await api.series(promql, steps, Remarks()) for time in each.times]):
+            break
+        end = found = pick(times)
+        if part > LOOKBACK and pick is max:  # only the end of each part was looked at
+            start, end = found - LOOKBACK, found + part - LOOKBACK
+        else:
+            start = found - part
+    return found
 
 
 async def _newest(api: Api, names: Collection[str], at: float) -> float | None:
     """The time of the latest sample. Asked at one step only, because `timestamp` is slow over many."""
     promql = tagged({name: f"max(timestamp({selector(name)}))" for name in names})
-    return max((float(each.values[0]) for each in await api.series(promql, Steps(at, at, 1), Remarks())), default=None)
+    return max(
+        (float(each.values[0]) for each in await api.series(promql, Steps(at, at, LOOKBACK), Remarks())), default=None
+    )
 
 
-async def _intervals(api: Api, names: Collection[str], start: float, end: float) -> dict[str, float]:
-    """Each metric's slowest job decides, or that job would have no rate at all."""
+async def _intervals(api: Api, names: Collection[str], start: float, end: float) -> tuple[dict[str, float], float]:
+    """Each metric's, and the typical one. A metric's slowest job decides, or that job would have no rate at all."""
     half = max(math.floor((end - start) / 2), 1)
     span = min(half, 2 * LOOKBACK)
     expressions = {}
     for name in names:
         recent, counted = (f"{selector(name)}[{seconds}s]" for seconds in (2 * LOOKBACK, span))
-        by_count = f"{span} / min(max by (job) (count_over_time({counted})))"
-        # A counter's last rise over its last rate is the gap between two samples, however young the series is.
-        by_gap = f"max(quantile by (job) (0.5, idelta({recent}) / irate({recent}) > 0))"
-        expressions[name] = f"{by_gap} or {by_count}" if name.endswith(("_total", "_count")) else by_count
-    found = await api.series(tagged(expressions), Steps(end - half, end, half), Remarks())
-    return {each.labels[FAMILY]: float(each.values.min()) for each in found}
+        # The last rise over the last rate is the gap between two samples, however young the series is.
+        expressions[f"gap {name}"] = f"max(quantile by (job) (0.5, idelta({recent}) / irate({recent}) > 0))"
+        expressions[f"count {name}"] = f"{span} / min(max by (job) (count_over_time({counted})))"
+    found: dict[str, dict[str, float]] = {"gap": {}, "count": {}}
+    for each in await api.series(tagged(expressions), Steps(end - half, end, half), Remarks()):
+        method, _, name = each.labels[FAMILY].partition(" ")
+        found[method][name] = float(each.values.min())
+    surest = found["gap"] or found["count"]
+    return found["count"] | found["gap"], median_low(surest.values()) if surest else ASSUMED_INTERVAL

@@ -35,6 +35,8 @@ class View:
     namespace: tuple[str, ...] = NAMESPACES
     callee: tuple[str, ...] = ()
     callee_version: tuple[str, ...] = ()
+    of_pods: bool = False  # whether `pod` is the subject, and never the pod that was scraped
+    of_targets: bool = False  # whether what a node's exporter says of itself is about the node
     settable: bool = True  # whether `service_label` applies
 
     @property
@@ -48,9 +50,10 @@ class View:
 
 
 APPLICATION = View((*NAMING_LABELS, *NODES, "instance"))
+TARGET = replace(APPLICATION, of_targets=True)
 CLIENT = replace(APPLICATION, callee=CALLEES)
 # The rest are reported by an exporter, whose own labels say nothing of the subject.
-CONTAINER = View((*POD_LABELS, *_DOCKER), (*POD_LABELS, "name"), ())
+CONTAINER = View((*POD_LABELS, *_DOCKER), (*POD_LABELS, "name"), (), of_pods=True)
 OBJECT = View((*WORKLOAD_LABELS, "horizontalpodautoscaler", CLAIM, *POD_LABELS, *NODES, *NAMESPACES), POD_LABELS, ())
 VOLUME = View((CLAIM,), (), (), settable=False)
 NODE = View((*NODES, "instance"), (), (), (), settable=False)
@@ -83,6 +86,8 @@ _BY_PREFIX = (
 
 
 def view_of(name: str) -> View:
+    if name == "up":
+        return TARGET
     # A colon marks a recording rule, whose prefix is the labels that it keeps.
     return next((view for starts, view in _BY_PREFIX if name.startswith(starts) and ":" not in name), APPLICATION)
 
