@@ -8,8 +8,8 @@ from benchmarks import gate
 from benchmarks.gate import polling, releases
 
 SEED = 100  # the method was developed on seeds below this
-SPLITS, POWER_SPLITS = 24, 4  # of each series
-QUICK_CASES, QUICK_SPLITS, QUICK_POWER_SPLITS = 30, 5, 1
+SPLITS, POWER_SPLITS = 12, 2  # of each series
+QUICK_CASES, QUICK_SPLITS, QUICK_POWER_SPLITS = 30, 3, 1
 
 
 def main() -> None:

@@ -58,7 +58,12 @@ def judge(pairs: Sequence[Pair], traffic: Traffic, sides: Sides, rules: GateRule
     return judged
 
 
-def baseline_controls(tracks: Sequence[Track], sides: Sides, rules: GateRules) -> list[Control]:
+def baseline_controls(
+    tracks: Sequence[Track], judged: Sequence[Judged], sides: Sides, rules: GateRules
+) -> list[Control]:
+    """The old version as a whole and, if any caller sees failures, for each caller."""
+    doubted = (each.pair for each in judged if each.weighed and each.weighed.status != "ok")
+    callers = any(pair.view == "callers" and pair.track.signal == "errors" for pair in doubted)
     old = [
         track
         for track in tracks
@@ -67,7 +72,7 @@ def baseline_controls(tracks: Sequence[Track], sides: Sides, rules: GateRules) -
         and not track.outbound
         and sides.side(track.series.labels) == "baseline"
     ]
-    by_caller = [track for track in old if track.signal == "errors" and "caller" in track.series.labels]
+    by_caller = [track for track in old if track.signal == "errors" and callers and "caller" in track.series.labels]
     pairs = [
         *control_pairs(old, sides, split=False),
         *(p for p in control_pairs(by_caller, sides, split=True) if p.parts),

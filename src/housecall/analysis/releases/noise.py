@@ -61,23 +61,23 @@ def estimate(
 ) -> Estimate:
     """The mean, with the error that generalised least squares (Prais-Winsten) gives it.
 
-    With `climbing`, a steady rise is not noise. Otherwise the faster a leak, the less sure it would seem.
+    With `climbing`, only falls are noise. Otherwise the faster a leak, the less sure it would seem.
     With `wary`, the correlation is taken at the high end of what the samples allow, as a claim of harm needs.
     """
     count = len(values)
-    mean = float(np.average(values, weights=weights))
+    mean = float(values.mean() if weights is None else values @ weights / weights.sum())
     # A sample of few requests strays further, and counts for less.
     centred = (values - mean) * (1 if weights is None else weights / weights.mean())
-    if climbing and count > 3:
-        places = np.arange(count) - (count - 1) / 2
-        centred = centred - max(float(centred @ places / (places @ places)), 0.0) * places
+    if climbing:
+        falls = values - np.maximum.accumulate(values)
+        centred = falls - falls.mean()
     lent, borrowed = min(usual.weight, BORROWED_FOR_CORRELATION), min(usual.weight, BORROWED)
     correlation = (count * _correlation(centred) + lent * usual.correlation) / (count + lent)
     if wary:
         correlation = min(correlation + WARINESS * math.sqrt((1 - correlation**2) / (count + lent)), MOST_CORRELATION)
     first = 1 - correlation**2
     squares = first * centred[0] ** 2 + np.sum((centred[1:] - correlation * centred[:-1]) ** 2)
-    freedom = max(count - 1 - climbing + borrowed, 1)
+    freedom = max(count - 1 + borrowed, 1)
     variance = (squares + borrowed * usual.variance) / freedom
     information = first + (count - 1) * (1 - correlation) ** 2
     return Estimate(mean, math.sqrt(variance / information), information, freedom)

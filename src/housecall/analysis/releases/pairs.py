@@ -150,8 +150,9 @@ def _part(
     if against == "baseline":
         # Every failure counts, also on a route that only the new version has. A time has no such stand-in.
         failures = (new or old)[0].signal == "errors"
-        filler = np.where(np.isfinite(usual) & failures, usual, median(baseline[~sides.before]))
-        baseline = np.where(np.isnan(baseline) & np.isfinite(canary), filler, baseline)
+        if (gaps := np.isnan(baseline) & np.isfinite(canary)).any():
+            filler = np.where(np.isfinite(usual) & failures, usual, median(baseline[~sides.before]))
+            baseline = np.where(gaps, filler, baseline)
     return Pair(view, against, parts, False, mixed, new, old, canary, baseline, requests, drawn)
 
 
@@ -176,7 +177,9 @@ def _combine(parts: list[Pair]) -> Pair:
 
 
 def _within(track: Track, kept: Array) -> Track:
-    return replace(track, values=np.where(kept, track.values, np.nan))
+    return Track(
+        track.series, track.signal, track.unit, np.where(kept, track.values, np.nan), track.requests, track.note
+    )
 
 
 def pool(tracks: list[Track], width: int) -> tuple[Array, Array | None]:
@@ -197,4 +200,4 @@ def pool(tracks: list[Track], width: int) -> tuple[Array, Array | None]:
 def _average(values: Array, weights: Array) -> Array:
     weights = np.where(np.isfinite(values * weights), weights, 0)
     sums = weights.sum(axis=0)
-    return np.asarray(np.nansum(values * weights, axis=0) / np.where(sums > 0, sums, np.nan))
+    return np.asarray(np.where(weights > 0, values * weights, 0).sum(axis=0) / np.where(sums > 0, sums, np.nan))

@@ -71,7 +71,7 @@ def study_release(signals: Signals, asked: Release, rules: GateRules, now: datet
     tracks = judgeable(tracks, rules)
     against = design(tracks, sides)
     judged = judge(list(release_pairs(tracks, sides, against)), traffic, sides, rules)
-    untouched = baseline_controls(tracks, sides, rules)
+    untouched = baseline_controls(tracks, judged, sides, rules)
     if against == "before" or not untouched:  # beside a baseline, a dependency that both call explains nothing
         untouched += dependency_controls(tracks, sides, rules, callees)
     found = _comparisons(signals, judged, untouched, sides, against, rules)

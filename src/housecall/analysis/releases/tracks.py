@@ -59,7 +59,7 @@ class Track:
         """Shares of requests or of time add up, so their plain mean is what counts."""
         return self.unit == "share" and self.signal in ("errors", "downtime")
 
-    @property
+    @cached_property
     def outbound(self) -> bool:
         return self.about_requests and is_outbound(self.series)
 
@@ -81,17 +81,19 @@ def instance_of(labels: dict[str, str]) -> str:
 
 
 def read_tracks(grid: Grid, rules: GateRules) -> tuple[list[Track], Traffic]:
-    found = [each for each in (*_plain(grid), *quantile_series(grid)) if not _ignored(each[0], rules)]
+    found = _heeded([*_plain(grid), *quantile_series(grid)], rules)
     traffic = Traffic(found, grid)
     tracks = [*_by_status(traffic)]
     for rows in groups([(series.service, series.name) for series, _ in found]):
-        peak = float(np.nanmax([0.0, *(np.fmax.reduce(np.abs(found[row][1])) for row in rows)]))
+        peak = float(np.fmax.reduce(np.abs([found[row][1] for row in rows]), axis=None, initial=0.0))
         tracks += filter(None, (_track(*found[row], peak, traffic, rules) for row in rows))
     return _with_downtime([*tracks, *_never_failed(tracks, traffic)]), traffic
 
 
-def _ignored(series: Series, rules: GateRules) -> bool:
-    return any(rules.ignores(value) for name, value in series.labels.items() if _PART_LABEL.fullmatch(name))
+def _heeded(found: list[tuple[Series, Array]], rules: GateRules) -> list[tuple[Series, Array]]:
+    labels = {label for series, _ in found for label in series.labels.items()}
+    ignored = {(name, value) for name, value in labels if _PART_LABEL.fullmatch(name) and rules.ignores(value)}
+    return [each for each in found if ignored.isdisjoint(each[0].labels.items())]
 
 
 def _plain(grid: Grid) -> Iterator[tuple[Series, Array]]:

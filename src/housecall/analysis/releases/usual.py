@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from housecall.analysis.numbers import Array, groups, mean, quantiles
+from housecall.analysis.numbers import Array, groups, mean
 from housecall.analysis.releases.noise import BORROWED, Noise, noise_of
 from housecall.analysis.releases.pairs import Pair, pool
 from housecall.core.tolerances import Allowance
@@ -82,9 +82,17 @@ def earlier(pair: Pair, scale: Scale, length: int) -> Usual:
 
 
 def _high(levels: Array) -> float:
-    return max(float(np.nan_to_num(quantiles(levels, WORST)[0])), 0.0)
+    return max(_quantile(levels, WORST), 0.0)
 
 
 def _swing(lines: Array) -> float:
-    low, high = quantiles(lines, 0.25, 0.75)
-    return min(SWING * float(np.nan_to_num(mean(high - low))), MOST_SWING)
+    ranges = [_quantile(line, 0.75) - _quantile(line, 0.25) for line in lines if np.isfinite(line).any()]
+    return min(SWING * sum(ranges) / max(len(ranges), 1), MOST_SWING)
+
+
+def _quantile(values: Array, share: float) -> float:
+    """Of one short series, for which this is several times as fast as NumPy's own. Zero if it is empty."""
+    ordered = np.sort(values[np.isfinite(values)]).tolist() or [0.0]
+    place = share * (len(ordered) - 1)
+    low, high = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return float(low + (high - low) * (place % 1))

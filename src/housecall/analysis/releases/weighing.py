@@ -113,7 +113,9 @@ def weigh(pair: Pair, allowance: Allowance, risks: Risks, load: float = 1.0) -> 
         least = math.sqrt(min(share, 0.5) * (1 - min(share, 0.5)) / requests)
     past = 0.0 if concurrent else estimate(old, Noise()).error
     found, wary = (
-        estimate(differences, usual.noise, weights, climbing=signal == "memory", wary=flag).widened(past, least)
+        estimate(differences, usual.noise, weights, climbing=flag and signal == "memory", wary=flag).widened(
+            past, least
+        )
         for flag in (False, True)
     )
 
