@@ -2,7 +2,6 @@
 
 import json
 import re
-import threading
 import time
 from collections import Counter
 from urllib.parse import parse_qs, urlsplit
@@ -143,27 +142,25 @@ def test_the_number_of_requests_does_not_grow_with_the_services():
     assert requests(400) == requests(4)
 
 
-@pytest.mark.parametrize("failure", ["error", "hang"])
-def test_paging_that_ends_early_leaves_a_stretch_around_the_onset_and_no_cause(home, failure):
-    pages, over = [], threading.Event()
+@pytest.mark.parametrize("ending", ["ingester is gone", "Raise the source's `deadline`"])
+def test_paging_that_ends_early_leaves_a_stretch_around_the_onset_and_no_cause(home, monkeypatch, ending):
+    pages = []
 
     def interfere(asked):
-        pages.extend([asked] if asked.path.endswith("query_range") and asked.param("limit") == "1000" else [])
-        if len(pages) > 6:
-            over.wait(None if failure == "hang" else 0)
-            return Said("ingester is gone", 500)
-        return None
+        if asked.param("limit") == "1000":
+            pages.append(asked)
+        if len(pages) >= 6 and "deadline" in ending:
+            monkeypatch.setattr("housecall.signals.live.http.seconds_left", lambda: 0)
+            return None
+        return len(pages) > 6 and Said(ending, 500)
 
     with loki(for_loki(healthy()), max_entries=1000, interfere=interfere) as server:
-        configure(home, logs=entry(server, deadline="6s" if failure == "hang" else "60s"))
+        configure(home, logs=entry(server))
         report = diagnose(at=at(ONSET), service="web", save=False)
-        over.set()
     (status,) = [each for each in report.sources if each.name == "logs"]
-    assert report.verdict == "inconclusive"
-    assert changes(report) == []
-    assert ("`deadline`" if failure == "hang" else "ingester is gone") in status.detail
-    if failure == "error":
-        assert re.match(r"Only the lines from 03:1\d:\d\d to 03:2\d:\d\d UTC were read", status.detail)
+    assert (report.verdict, changes(report)) == ("inconclusive", [])
+    assert re.match(r"Only the lines from 03:1\d:\d\d to 03:2\d:\d\d UTC were read", status.detail)
+    assert ending in status.detail
 
 
 def test_lines_are_still_read_when_counting_and_listing_streams_fail():

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from housecall import diagnose
 from housecall.analysis.logs.severity import IS_TROUBLE, with_levels
+from housecall.api.capturing import capture
 from housecall.core.errors import SourceError
+from housecall.core.events import Focus
 from housecall.signals.live.logs.paging import Batch, TimePager
 from housecall.signals.live.logs.plan import Part, make_plan
 from housecall.signals.live.logs.store import Losses, Selection, Span
@@ -23,9 +25,9 @@ from tests.stacks import configure, fetch
 from tests.worlds import first
 
 
-def diagnosed(home, entry, second=ONSET + 60, save=False, **settings):
+def diagnosed(home, entry, second=ONSET + 60, **settings):
     configure(home, logs=entry | settings)
-    return diagnose(at=at(second), service="web", save=save)
+    return diagnose(at=at(second), service="web", save=False)
 
 
 def logs_status(report):
@@ -125,6 +127,20 @@ def test_an_earlier_flood_does_not_take_the_reading_away_from_the_onset(tmp_path
 
     assert any("disk is gone" in fact.details["line"] for fact in changes(report))
     assert re.search(r"from 03:0\S+ to 03:0\S+ and from 03:\S+ to 03:2\S+ UTC", logs_status(report).detail)
+
+
+def test_a_captured_excerpt_replays_to_the_same_facts(tmp_path, home):
+    story = [*lines("cart", 3000, "added {}"), *lines("cart", 900, "ledger {} is corrupt", "error", since=ONSET)]
+    live = diagnosed(home, in_files(tmp_path, story), max_rows=500)
+    capture(tmp_path / "bundle.zip", Focus(at=at(ONSET + 60), service="web"), None, None, None, home, lambda _: None)
+
+    assert changes(live)
+    assert diagnose(tmp_path / "bundle.zip", save=False).facts == live.facts
+
+
+def test_the_last_line_of_a_loud_service_that_crashed_is_found(stored, home):
+    story = [*lines("cart", 600, "added {}", until=ONSET), (ONSET + 0.000_456, "cart", "fatal", "disk is gone")]
+    assert first(diagnosed(home, stored(story), max_rows=100))[1:] == ("cart", "new-error")
 
 
 def test_time_before_a_service_logged_at_all_is_no_calm_baseline(stored, home):

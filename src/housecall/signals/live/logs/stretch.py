@@ -11,6 +11,8 @@ from housecall.signals.live.logs.floods import flood_start, step_for
 from housecall.signals.live.logs.plan import Part
 from housecall.signals.live.logs.store import Reader, Selection, Span, Store
 
+COARSEST = 10**6  # nanoseconds. An index orders lines by the millisecond, though their own times are finer
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -94,4 +96,4 @@ async def _active(store: Store, selection: Selection, span: Span) -> Span:
         return None
 
     first, last = await asyncio.gather(*(known(backward) for backward in (False, True)))
-    return Span(span.start if first is None else first, span.end if last is None else last + 1)
+    return Span(span.start if first is None else first, span.end if last is None else last + COARSEST).within(span)
