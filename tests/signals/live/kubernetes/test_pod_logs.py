@@ -82,6 +82,17 @@ def test_a_cut_tail_is_not_counted_and_a_whole_one_is(scripted):
     assert set(table.group_by("service", EXCERPT).len().rows()) == {("web", None, 25), ("cart", GAPS, 100)}
 
 
+def test_one_run_of_a_container_is_not_counted_without_the_other(scripted):
+    pod = steady(scripted, "cart", first=5 * MINUTE)
+    before = {"terminated": {"startedAt": scripted.ago(2 * HOUR), "finishedAt": scripted.ago(5 * MINUTE)}}
+    now = {"running": {"startedAt": scripted.ago(5 * MINUTE)}}
+    pod["status"]["containerStatuses"][0].update(state=now, lastState=before, restartCount=1)
+    scripted.log(pod, "served a request", 2 * HOUR, 5 * MINUTE, previous=True)
+    both = scripted.fetch("logs.lines").table
+    assert (set(both["run"]), EXCERPT in both.columns) == ({None, "previous"}, False)
+    assert set(scripted.fetch("logs.lines", settings={"max_logs": 1}).table[EXCERPT]) == {GAPS}
+
+
 def test_a_kubelets_times_are_read_in_any_zone(scripted):
     scripted.app("cart")
     lines = "2030-01-01T12:00:00.123456789Z one\n2030-01-01T17:30:01.000000000+05:30 two\n"

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -43,16 +44,7 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
     if query.capability == "logs.lines":
         start, end = query.window.start, query.window.end
         logs = [log for log in logs if (log.started or start) <= end and (log.ended or end) >= start]
-    unread: dict[str, list[Log]] = defaultdict(list)
-    reachable = [log for log in logs if log.reachable]
-    unread["their nodes do not answer"] = [log for log in logs if not log.reachable]
-    unread[f"only {most} are read. Name a namespace, or raise `max_logs`"] = reachable[most:]
-    chosen = reachable[:most]
-    results = await asyncio.gather(*(_passage(inventory.api, log, query, place) for place, log in enumerate(chosen)))
-    passages = [result for result in results if isinstance(result, Passage)]
-    for log, result in zip(chosen, results, strict=True):
-        if isinstance(result, str):
-            unread[result].append(log)
+    passages, unread = await _read_some(inventory.api, logs, query, most)
     losses += [
         f"{len(lost):,} of {len(logs):,} logs were not read ({named(log.service for log in lost)}): {why.rstrip('.')}."
         for why, lost in unread.items()
@@ -72,6 +64,24 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
         citations=_citations(passages, kubectl),
         secrets=await asyncio.to_thread(credentials_seen, stock),
     )
+
+
+async def _read_some(
+    api: Api, logs: Sequence[Log], query: Query, most: int
+) -> tuple[list[Passage], dict[str, list[Log]]]:
+    """The first of these logs, and the others by the reason why they were not read."""
+    reachable = [log for log in logs if log.reachable]
+    unread: dict[str, list[Log]] = defaultdict(list)
+    unread["their nodes do not answer"] = [log for log in logs if not log.reachable]
+    unread[f"only {most} are read. Name a namespace, or raise `max_logs`"] = reachable[most:]
+    results = await asyncio.gather(*(_passage(api, log, query, place) for place, log in enumerate(reachable[:most])))
+    for log, result in zip(reachable, results, strict=False):
+        if isinstance(result, str):
+            unread[result].append(log)
+    # Without its other run, a container would seem to have begun late or fallen silent.
+    halved = {(log.pod, log.container) for lost in unread.values() for log in lost}
+    read = (one for one in results if isinstance(one, Passage))
+    return [replace(one, unbroken=None) if (one.log.pod, one.log.container) in halved else one for one in read], unread
 
 
 async def _passage(api: Api, log: Log, query: Query, place: int) -> Passage | str:
@@ -105,9 +115,7 @@ def _table(passages: Sequence[Passage], query: Query) -> pl.DataFrame:
         by_service[one.log.service].append(one)
     parts = [
         one.lines.select(
-            pl.format("[pod/{}/{}] {}", pl.lit(one.log.pod.name), pl.lit(one.log.container), "message").alias(
-                "message"
-            ),
+            (f"[pod/{one.log.pod.name}/{one.log.container}] " + pl.col("message")).alias("message"),
             _excerpt(one, own, query).alias(EXCERPT),
             service=pl.lit(service),
             container=pl.lit(None if one.log.main else one.log.container, pl.String),
