@@ -1,6 +1,5 @@
 """A whole diagnosis of a simulation of 200 services, read from a real Prometheus that holds 90 minutes of it."""
 
-import os
 import re
 import statistics
 import tempfile
@@ -23,8 +22,7 @@ CHUNK = 120  # scrapes in one write; Prometheus refuses samples an hour older th
 FAULTS = ("slow", "failing", "cpu")
 
 
-def measure(quick: bool) -> dict:
-    seed = int.from_bytes(os.urandom(2))
+def measure(quick: bool, seed: int = 0) -> dict:
     small = _run(20, "slow", seed, repeats=1)
     large = [_run(200, fault, seed + place, repeats=3) for place, fault in enumerate(FAULTS[: 1 if quick else None])]
     seconds = [each for run in large for each in run["seconds"]]
@@ -54,7 +52,8 @@ def _run(services: int, fault: str, seed: int, repeats: int) -> dict:
         prometheus(Path(name) / "server", flags=["--web.enable-remote-write-receiver"]) as url,
     ):
         _fill(url, estate)
-        configure(Path(name), metrics={"type": "prometheus", "url": url})
+        # A slow machine must show as slow, and not as a quick answer with queries missing.
+        configure(Path(name), metrics={"type": "prometheus", "url": url, "timeout": "5m", "deadline": "10m"})
         with (Path(name) / "housecall.yaml").open("a") as config:
             config.write("lookback: 75m\n")  # back to the first sample
         seconds, before = [], _requests(url)

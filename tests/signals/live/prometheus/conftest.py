@@ -46,7 +46,7 @@ def _many_families(estate):
 
 
 def _week(estate):
-    state = {"job": "kube-state-metrics", "service": "kube-state-metrics", "namespace": "shop"}
+    state = {"job": "kube-state-metrics", "service": "kube-state-metrics", "namespace": "shop", "node": "worker-0"}
     for address, during in (("10.1.1.1:8080", ~estate.broken), ("10.1.1.2:8080", estate.broken)):
         quota = {"resourcequota": "compute", "resource": "pods", "type": "used", "instance": address}
         estate.gauge("kube_resourcequota", state | quota, np.where(during, 7, np.nan))

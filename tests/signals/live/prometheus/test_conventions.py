@@ -7,6 +7,7 @@ import pytest
 
 import housecall
 from housecall.analysis.metrics import measures
+from housecall.signals.live.prometheus import budget
 from tests.signals.live.prometheus.asking import distinct, level, read
 from tests.signals.live.prometheus.conftest import ODD
 from tests.signals.live.prometheus.estate import NAMES
@@ -102,6 +103,10 @@ def test_no_exporter_becomes_a_component_and_a_namespace_keeps_the_nodes(either,
     assert distinct(read(either, estates["nodes"], namespace="monitoring"), "service") == nodes
 
 
+def test_a_pods_namespace_is_its_own_and_not_its_exporters(real, estates):
+    assert distinct(read(real, estates["nodes"], by=("namespace",)), "namespace", service="cart") == {"shop"}
+
+
 def test_a_namespace_keeps_series_that_have_none(either, estates):
     answer = read(either, estates["oddities"], namespace="staging")
     assert distinct(answer, "service", metric="http_requests_total:rate") == {"twin", "loose", "idle"}
@@ -187,6 +192,15 @@ def test_too_many_rows_cost_the_instances_before_any_service(either, estates):
     assert distinct(answer, "metric") == distinct(read(either, estates["containers"]), "metric")
     summed = answer.table.filter(service="ads", metric="kube_pod_container_status_restarts_total:rate")
     assert answer.table["version"].null_count() == 0 < summed.height
+
+
+def test_a_large_estate_is_read_more_lightly(real, estates, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_WORK", 1000)
+    answer = read(real, estates["istio"])
+    assert (answer.outcome, "to spare the server" in answer.detail) == ("data", True)
+    calls = "istio_request_duration_milliseconds:client_p95"
+    assert distinct(answer, "caller", "callee", "instance", metric=calls) == {(*call, None) for call in CALLS}
+    assert len(distinct(answer, "instance", metric="istio_request_duration_milliseconds:p50")) == 10
 
 
 def test_what_cannot_fit_at_all_is_named(real, estates):

@@ -14,8 +14,9 @@ USUAL_WORK = 5_000_000
 
 def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) -> tuple[list[Plan], int]:
     """The plans to run, and their step. They come in the order in which they are worth keeping."""
-    kept = list(plans)
-    usual = timing.step_for(sum(plan.series_read for plan in plans), USUAL_WORK)
+    read = sum(plan.series_read for plan in plans)
+    usual = timing.step_for(read, USUAL_WORK)
+    kept = _lighter(plans, remarks) if read * timing.steps(timing.usual_step).points > USUAL_WORK else list(plans)
 
     def step() -> int:
         return max(timing.step_for(sum(plan.series for plan in kept), max_rows), usual)
@@ -23,16 +24,17 @@ def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) 
     def too_many() -> bool:
         return sum(plan.series for plan in kept) * timing.steps(step()).points > max_rows
 
-    dropped = []
+    dropped, summed = [], []
     for place in reversed(range(len(kept))):
         plan = kept[place]
         if too_many() and not plan.recipe.whole and (fewer := replace(plan, summed=True)).series < plan.series:
             kept[place] = fewer
+            summed.append(plan.recipe.metric)
     while too_many() and len(kept) > 1:
         # Metrics that were named are all wanted alike, so the one that costs most goes.
         place = max(range(len(kept)), key=lambda at: (kept[at].series if kept[at].recipe.whole else 0, at))
         dropped.append(kept.pop(place).recipe.metric)
-    summed = [plan.recipe.metric for plan in kept if plan.summed]
+    summed = [metric for metric in summed if metric not in dropped]
     given_up = [
         *([f"points are {step()} s apart and not {usual} s"] if step() > usual else []),
         *([f"instances are combined in {some(summed)}"] if summed else []),
@@ -45,3 +47,14 @@ def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) 
             f"to stay within `max_rows` ({max_rows:,}), {'; '.join(given_up)}"
         )
     return kept, step()
+
+
+def _lighter(plans: Sequence[Plan], remarks: Remarks) -> list[Plan]:
+    """What callers measure is the dearest part, and mostly repeats what their callees do."""
+    if any(plan.recipe.view.callee for plan in plans):
+        remarks.notes.append("to spare the server, outgoing calls were read by service and without their median")
+    return [
+        replace(plan, summed=True) if plan.recipe.view.callee else plan
+        for plan in plans
+        if not (plan.recipe.view.callee and plan.recipe.metric.endswith("p50"))
+    ]

@@ -18,7 +18,7 @@ from housecall.signals.live.prometheus.views import POD_TEMPLATE, POD_WORKLOAD, 
 from housecall.signals.live.source import Query
 
 MOST_NAMED_IN_MATCHER = 200  # with more, it is cheaper to read every service and drop the others
-_LOGICAL = ("instance", "version", "route")
+_LOGICAL = ("instance", "version", "route", "namespace")
 _WEAK = ("container", "job", "instance", *views.NODES)
 _UNNAMED = "unnamed"
 
@@ -57,6 +57,7 @@ class Reader:
             "caller": callee and place.component,
             "callee": callee,
             "callee_version": value(labels, view.callee_version),
+            "namespace": value(labels, view.namespace) if "namespace" in by else "",
             "route": value(labels, views.ROUTES) if "route" in by else "",
         }
         return {name: text for name, text in found.items() if text}

@@ -61,7 +61,9 @@ class Prometheus(HttpSource):
         window = Window(start=now - CHECKED, end=now)
         query = Query(capability="metrics.series", window=window, onset=now, now=now)
         names = await self._api.names(window, remarks)
-        if not (names or await self._api.names(None, remarks)):
+        if not names and await self._api.names(None, remarks):
+            raise SourceError(f"{self.settings.url} holds no samples of the last hour. Check that it still scrapes.")
+        if not names:
             raise SourceError(holds_nothing(self._api))
         plans, timing = await self._discover(names, query, Remarks())
         if not plans:
@@ -107,6 +109,7 @@ class Prometheus(HttpSource):
             found = await self._api.series(plan.promql(seconds), timing.steps(step), remarks, limit)
         except TooLargeError:
             longer = round_step(step * THINNING)
+            seconds = timing.range(plan.recipe.family, longer)
             found = await self._api.series(plan.promql(seconds), timing.steps(longer), remarks, limit)
             remarks.losses.append(f"some points are {longer} s apart, because the server refused more samples")
         return await asyncio.to_thread(lines_of, plan, found, seconds)

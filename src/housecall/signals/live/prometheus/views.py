@@ -54,7 +54,8 @@ TARGET = replace(APPLICATION, of_targets=True)
 CLIENT = replace(APPLICATION, callee=CALLEES)
 # The rest are reported by an exporter, whose own labels say nothing of the subject.
 CONTAINER = View((*POD_LABELS, *_DOCKER), (*POD_LABELS, "name"), (), of_pods=True)
-OBJECT = View((*WORKLOAD_LABELS, "horizontalpodautoscaler", CLAIM, *POD_LABELS, *NODES, *NAMESPACES), POD_LABELS, ())
+OBJECT = View((*WORKLOAD_LABELS, "horizontalpodautoscaler", CLAIM, *POD_LABELS, *NAMESPACES), POD_LABELS, ())
+POD = View(POD_LABELS, POD_LABELS, (), of_pods=True)
 VOLUME = View((CLAIM,), (), (), settable=False)
 NODE = View((*NODES, "instance"), (), (), (), settable=False)
 
@@ -80,6 +81,7 @@ _BY_PREFIX = (
     (("node_", "kube_node_", "machine_"), NODE),
     (("container_",), CONTAINER),
     (("kubelet_volume_",), VOLUME),
+    (("kube_pod_",), POD),
     (("kube_",), OBJECT),
     (("istio_",), MESH_SERVER),
 )
