@@ -51,7 +51,7 @@ def _blind_spot(look: Observation) -> str:
         return f"{silent} gave nothing"
     if not look.topics.keys() - {"reporting"}:
         return "there was too little data to judge anything by"
-    return "no metric is current" if look.window and not look.series else ""
+    return "no metric is current" if look.stale or (look.window and not look.series) else ""
 
 
 def _tally(findings: tuple[Finding, ...], blind: str) -> str:

@@ -43,6 +43,7 @@ class Observation:
     examined: set[str]  # digests of keys
     witnesses: set[str]  # digests of the series that still report, where the metrics were not read in full
     read_in_full: set[str]  # as evidence names its source
+    stale: bool  # whether the metrics end well before the rest of the data
     components: set[str]
     topics: dict[str, int]
     series: int
@@ -70,6 +71,7 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
     sightings = sorted(fold(sight(risks, panel)), key=lambda each: (-each.level.score, each.key))
 
     citer, read_in_full = Citer(bundle.signals.citations), _read_in_full(data)
+    read_in_full -= {"metrics"} if survey.stale else set()
     seen = [_tracked(each, scope, bundle, citer, drawn=place < MOST_DRAWN) for place, each in enumerate(sightings)]
     found = Counter(one.finding.skill for one in seen if one.level.score >= INFO)
     facts = sorted((risk.fact for risk in risks), key=lambda fact: -fact.strength)[:MOST_FACTS]
@@ -84,7 +86,8 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
         seen=seen,
         folded={identity(scope, member.key) for each in sightings for member in each.members},
         examined={digest_of(*key) for key in examined},
-        witnesses=_reporting(history) if history and "metrics" not in read_in_full else set(),
+        witnesses=_reporting(history) if history and "metrics" not in read_in_full and not survey.stale else set(),
+        stale=survey.stale,
         read_in_full=read_in_full,
         components=components,
         topics=dict(sorted(Counter(key.topic for key in examined).items())),

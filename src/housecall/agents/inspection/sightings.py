@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from housecall.agents.citing import Citer
@@ -49,7 +49,9 @@ class Sighting:
     def level(self) -> Level:
         score = max(each.level.score for each in self.folded) if self.folded else 0.0
         size = len(self.folded) if self.crowd else max(risk.size for risk, _ in self.named)
-        topics = () if self.crowd else sorted({each.key.topic for each in self.members} - {self.key.topic, "anomaly"})
+        topics = [] if self.crowd else sorted({each.key.topic for each in self.members} - {self.key.topic, "anomaly"})
+        if self.key.topic == "anomaly" and not self.crowd:  # dismissing odd traffic must not hide odd latency
+            topics = sorted({risk.fact.details["measure"] for risk, named in self.named if named.score >= INFO})
         return Level(score=round(max(score, self.named[0][1].score), 3), size=round(size, 3), topics=tuple(topics))
 
     @property
@@ -123,12 +125,26 @@ def _telling_first(pair: tuple[Risk, checks.Finding]) -> tuple[float, bool]:
     return -named.score, risk.due is None
 
 
-def fold(sightings: Iterable[Sighting]) -> list[Sighting]:
+def fold(sightings: Sequence[Sighting]) -> list[Sighting]:
     """Effects go under their cause, and then many components with one cause become one finding."""
     by_component: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
+    namespaces: dict[str, set[str]] = defaultdict(set)
     for each in sightings:
-        by_component[each.key.namespace, each.key.component].append(each)
-    return _crowds([each for own in by_component.values() for each in _under_causes(own)])
+        namespaces[each.key.component] |= {each.key.namespace} - {""}
+    for each in sightings:
+        # Logs and many metrics name no namespace. Where only one has such a component, it is that one.
+        named = namespaces[each.key.component]
+        by_component[min(named) if len(named) == 1 else each.key.namespace, each.key.component].append(each)
+    return _crowds([each for own in by_component.values() for each in _under_causes(_once(own))])
+
+
+def _once(own: list[Sighting]) -> list[Sighting]:
+    """The same trouble, from a source that names its namespace and from one that does not."""
+    first: dict[tuple[str, str], Sighting] = {}
+    for each in sorted(own, key=lambda each: not each.key.namespace):
+        if (twin := first.setdefault((each.key.topic, each.key.subject), each)) is not each:
+            first[each.key.topic, each.key.subject] = replace(twin, folded=(each,))
+    return list(first.values())
 
 
 def _under_causes(own: list[Sighting]) -> list[Sighting]:

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from housecall.analysis.inspection.history import HOUR, History
-from housecall.analysis.inspection.risks import Risk, Survey, between, measured, stated, thinned
+from housecall.analysis.inspection.history import DAY, HOUR, WEEK, History
+from housecall.analysis.inspection.risks import Risk, Survey, between, key_of, measured, stated, thinned
 from housecall.analysis.inspection.season import VIEWS, Departures, departures, usual_hours
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.series import Series
@@ -21,6 +21,7 @@ BRIEF = 0.4  # the most for a spike, which is over by the time that anyone looks
 _LEFT_OUT = {"disk", "down", "restarts", "setting"}
 _RISES_ONLY = {"latency", "call_latency", "errors", "throttling", "memory", "packet_loss", "saturation"}
 _AGAINST = {"range": "its usual level", "day": "this time of day", "week": "this time of the week"}
+DRAWN_SECONDS = (WEEK, 3 * DAY, 8 * DAY)  # for each view, enough to show its season
 FEW_ERRORS = 0.003  # a share or a rate of errors under this is nobody's trouble
 
 
@@ -41,12 +42,12 @@ def examine_seasons(history: History, survey: Survey, left_out: set[int]) -> Non
         for place, one in enumerate(series):
             if one.measure is measures.SUCCESS:
                 values[place], signs[place] = _whole(history, batch[place]) - values[place], 1
-        found = departures(values * signs[:, None], history.step, may_fall)
+        least = np.array([FEW_ERRORS * (one.measure.name == "errors") for one in series])
+        found = departures(values * signs[:, None], history.step, may_fall, least)
         judged += int(found.judged.sum())
-        survey.examined |= {survey.key("anomaly", series[place]) for place in np.flatnonzero(found.judged)}
-        for place in np.flatnonzero(found.surprise > needed + BY_SURPRISE[0][0]):
-            if series[place].measure.name != "errors" or abs(found.observed[place]) >= FEW_ERRORS:
-                survey.risks.append(_risk(history, survey, batch[place], found, int(place), needed))
+        survey.examined |= {key_of("anomaly", series[place]) for place in np.flatnonzero(found.judged)}
+        odd = np.flatnonzero(found.surprise > needed + BY_SURPRISE[0][0]).tolist()
+        survey.risks += [_risk(history, batch[place], found, place, needed) for place in odd]
     if rows and not judged:
         survey.notes.append("The metrics cover less than a day, so anomalies against their season were not looked for.")
 
@@ -59,7 +60,7 @@ def _whole(history: History, row: int) -> float:
     return 100.0 if np.nanmax(history.values[row]) > 1.5 else 1.0
 
 
-def _risk(history: History, survey: Survey, row: int, found: Departures, place: int, needed: float) -> Risk:
+def _risk(history: History, row: int, found: Departures, place: int, needed: float) -> Risk:
     series, hours, view = history.series[row], int(found.span[place]), int(found.view[place])
     observed, expected = float(found.observed[place]), float(found.expected[place])
     if series.measure is measures.SUCCESS:
@@ -70,7 +71,7 @@ def _risk(history: History, survey: Survey, row: int, found: Departures, place: 
     how = f"averaged {number(observed)}" if hours else f"{'peaked at' if rose else 'dipped to'} {number(observed)}"
     detail = f"It {how} in the last {f'{hours} h' if hours > 1 else 'hour'}, against {number(expected)} for {against}"
     strength = between(found.surprise[place] - needed, *BY_SURPRISE)
-    key = survey.key("anomaly", series)
+    key = key_of("anomaly", series)
     fact = stated(
         key,
         "anomaly",
@@ -91,12 +92,13 @@ def _risk(history: History, survey: Survey, row: int, found: Departures, place: 
 def _outlook(history: History, row: int, view: int) -> Outlook:
     usual, size = usual_hours(history.values[row], history.step, view), history.columns(HOUR)
     middles = history.width - 1 - size * np.arange(len(usual))[::-1] - (size - 1) / 2
+    first = max(history.seen[0][row], history.width - history.columns(DRAWN_SECONDS[view]))
     return Outlook(
         title=history.series[row].name,
-        points=thinned(history, history.values[row]),
+        points=thinned(history, history.values[row, first:]),
         usual=tuple(
             (history.time(middle), float(f"{value:.5g}"))
             for middle, value in zip(middles, usual, strict=True)
-            if np.isfinite(value) and middle >= history.seen[0][row]
+            if np.isfinite(value) and middle >= first
         ),
     )

@@ -21,7 +21,7 @@ WINDOWS = (
 )
 STILL_BURNING = 12  # the last twelfth of a window must burn too, or the trouble is over
 FEWEST_FAILURES = 10
-FEWEST_SAMPLES = 3
+FEWEST_SAMPLES = 2
 
 Objective = Callable[[Key], float | None]  # the percentage of requests that must succeed
 
@@ -42,13 +42,12 @@ def _burn(
     allowed, columns = 1 - target / 100, history.columns(seconds)
     known = np.isfinite(failures.shares[-columns:])
     # Ten minutes are enough to see a fast burn, but not to call it three days'.
-    if known.sum() < FEWEST_SAMPLES or (
-        seconds > HOUR and known.argmax() + max(columns - history.width, 0) > columns / 2
-    ):
+    lasted = (len(known) - int(known.argmax())) * history.step
+    if known.sum() < FEWEST_SAMPLES or (seconds > HOUR and lasted < seconds / 2):
         return None
-    lasted = min(seconds, (len(known) - int(known.argmax())) * history.step)
-    share, lately = failures.share(columns), failures.share(max(columns // STILL_BURNING, FEWEST_SAMPLES))
-    failed = float(np.nansum(failures.shares[-columns:] * failures.weights[-columns:])) * history.step
+    last_samples = len(known) - int(np.flatnonzero(known)[-FEWEST_SAMPLES])
+    share, lately = failures.share(columns), failures.share(max(columns // STILL_BURNING, last_samples))
+    failed = share * float(failures.weights[-columns:][known].mean()) * lasted
     burn = share / allowed
     if not (burn >= anchors[0][0] and lately / allowed >= anchors[0][0]):
         return None

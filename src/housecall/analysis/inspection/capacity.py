@@ -7,7 +7,7 @@ import numpy as np
 
 from housecall.analysis.inspection.growth import Growth, band, steady_growth, time_to
 from housecall.analysis.inspection.history import DAY, HOUR, MINUTE, History, lowest
-from housecall.analysis.inspection.risks import Key, Risk, Survey, between, measured, span, stated, thinned
+from housecall.analysis.inspection.risks import Key, Risk, Survey, between, key_of, measured, span, stated, thinned
 from housecall.analysis.inspection.stocks import Stock, filled, find_stocks, subject_of
 from housecall.analysis.numbers import Array
 from housecall.analysis.wording import number, percent
@@ -74,7 +74,7 @@ def examine_capacity(history: History, survey: Survey) -> set[int]:
         growth = steady_growth(amounts, history.step, np.where(collected, np.nan, BRIM * capacity))
         for place, stock in enumerate(own):
             series = history.series[stock.row]
-            key = survey.key(stock.topic, series, subject_of(stock, series))
+            key = key_of(stock.topic, series, subject_of(stock, series))
             case = _Case(history, stock, key, amounts[place], full[place], capacity[place], growth, place)
             risks = [risk for risk in (_filling(case) or _leaking(case), _full(case)) if risk]
             survey.risks += risks

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 
 from housecall.analysis.inspection.history import DAY, HOUR, History, held
-from housecall.analysis.inspection.risks import Risk, Survey, between, measured, span, stated
+from housecall.analysis.inspection.risks import Risk, Survey, between, key_of, measured, span, stated
 from housecall.analysis.metrics.measures import words
 from housecall.analysis.numbers import Array
 from housecall.core.inspection import Due
@@ -30,7 +30,8 @@ def examine_certificates(history: History, survey: Survey) -> set[int]:
         left = _seconds_left(history, row)
         if not history.fresh[row] or left is None:
             continue
-        key = survey.key("certificate", series, next(filter(None, map(series.labels.get, _NAMES)), ""))
+        name = next(filter(None, map(series.labels.get, _NAMES)), "")
+        key = key_of("certificate", series, f"certificate {name}".strip())
         survey.examined.add(key)
         now = float(left[history.seen[1][row]]) - (history.width - 1 - history.seen[1][row]) * history.step
         if now > BY_DAYS_LEFT[-1][0] * DAY or _renews_later(left, now):

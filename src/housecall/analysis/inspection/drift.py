@@ -1,16 +1,17 @@
-"""Latency and errors that creep up too slowly for any alert on a change."""
+"""Latency and errors that creep up too slowly for any alert on a change, or stepped up days ago and stayed."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from housecall.analysis.inspection.failures import Failures
-from housecall.analysis.inspection.growth import Growth, steady_growth
-from housecall.analysis.inspection.history import DAY, HOUR, History
-from housecall.analysis.inspection.risks import Key, Risk, Survey, between, measured, span, stated, thinned
+from housecall.analysis.inspection.growth import steady_growth
+from housecall.analysis.inspection.history import DAY, HOUR, History, blocks, highest
+from housecall.analysis.inspection.risks import Key, Risk, Survey, between, key_of, measured, span, stated, thinned
 from housecall.analysis.metrics import measures
-from housecall.analysis.numbers import Array
+from housecall.analysis.numbers import Array, median
 from housecall.analysis.wording import number, percent
 from housecall.core.inspection import Outlook
 
@@ -22,6 +23,18 @@ BY_GROWTH = {
 SHORTEST = 3 * HOUR  # quicker than this is an incident, which `diagnose` is for
 WITHIN_A_SEASON = 2  # growth over less than two days may be the morning's, so counts as its square root
 FEW_ERRORS = 0.001  # a share under this is nobody's trouble, however it grew
+# A step is an anomaly for some hours, and then the usual. It is still news while it is this far above all other days.
+STEP = 1.5
+LONGEST_STEP_DAYS = 7
+FEWEST_DAYS_BEFORE = 4  # more than a weekend
+
+
+@dataclass(frozen=True)
+class _Rise:
+    first: float
+    last: float
+    seconds: float
+    steady: bool  # or else a step
 
 
 def examine_drift(history: History, survey: Survey, failures: Sequence[Failures]) -> None:
@@ -30,7 +43,7 @@ def examine_drift(history: History, survey: Survey, failures: Sequence[Failures]
     rows = [row for row in rows if measures.measure_of(history.series[row].metric)]
     for batch in history.batches(rows):
         values = history.values[batch]
-        keys = [survey.key("latency", history.series[row]) for row in batch]
+        keys = [key_of("latency", history.series[row]) for row in batch]
         _examine(history, survey, keys, batch, np.where(values > 0, values, np.nan))  # zero means no traffic
     for batch in history.batches(range(len(failures))):
         own = [failures[place] for place in batch]
@@ -40,10 +53,10 @@ def examine_drift(history: History, survey: Survey, failures: Sequence[Failures]
     counts = [
         row
         for row, one in enumerate(history.series)
-        if one.measure is measures.ERRORS and history.fresh[row] and survey.key("errors", one) not in covered
+        if one.measure is measures.ERRORS and history.fresh[row] and key_of("errors", one) not in covered
     ]
     for batch in history.batches(counts):
-        keys = [survey.key("errors", history.series[row]) for row in batch]
+        keys = [key_of("errors", history.series[row]) for row in batch]
         _examine(history, survey, keys, batch, history.values[batch])
 
 
@@ -53,20 +66,38 @@ def _examine(
     growth = steady_growth(values, history.step, robust=True)
     watched = (history.width - np.isfinite(values).argmax(axis=1)) * history.step
     survey.examined |= {key for key, seconds in zip(keys, watched, strict=True) if seconds >= SHORTEST}
-    for place in np.flatnonzero(growth.seconds >= SHORTEST):
-        if risk := _risk(history, keys[place], rows[place], values[place].copy(), growth, int(place), share):
+    steady = growth.seconds >= SHORTEST
+    rises = np.where(steady, [growth.first, growth.last, growth.seconds], _steps(values, history.columns(DAY)))
+    for place in np.flatnonzero(np.isfinite(rises[2])).tolist():
+        first, last, seconds = rises[:, place].tolist()
+        rise = _Rise(first, last, seconds, bool(steady[place]))
+        if risk := _risk(history, keys[place], rows[place], values[place].copy(), rise, share):
             survey.risks.append(risk)
 
 
-def _risk(history: History, key: Key, row: int, values: Array, growth: Growth, place: int, share: bool) -> Risk | None:
-    first, last, lasted = (float(each[place]) for each in (growth.first, growth.last, growth.seconds))
+def _steps(values: Array, day: int) -> Array:
+    """For series whose last days all stand well above every day before: the two levels, and for how many seconds."""
+    found, days = np.full((3, len(values)), np.nan), median(blocks(values, day))
+    for since in range(1, LONGEST_STEP_DAYS + 1):
+        before, after = days[:, :-since], days[:, -since:]
+        known = np.isfinite(before).sum(axis=1) >= FEWEST_DAYS_BEFORE
+        stepped = known & (after.min(axis=1) > STEP * highest(before))
+        found[:, stepped] = np.array(np.broadcast_arrays(median(before), median(after), since * DAY))[:, stepped]
+    return found
+
+
+def _risk(history: History, key: Key, row: int, values: Array, rise: _Rise, share: bool) -> Risk | None:
+    first, last, lasted = rise.first, rise.last, rise.seconds
     factor = last / max(first, last / 100) if last > 0 else 0
-    credited = factor if lasted >= WITHIN_A_SEASON * DAY else factor**0.5
+    credited = factor**0.5 if rise.steady and lasted < WITHIN_A_SEASON * DAY else factor
     if credited < BY_GROWTH[key.topic][0][0] or (key.topic == "errors" and last < FEW_ERRORS):
         return None
     series, written = history.series[row], percent if share else number
     what = "The median share of requests failing" if share else "Its median"
-    detail = f"{what} rose steadily from {written(first)} to {written(last)} over {span(lasted)}"
+    if rise.steady:
+        detail = f"{what} rose steadily from {written(first)} to {written(last)} over {span(lasted)}"
+    else:
+        detail = f"{what} was {written(last)} in the last {span(lasted)}, and {written(first)} in the days before"
     fact = stated(
         key,
         key.topic,
@@ -74,8 +105,9 @@ def _risk(history: History, key: Key, row: int, values: Array, growth: Growth, p
         written(last),
         written(first),
         between(credited, *BY_GROWTH[key.topic]),
-        [measured(history, row, lasted, detail)],
+        [measured(history, row, lasted if rise.steady else lasted + FEWEST_DAYS_BEFORE * DAY, detail)],
         history.last(lasted).start,
+        shape="steady" if rise.steady else "step",
         growth=percent(factor - 1),
         period=span(lasted),
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from housecall.analysis.inspection.history import History, blocks, highest
-from housecall.analysis.inspection.risks import Key, Survey
+from housecall.analysis.inspection.history import History, highest
+from housecall.analysis.inspection.risks import Key, key_of
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, mean
@@ -27,21 +27,19 @@ class Failures:
     counted: bool  # whether it is known
 
     def share(self, columns: int) -> float:
-        return float(self.by_block(columns, 1)[0])
-
-    def by_block(self, columns: int, count: int | None = None) -> Array:
-        """Weighted by traffic, so that one failure at a quiet hour is not an hour of failures."""
-        weights = np.where(np.isfinite(self.shares), self.weights, np.nan)
-        failed, total = (mean(blocks(each[None], columns, count)[0]) for each in (self.shares * weights, weights))
-        return np.asarray(failed / np.where(total > 0, total, np.nan))
+        """Of the last columns, weighted by traffic, so that one failure at a quiet hour is not an hour of failures."""
+        shares, weights = self.shares[-columns:], self.weights[-columns:]
+        known = np.isfinite(shares)
+        total = float(weights[known].sum())
+        return float(shares[known] @ weights[known]) / total if total > 0 else np.nan
 
 
-def find_failures(history: History, survey: Survey) -> list[Failures]:
+def find_failures(history: History) -> list[Failures]:
     by_key: dict[Key, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, one in enumerate(history.series):
         named = one.measure in (measures.ERRORS, measures.SUCCESS, measures.TRAFFIC)
         if named and not _NOT_REQUESTS.search(measures.words(one.metric)):
-            by_key[survey.key("errors", one)][one.metric].append(row)
+            by_key[key_of("errors", one)][one.metric].append(row)
     current = {key: own for key, own in by_key.items() if any(history.fresh[rows].any() for rows in own.values())}
     return [found for key, own in current.items() if (found := _of_service(history, key, own))]
 

@@ -21,6 +21,7 @@ STEADY = 3.0  # the mean rise from part to part, in its own standard errors; one
 STRAIGHT = 0.95  # or this correlation with time, over a week of parts; one step scores 0.87 at most
 STILL_RISING = 0.15  # the last two rises, as a share of the mean one; a cache that has filled is under it
 FASTER = 1.5  # a shorter window takes over when its pace is this many times the longer one's
+CLEANER = 0.3  # or when it is faster at all, with this share of the scatter
 # Growth that began lately must have passed the series' earlier peak by this share of its earlier range.
 NEW_GROUND = 0.3
 # Student's t at 95%, by the number of rises: the two sides leave 90%.
@@ -67,7 +68,11 @@ def steady_growth(values: Array, step: int, refills: Array | None = None, *, rob
             smooth = median(blocks(earlier, size)) if robust and earlier.size else earlier
             top = levels[rows, -1] if robust else highest(parts[rows, -1])
             steady &= _breaks_out(smooth, top, None if refills is None else refills[rows])
-        steady &= ~(pace <= FASTER * found[0, rows])
+        steady &= robust | ~_begins_with_a_drop(parts[rows], None if refills is None else refills[rows])
+        # A window that reaches back to before the growth began gives too slow a pace, and a wide scatter.
+        known_pace, known_doubt = found[0, rows], found[3, rows] / found[2, rows] / found[0, rows]
+        cleaner = (pace > known_pace) & (scatter < CLEANER * known_doubt * rise) & (seconds * count >= DAY)
+        steady &= ~(pace <= FASTER * known_pace) | cleaner
         measures = (pace, seconds * count, seconds, scatter, levels[rows, 0], levels[rows, -1])
         found[:, rows[steady]] = np.array(np.broadcast_arrays(*measures, highest(ahead), lowest(ahead)))[:, steady]
     return Growth(*found)
@@ -92,6 +97,13 @@ def _breaks_out(earlier: Array, top: Array, refills: Array | None) -> Array:
     high, low = highest(earlier), lowest(earlier)
     beyond = ~(top <= high + NEW_GROUND * (high - low))  # true, too, where there is no earlier time
     return np.asarray(beyond if refills is None else beyond | (high >= refills))
+
+
+def _begins_with_a_drop(parts: Array, refills: Array | None) -> Array:
+    """The window may be one long tooth of a saw, with the peak of the tooth before just inside it."""
+    peaks, spans = highest(parts), highest(parts) - lowest(parts)
+    dropped = (spans[:, 0] > 2 * spans[:, 1]) & (peaks[:, -1] < peaks[:, 0] + NEW_GROUND * spans[:, 0])
+    return np.asarray(dropped if refills is None else dropped & ~(peaks[:, 0] >= refills))
 
 
 def band(growth: Growth, row: int, seconds: Array) -> tuple[Array, Array, Array]:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -74,15 +74,16 @@ class History:
 
 
 def lay_out(metrics: pl.DataFrame, now: datetime) -> History:
-    """Rows after `now` are left out. The table is read a slice at a time, since it may fill most of the memory."""
+    """It ends at `now`, or with the metrics if that is sooner. They may fill most of the memory, so go in slices."""
     names = ["service", "metric", *_labels(metrics)]
     slices = [metrics.slice(start, SLICE_ROWS) for start in range(0, max(metrics.height, 1), SLICE_ROWS)]
     keys = pl.concat(part.select(names).unique() for part in slices).unique()
     keys = keys.sort(pl.col(names).cast(pl.String)).with_row_index("\0row")
     series = [_describe(key) for key in keys.select(names).iter_rows(named=True)]
-    oldest = metrics["time"].min()
-    if not isinstance(oldest, datetime) or oldest > now:
+    oldest, newest = metrics["time"].min(), metrics["time"].max()
+    if not (isinstance(oldest, datetime) and isinstance(newest, datetime)) or oldest > now:
         return History([], np.empty((0, 1)), MINUTE, now)
+    now = min(now, newest.astimezone(UTC))
 
     def located(part: pl.DataFrame) -> tuple[Array, Array, Array]:
         rows = part.select(names).join(keys, on=names, how="left", nulls_equal=True, maintain_order="left")["\0row"]
@@ -113,7 +114,11 @@ def _labels(metrics: pl.DataFrame) -> list[str]:
     """Less any that is really an id, and would make every point a series."""
     most = max(metrics.height // FEWEST_POINTS, MANY_VALUES)
     labels = [name for name in metrics.columns if name not in METRICS]
-    return [name for name in labels if metrics.height <= most or metrics[name].to_physical().approx_n_unique() <= most]
+    return [name for name in labels if metrics.height <= most or _distinct(metrics[name]) <= most]
+
+
+def _distinct(column: pl.Series) -> int:
+    return int(column.to_frame("label").select(pl.first().to_physical().approx_n_unique()).item())
 
 
 def _describe(key: dict[str, str]) -> Series:
@@ -130,27 +135,45 @@ def _usual_step(metrics: pl.DataFrame, names: list[str]) -> float:
 
 def _with_rates(history: History) -> History:
     series, values = list(history.series), history.values
-    seconds = np.arange(history.width) * float(history.step)
     for rows in groups([one.metric for one in series]):
-        metric, measure = series[rows[0]].metric, series[rows[0]].measure
-        # With no name to say so, a count that only ever rises is more likely a leak than a counter.
-        named = rises_for_counter(metric) is not None and not re.search("(?i)(mem|swap|disk|space)_?total", metric)
-        if not (named or (measure.cumulative and measure is not OTHER)) or measure_of(metric) is None:
+        if not _is_counter(history, rows):
             continue
         for batch in history.batches(rows):
-            block = values[batch]
-            counted = to_rates(
-                block, seconds, [metric] * len(batch), [OTHER if _is_total(metric) else measure] * len(batch)
-            )
-            if counted.any():
-                values[batch] = block
-                for row in batch:
-                    series[row] = Series(series[row].service, metric, series[row].labels, measure, "rate")
+            values[batch] = _rates(values[batch], history.step)
+        for row in rows:
+            series[row] = replace(series[row], derived="rate")
     return History(_with_means(series, values), values, history.step, history.now)
 
 
-def _is_total(metric: str) -> bool:
-    return metric.endswith("_total") and not re.search("memory|disk_(space|bytes)|storage", metric)
+def _is_counter(history: History, rows: Sequence[int]) -> bool:
+    """With no name to say so, an amount that only ever rises is more likely a leak than a counter."""
+    first = history.series[rows[0]]
+    sized = re.search("(?i)(mem|memory|swap|disk|space|storage|inodes)(_bytes)?_?total", first.metric)
+    named = rises_for_counter(first.metric)
+    if (
+        sized
+        or measure_of(first.metric) is None
+        or not (named or (first.measure.cumulative and first.measure is not OTHER))
+    ):
+        return False
+    measure = OTHER if first.metric.endswith("_total") else first.measure
+    seconds, moves = np.arange(history.width) * float(history.step), False
+    for batch in history.batches(rows):
+        block = history.values[batch]
+        moves |= bool((highest(block) > lowest(block)).any())
+        if to_rates(block, seconds, [first.metric] * len(batch), [measure] * len(batch)).any():
+            return True
+    return named == 1 and not moves  # nothing has happened to count
+
+
+def _rates(totals: Array, step: int) -> Array:
+    """Unsmoothed, so that they add up to the exact count over any stretch."""
+    known, columns = np.isfinite(totals), np.arange(totals.shape[1])
+    before = np.roll(np.maximum.accumulate(np.where(known, columns, -1), axis=1), 1, axis=1)
+    before[:, 0] = -1
+    gained = totals - np.take_along_axis(totals, before, axis=1)
+    gained = np.where(gained < 0, totals, gained)  # it was reset
+    return np.where(before >= 0, gained / ((columns - before) * step), np.nan)
 
 
 def _with_means(series: list[Series], values: Array) -> list[Series]:

@@ -42,15 +42,16 @@ class Risk:
 
 @dataclass
 class Survey:
-    namespace: str  # of whatever names none of its own
     risks: list[Risk] = field(default_factory=list)
     examined: set[Key] = field(default_factory=set)  # judged on current data, whether or not anything was wrong
     notes: list[str] = field(default_factory=list)
+    stale: bool = False  # whether the metrics end well before now, and so prove nothing about it
 
-    def key(self, topic: str, series: Series, subject: str = "", component: str = "") -> Key:
-        component = component or series.component
-        namespace = "" if component.startswith("node/") else series.labels.get("namespace", self.namespace)
-        return Key(topic, namespace, component, subject)
+
+def key_of(topic: str, series: Series, subject: str = "", component: str = "") -> Key:
+    component = component or series.component
+    namespace = "" if component.startswith("node/") else series.labels.get("namespace", "")
+    return Key(topic, namespace, component, subject)
 
 
 def stated(
@@ -84,7 +85,8 @@ def measured(history: History, row: int, seconds: float, detail: str) -> Evidenc
 
 def between(amount: float, *anchors: tuple[float, float]) -> float:
     """A strength, read off a line through pairs of amount and strength."""
-    return float(np.interp(amount, *zip(*anchors, strict=True)))
+    amounts, strengths = np.array(anchors).T
+    return float(np.interp(amount, amounts, strengths))
 
 
 def host_of(series: Series) -> str:
@@ -110,4 +112,4 @@ def thinned(history: History, values: Array, *, peaks: bool = True) -> Points:
 
 def span(seconds: float) -> str:
     days = seconds / DAY
-    return f"{days:.1f} days".replace(".0", "") if 2 <= days < 10 else duration(timedelta(seconds=seconds))
+    return f"{days:.1f} days".replace(".0", "") if 2 <= days < 10 else duration(timedelta(seconds=float(seconds)))

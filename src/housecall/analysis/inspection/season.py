@@ -37,8 +37,11 @@ class Departures:
     view: Array  # an index into VIEWS
 
 
-def departures(values: Array, step: int, may_fall: Array) -> Departures:
-    """`values` is series by columns, and its last column is now. `may_fall` marks series whose fall is news too."""
+def departures(values: Array, step: int, may_fall: Array, least: Array | float = 0) -> Departures:
+    """`values` is series by columns, and its last column is now.
+
+    `may_fall` marks series whose fall is news too. A rise that ends under `least` is none.
+    """
     hours = blocks(values, HOUR // step)
     means = mean(hours)
     judged = (np.isfinite(means[:, :-1]).sum(axis=1) >= FEWEST_HOURS) & np.isfinite(means[:, -1])
@@ -57,6 +60,7 @@ def departures(values: Array, step: int, may_fall: Array) -> Departures:
             edge = np.abs(usual[:, -1] + sign * highest(excess[:, :-own]))
             beyond = figures[:, -1] > FIRST_WEEK * edge if sign > 0 else figures[:, -1] < edge / FIRST_WEEK
             matters &= beyond | knows_week
+            matters &= (np.abs(figures[:, -1]) >= least) | (sign < 0)
             better = judged & matters & (may_fall | (sign > 0)) & (surprise > best[0])
             found = np.broadcast_arrays(surprise, sign > 0, figures[:, -1], usual[:, -1], span, view)
             best[:, better] = np.array(found)[:, better]

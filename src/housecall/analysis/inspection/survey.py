@@ -9,7 +9,7 @@ from housecall.analysis.inspection.certificates import examine_certificates
 from housecall.analysis.inspection.cluster import examine_cluster
 from housecall.analysis.inspection.drift import examine_drift
 from housecall.analysis.inspection.failures import find_failures
-from housecall.analysis.inspection.history import History, lay_out
+from housecall.analysis.inspection.history import HOUR, MISSED_SAMPLES, History, lay_out
 from housecall.analysis.inspection.risks import Survey
 from housecall.analysis.inspection.targets import examine_targets
 from housecall.analysis.inspection.templates import examine_logs
@@ -20,13 +20,16 @@ from housecall.core.tables import Signals
 def survey_of(
     signals: Signals, now: datetime | None, namespace: str, objective: Objective
 ) -> tuple[Survey, History | None]:
-    """`namespace` is that of whatever names none of its own."""
-    survey, history = Survey(namespace), None
+    """`namespace` is that of log lines that name none."""
+    survey, history = Survey(), None
     if now and signals.metrics.height:
         history = lay_out(signals.metrics, now)
+        survey.stale = (now - history.now).total_seconds() > max(HOUR, MISSED_SAMPLES * history.step)
+        if survey.stale:
+            survey.notes.append(f"The metrics end at {history.now:%Y-%m-%d %H:%M} UTC, and were judged as of then.")
         _examine_metrics(history, survey, objective)
     if now:
-        examine_logs(signals.logs, now, survey)
+        examine_logs(signals.logs, now, namespace, survey)
     if signals.cluster:
         examine_cluster(signals.cluster, survey)
     return survey, history
@@ -37,7 +40,7 @@ def _examine_metrics(history: History, survey: Survey, objective: Objective) -> 
         survey.notes.append(f"No metric has a sample near {history.now:%Y-%m-%d %H:%M} UTC, so none was examined.")
         return
     examine_targets(history, survey)
-    failures = find_failures(history, survey)
+    failures = find_failures(history)
     examine_budgets(history, survey, failures, objective)
     examine_drift(history, survey, failures)
     explained = examine_capacity(history, survey) | examine_certificates(history, survey)

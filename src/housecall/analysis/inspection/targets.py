@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from housecall.analysis.inspection.history import DAY, MINUTE, History
-from housecall.analysis.inspection.risks import Key, Risk, Survey, measured, span, stated
+from housecall.analysis.inspection.risks import Key, Risk, Survey, key_of, measured, span, stated
 from housecall.analysis.wording import listing
 
 _STATES = {"up": "down", "probe_success": "failing"}
@@ -20,10 +20,10 @@ def examine_targets(history: History, survey: Survey) -> None:
     targets: dict[Key, list[int]] = defaultdict(list)
     owned: dict[Key, list[int]] = defaultdict(list)
     for row, one in enumerate(history.series):
-        owned[survey.key("reporting", one, component=one.service)].append(row)
+        owned[key_of("reporting", one, component=one.service)].append(row)
         if one.metric in _STATES and history.fresh[row]:
             subject = one.labels.get("instance", "probe") if one.metric == "probe_success" else ""
-            targets[survey.key("target", one, subject)].append(row)
+            targets[key_of("target", one, subject)].append(row)
     for key, rows in targets.items():
         outages = {row: _outage(history, row) for row in rows if history.latest[row] == 0}
         dead = [row for row, seconds in outages.items() if seconds >= DEAD_SECONDS or not _was_ever_up(history, row)]

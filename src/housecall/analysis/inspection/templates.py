@@ -23,19 +23,19 @@ TOGETHER = timedelta(minutes=10)  # templates that begin this close are one trou
 MOST_STANDING = 50  # a service
 
 
-def examine_logs(logs: pl.DataFrame, now: datetime, survey: Survey) -> None:
+def examine_logs(logs: pl.DataFrame, now: datetime, assumed_namespace: str, survey: Survey) -> None:
     timed = logs.filter(pl.col("time") <= now)
     if timed.is_empty():
         survey.notes += ["The logs have no times, so new errors could not be told from old."] * bool(logs.height)
         return
     namespace = pl.col("namespace") if "namespace" in logs.columns else pl.lit(None, pl.String)
     owner, time = ["namespace", "service"], pl.col("time")
-    lines = with_levels(timed).with_columns(namespace=namespace.fill_null(survey.namespace))
+    lines = with_levels(timed).with_columns(namespace=namespace.fill_null(assumed_namespace))
     length = pl.min_horizontal((pl.lit(now) - time.min().over(owner)) * RECENT_SHARE, LONGEST_RECENT)
     lines = lines.with_columns(split=pl.lit(now) - length).with_columns(recent=time > pl.col("split"))
     lines = lines.with_columns(after=pl.col("recent").sum().over(owner), before=(~pl.col("recent")).sum().over(owner))
     judged = lines.filter(pl.col("before") >= FEWEST_MISSED, pl.col("after") > 0)
-    survey.examined |= {Key("log", *each, ANY) for each in judged.select(owner).unique().rows()}
+    survey.examined |= {Key("log", home, service, ANY) for home, service in judged.select(owner).unique().rows()}
     if (errors := judged.filter(IS_ERROR)).is_empty():
         return
     found = (

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from housecall.analysis.inspection.history import DAY, HOUR, MINUTE, History, held, highest
-from housecall.analysis.inspection.risks import Key, Risk, Survey, between, measured, span, stated
+from housecall.analysis.inspection.risks import Key, Risk, Survey, between, key_of, measured, span, stated
 from housecall.analysis.metrics.measures import words
 from housecall.analysis.numbers import Array
 from housecall.core.facts import Evidence
@@ -26,14 +26,15 @@ def examine_restarts(history: History, survey: Survey) -> set[int]:
     rows = {row for row, one in enumerate(history.series) if _restart_form(one.metric)}
     for row in sorted(row for row in rows if history.fresh[row]):
         series, restarts = history.series[row], _restarts(history, row)
-        key = survey.key("restarts", series)
+        key = key_of("restarts", series)
+        about = "About " * (_restart_form(series.metric) == "rate")  # a server's rate is extrapolated
         if history.seen[2][row] > 1:
             survey.examined.add(key)
         for seconds, lately, anchors in LOOPS:
             count = round(float(restarts[-history.columns(seconds) :].sum()))
             if count >= anchors[0][0] and restarts[-history.columns(lately) :].any():
                 lasted = min(seconds, (history.width - 1) * history.step)
-                evidence = measured(history, row, lasted, f"{count} restarts in the last {span(lasted)}")
+                evidence = measured(history, row, lasted, f"{about}{count} restarts in the last {span(lasted)}")
                 survey.risks.append(looping(key, series.metric, count, lasted, between(count, *anchors), evidence))
     return rows
 
@@ -46,6 +47,8 @@ def looping(key: Key, field: str, count: int, seconds: float, strength: float, e
 @lru_cache(maxsize=65536)
 def _restart_form(metric: str) -> str:
     name = words(metric)
+    if name.endswith("restart rate"):
+        return "rate"
     if re.search(r"\brestarts?\b", name) and not re.search(r"\b(policy|time|timestamp|seconds|info)\b", name):
         return "rate" if name.endswith("rate") else "count"
     return "start" if name == "process start time seconds" else ""
@@ -72,7 +75,7 @@ def examine_replicas(history: History, survey: Survey) -> set[int]:
     counts: dict[Key, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, one in enumerate(history.series):
         if (form := _replica_form(one.metric)) and history.fresh[row]:
-            counts[survey.key("replicas", one)][form].append(row)
+            counts[key_of("replicas", one)][form].append(row)
     for key, rows in counts.items():
         survey.examined.add(key)
         desired, ready = rows["desired"], rows["ready"]

@@ -1,5 +1,6 @@
 """The geometry of a series with its outlook. Positions are percentages, so a plot stretches while its text does not."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -33,6 +34,9 @@ def plot(outlook: Outlook, due: Due | None) -> Plot:
     seen = [value for part in parts for _, value in part]
     marks = [value for _, value in outlook.usual] + ([] if outlook.limit is None else [outlook.limit])
     levels = value_levels([*seen, *marks])
+    if outlook.share and outlook.limit == 1:  # leave out the part that was always full, to make room for the forecast
+        lowest = min(math.floor(min(seen) * 5) / 5, 0.8)
+        levels = [lowest + level for level in value_levels([max(1.0, *seen) - lowest - 1e-9])] if lowest > 0 else levels
     start, now = parts[0][0][0], parts[-1][-1][0]
     end = max(now, *(each[0].timestamp() for each in outlook.forecast)) if outlook.forecast else now
 

@@ -14,7 +14,7 @@ def render_markdown(report: Inspection) -> str:
 
 def _blocks(report: Inspection) -> Iterator[str]:
     yield f"# Inspection: {says.title(report).lower()}"
-    yield text(report.reason)
+    yield text(says.reason(report))
     yield from markup.cautions(report)
     for finding in report.findings:
         yield from _finding(finding)

@@ -1,5 +1,8 @@
 """What every view says of an inspection."""
 
+import re
+from datetime import UTC
+
 from housecall.core.inspection import Due, Finding, Inspection
 from housecall.reports.story import unread
 from housecall.reports.text import clock, count, day, instant, period
@@ -23,6 +26,11 @@ _TOPICS = {
 
 def title(report: Inspection) -> str:
     return _TITLES.get(report.verdict) or count(len(report.findings), "finding")
+
+
+def reason(report: Inspection) -> str:
+    """Less the count that the title has just given."""
+    return re.sub(r"^\d+ open \(([^)]*)\)", r"\1", report.reason)
 
 
 def tone(report: Inspection) -> str:
@@ -51,9 +59,10 @@ def standing(finding: Finding) -> str:
 
 def due(when: Due) -> str:
     first, likely, last = (
-        f"{day(one)} {clock(one)[:5]}" if one else "never" for one in (when.earliest, when.at, when.latest)
+        f"{one.astimezone(UTC):%a} {day(one)[5:]} {clock(one)[:5]}" if one else "never"
+        for one in (when.earliest, when.at, when.latest)
     )
-    return f"{likely} UTC" + ("" if when.earliest == when.latest else f" (90%: {first} to {last})")
+    return f"{likely} UTC" + ("" if when.earliest == when.latest else f"; 9 times in 10, {first} to {last}")
 
 
 def place(finding: Finding) -> str:

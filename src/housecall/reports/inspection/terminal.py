@@ -22,7 +22,7 @@ _STYLES = {
     "clear": "bold green",
     "incomplete": "bold yellow",
 }
-SUMMARY_ROWS = 3
+SUMMARY_ROWS, SPARE_ROWS = 3, 4
 
 
 def render_terminal(report: Inspection, *, width: int = 80, encoding: str = "utf-8", verbose: bool = False) -> Text:
@@ -41,8 +41,8 @@ def _one_screen(report: Inspection, screen: Screen) -> list[Entry]:
 def _findings(findings: Sequence[Finding], screen: Screen, room: int) -> list[Entry]:
     """Each gets one row before any gets more. What is new or worse comes first, both for a row and for more."""
     news_first = sorted(findings, key=lambda each: not (each.new or each.worse or each.severity == "critical"))
-    listed = news_first if len(findings) <= room else news_first[: max(room - 1, 1)]
-    if len(findings) > room // 2:  # better the worst few in full than all of them cut short
+    listed = news_first
+    if len(findings) > room - SPARE_ROWS:  # better the worst few in full than all of them cut short
         listed = listed[: max(room // 2, 1)]
     shown = {each.id: _brief(each, screen) for each in listed}
     rest = len(findings) - len(listed)
@@ -57,9 +57,8 @@ def _findings(findings: Sequence[Finding], screen: Screen, room: int) -> list[En
 
 
 def _answer(report: Inspection, screen: Screen) -> Entry:
-    reason = report.reason.removeprefix(f"{len(report.findings)} open ")
     heading = (says.title(report).upper(), _STYLES[says.tone(report)])
-    return Entry("", screen.wrap(heading, "  " if not report.findings else " ", reason, margin=0, limit=3), margin=0)
+    return Entry("", screen.wrap(heading, "  ", says.reason(report), margin=0, limit=3), margin=0)
 
 
 def _graded(finding: Finding, lines: list[Text]) -> Entry:

@@ -1,41 +1,26 @@
 format: 1
 match: {scenes: [inspect]}
 calls:
+  - {capability: metrics.series, parameters: {before: 15d, by: namespace}}
+  # What the usual conventions leave out. These are patterns, since a missing exact name is taken for a mistake.
   - capability: metrics.series
     parameters:
       before: 15d
-      by: [namespace, instance, mountpoint, fstype, persistentvolumeclaim, container, area]
       metrics:
-        - node_filesystem_avail_bytes
-        - node_filesystem_size_bytes
-        - node_filesystem_files
-        - node_filesystem_files_free
-        - node_memory_MemAvailable_bytes
-        - node_memory_MemTotal_bytes
-        - kubelet_volume_stats_used_bytes
-        - kubelet_volume_stats_capacity_bytes
-        - kubelet_volume_stats_inodes
-        - kubelet_volume_stats_inodes_used
-        - container_memory_working_set_bytes
-        - container_spec_memory_limit_bytes
-        - process_resident_memory_bytes
-        - process_open_fds
-        - process_max_fds
-        - go_goroutines
-  - capability: metrics.series
-    parameters:
-      before: 15d
-      by: [namespace, resourcequota, resource, type]
-      metrics: kube_resourcequota
+        - node_filesystem_files*
+        - kubelet_volume_stats_inodes*
+        - process_open_fds*
+        - process_max_fds*
+        - go_goroutines*
+        - kube_resourcequota*
   - capability: metrics.series
     parameters:
       before: 3d
-      by: [namespace, instance, name, secret_name, cn]
       metrics:
-        - probe_ssl_earliest_cert_expiry
-        - certmanager_certificate_expiration_timestamp_seconds
-        - x509_cert_not_after
-        - ssl_cert_not_after
+        - probe_ssl_earliest_cert_expiry*
+        - certmanager_certificate_expiration_timestamp_seconds*
+        - x509_cert_not_after*
+        - ssl_cert_not_after*
   - {capability: kubernetes.state}
 knowledge:
   - {section: Disks, checks: "disk-*"}
@@ -86,10 +71,10 @@ checks:
   - id: certificate-expiring
     when: {kind: risk.certificate, details: {state: expiring}}
     weight: 1
-    summary: "The certificate {subject} of {component} expires {when}, on {observed}."
+    summary: "The {subject} of {component} expires {when}, on {observed}."
     next: &renew Renew it. If that should be automatic, find out why it has not happened.
   - id: certificate-expired
     when: {kind: risk.certificate, details: {state: expired}}
     weight: 1
-    summary: "The certificate {subject} of {component} expired {when}, on {observed}."
+    summary: "The {subject} of {component} expired {when}, on {observed}."
     next: *renew

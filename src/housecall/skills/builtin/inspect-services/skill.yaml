@@ -17,15 +17,20 @@ checks:
       in the last {period}. At this pace 30 days' budget lasts {lasts}.
     next: "Find the cause: `housecall diagnose --service {component}`"
   - id: latency-drift
-    when: {kind: risk.latency}
+    when: {kind: risk.latency, details: {shape: steady}}
     weight: 1
     summary: "{component} is slowly getting slower: {field} has risen {growth} in {period}, from {expected} to {observed}."
     next: Compare a slow request to {component} with one from before the drift, and see which step has grown.
   - id: error-drift
-    when: {kind: risk.errors}
+    when: {kind: risk.errors, details: {shape: steady}}
     weight: 1
     summary: "Errors of {component} are creeping up: from {expected} to {observed} in {period}, by {field}."
     next: Break the errors of {component} down by route and caller, and see which part is growing.
+  - id: stepped-up
+    when: {kind: [risk.latency, risk.errors], details: {shape: step}}
+    weight: 1
+    summary: "{component} has been worse for about {period}: {observed} against {expected} before, by {field}."
+    next: Check what was released or changed in {component} about {period} ago.
   - id: new-error
     when: {kind: risk.log}
     weight: 1

@@ -1,19 +1,16 @@
 format: 1
 match: {scenes: [inspect]}
 calls:
+  - {capability: metrics.series, parameters: {before: 15d, by: namespace}}
+  # What the usual conventions leave out. These are patterns, since a missing exact name is taken for a mistake.
   - capability: metrics.series
     parameters:
       before: 3d
-      by: [namespace, instance, container]
       metrics:
-        - up
-        - probe_success
-        - process_start_time_seconds
-        - kube_pod_container_status_restarts_total
-        - kube_deployment_spec_replicas
-        - kube_deployment_status_replicas_available
-        - kube_statefulset_replicas
-        - kube_statefulset_status_replicas_ready
+        - probe_success*
+        - kube_deployment_spec_replicas*
+        - kube_deployment_status_replicas_available*
+        - kube_statefulset_replicas*
   - {capability: kubernetes.state}
 knowledge:
   - {section: Dead targets, checks: [target-down, silent]}
