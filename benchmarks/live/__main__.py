@@ -23,7 +23,7 @@ def main() -> None:
         parser.error("Prometheus is not installed; .ci/servers installs it")
     found = {}
     if options.only != "shop":
-        found["scale"] = scale.measure(options.quick)
+        found["scale"] = scale.measure(options.quick, options.seed)
     if options.only != "scale":
         found["shop"] = shop.measure(
             options.runs or (1 if options.quick else RUNS_PER_FAULT), options.seed, options.keep
