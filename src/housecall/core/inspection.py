@@ -66,7 +66,7 @@ class Level(Record):
 
     score: float  # from 0 to 1; it gives the severity
     size: float  # on a scale on which twice as much is materially worse
-    topics: tuple[str, ...] = ()  # of the findings that were folded into it
+    parts: tuple[str, ...] = ()  # the kinds of trouble, or the components, that were folded into it
 
 
 class Tracked(Record):

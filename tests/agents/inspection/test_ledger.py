@@ -82,6 +82,19 @@ def test_a_dismissed_finding_returns_only_when_materially_worse(disk):
     assert marks(disk(4, 0.99)) == ["worse"]
 
 
+def test_a_dismissal_does_not_hide_what_joins_the_finding_later(at):
+    def targets(hours, dead):
+        estate = at(hours)
+        for number in range(10):
+            estate.add(f"s{number}", "up", number >= dead)
+        return estate.inspect()
+
+    (crowd,) = targets(0, 5).findings
+    inspecting.dismiss(crowd.id)
+
+    assert (crowd.component, marks(targets(1, 5)), marks(targets(2, 6))) == ("fleet", [], ["worse"])
+
+
 def test_a_snooze_ends_by_the_clock_or_when_reopened(disk, at):
     (finding,) = disk(0, 0.91).findings
     inspecting.snooze(finding.id, length=timedelta(days=7))

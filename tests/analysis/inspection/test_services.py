@@ -39,6 +39,7 @@ def test_a_fast_burn_is_critical_however_failures_are_counted(estate, form):
 
 def test_a_burn_that_is_over_or_a_handful_of_failures_is_nothing(estate):
     estate.add("over", "error_ratio", np.where(np.abs(estate.days + 1) < 0.2, 0.3, 0.001))
+    estate.add("unmeasured", "success_rate", 0)
     estate.add("idle", "requests_total", estate.counter(0.003), code="200")
     estate.add("idle", "requests_total", np.cumsum(estate.days % 2 == 0), code="500")
 

@@ -76,12 +76,12 @@ def _again(old: Tracked, seen: Tracked, look: Observation, clock: datetime) -> T
 def _is_worse(level: Level, told: Level) -> bool:
     graver = level.score >= told.score + WORSE_SCORE and severity_of(level.score) != severity_of(told.score)
     larger = level.size >= WORSE_SIZE * told.size and level.score >= INFO
-    return graver or larger or not set(level.topics) <= set(told.topics)
+    return graver or larger or not set(level.parts) <= set(told.parts)
 
 
 def _highest(told: Level, level: Level) -> Level:
-    topics = tuple(sorted({*told.topics, *level.topics}))
-    return Level(score=max(told.score, level.score), size=max(told.size, level.size), topics=topics)
+    parts = tuple(sorted({*told.parts, *level.parts}))
+    return Level(score=max(told.score, level.score), size=max(told.size, level.size), parts=parts)
 
 
 def _eased(told: Level, level: Level, status: Status) -> Level:

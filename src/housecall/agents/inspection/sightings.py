@@ -49,10 +49,18 @@ class Sighting:
     def level(self) -> Level:
         score = max(each.level.score for each in self.folded) if self.folded else 0.0
         size = len(self.folded) if self.crowd else max(risk.size for risk, _ in self.named)
-        topics = [] if self.crowd else sorted({each.key.topic for each in self.members} - {self.key.topic, "anomaly"})
-        if self.key.topic == "anomaly" and not self.crowd:  # dismissing odd traffic must not hide odd latency
-            topics = sorted({risk.fact.details["measure"] for risk, named in self.named if named.score >= INFO})
-        return Level(score=round(max(score, self.named[0][1].score), 3), size=round(size, 3), topics=tuple(topics))
+        return Level(
+            score=round(max(score, self.named[0][1].score), 3), size=round(size, 3), parts=(*sorted(self._parts),)
+        )
+
+    @property
+    def _parts(self) -> set[str]:
+        """What it takes in. Dismissing a finding must not hide what joins it later."""
+        if self.crowd:
+            return {each.key.component for each in self.folded if each.level.score >= WARNING}
+        if self.key.topic == "anomaly":
+            return {risk.fact.details["measure"] for risk, named in self.named if named.score >= INFO}
+        return {each.key.topic for each in self.members} - {self.key.topic, "anomaly"}
 
     @property
     def members(self) -> Iterator["Sighting"]:

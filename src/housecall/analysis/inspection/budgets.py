@@ -9,6 +9,7 @@ import numpy as np
 from housecall.analysis.inspection.failures import Failures
 from housecall.analysis.inspection.history import DAY, HOUR, History
 from housecall.analysis.inspection.risks import Key, Risk, Survey, between, measured, span, stated, thinned
+from housecall.analysis.metrics.measures import ERRORS, is_percent, is_ratio
 from housecall.analysis.wording import percent
 from housecall.core.inspection import Outlook
 
@@ -54,10 +55,17 @@ def _burn(
     if failures.counted and failed < FEWEST_FAILURES:
         return None
     detail = f"{percent(share)} of requests failed in the last {span(lasted)}; {target:g}% allows {100 - target:.3g}%"
+    series = history.series[failures.rows[0]]
+    if (
+        series.measure is ERRORS
+        and len(failures.rows) == 1
+        and not (is_ratio(series.metric) or is_percent(series.metric))
+    ):
+        detail += " (the metric never passes 1, so it is read as a share)"
     fact = stated(
         failures.key,
         "budget",
-        history.series[failures.rows[0]].name,
+        series.name,
         percent(share),
         f"{target:g}%",
         between(burn, *anchors),
@@ -69,7 +77,7 @@ def _burn(
         period=span(lasted),
         lasts=span(PERIOD / burn),
     )
-    return Risk(failures.key, fact, burn, draw=partial(_outlook, history, failures, allowed))
+    return Risk(failures.key, fact, burn, draw=partial(_outlook, history, failures, allowed), cause="at once")
 
 
 def _outlook(history: History, failures: Failures, allowed: float) -> Outlook:

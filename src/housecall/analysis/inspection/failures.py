@@ -83,8 +83,10 @@ def _whole(series: Series, values: Array) -> float | None:
     top = float(highest(values.ravel()))
     if series.derived or not top <= 100:
         return None
-    if measures.is_percent(series.metric) or series.measure is measures.SUCCESS:
-        return 100 if measures.is_percent(series.metric) or top > 1.5 else 1
+    if series.measure is measures.SUCCESS:  # one that has never left 0 is not being measured
+        return None if top <= 0 else 100 if top > 1.5 else 1
+    if measures.is_percent(series.metric):
+        return 100
     called_rate = re.search(r"\b(errors?|failures?) rate\b", measures.words(series.metric))
     return 1 if top <= 1 and (measures.is_ratio(series.metric) or called_rate) else None
 

@@ -18,8 +18,9 @@ OWN_HOURS = 6  # the hours just past may be part of what is happening now, so ar
 SPANS = (0, 1, 6)  # hours that are averaged; 0 takes single samples
 LEAST_CHANGE = 0.1  # of the usual level: less is not worth a look, however sure
 # With under a week of history a weekend or a Monday may be the first, so a change must pass the earlier extremes
-# by more than those bring: this factor.
+# by more than those bring, this factor, unless it is a spike out of an ordinary hour.
 FIRST_WEEK = 1.6
+NEARLY_A_WEEK = 6 * 24 + 12  # hours
 STEADY = 0.004  # of the level: the least spread that a tail is credited with
 VIEWS = ("range", "day", "week")
 
@@ -46,22 +47,25 @@ def departures(values: Array, step: int, may_fall: Array, least: Array | float =
     means = mean(hours)
     judged = (np.isfinite(means[:, :-1]).sum(axis=1) >= FEWEST_HOURS) & np.isfinite(means[:, -1])
     level = np.abs(np.nan_to_num(median(means[:, :-1])))
-    knows_week = np.isfinite(means[:, : -6 * 24 - 12]).any(axis=1)
+    knows_week = np.isfinite(means[:, :-NEARLY_A_WEEK]).any(axis=1)
+    before, past = means[:, -2:-1], means[:, :-OWN_HOURS]
+    was_ordinary = (before < past).any(axis=1) & (before > past).any(axis=1)
     best = np.zeros((6, len(values)))
     for span, sign in product(SPANS, (1, -1)) if judged.any() else ():
         figures = _trailing(means, span) if span else highest(hours) if sign > 0 else lowest(hours)
         own = OWN_HOURS + span if span else 1
-        for view, usual in enumerate(_expectations(figures)):
+        for view, usual in enumerate(_expectations(figures, figures if span else _widened(figures, sign))):
             if usual is None:
                 continue
             excess = sign * (figures - usual)
             surprise = _surprise(excess[:, :-own], excess[:, -1], STEADY * level)
-            matters = excess[:, -1] > LEAST_CHANGE * np.abs(usual[:, -1])
+            large = excess[:, -1] > LEAST_CHANGE * np.abs(usual[:, -1])
+            wanted = np.abs(figures[:, -1]) >= least if sign > 0 else may_fall
             edge = np.abs(usual[:, -1] + sign * highest(excess[:, :-own]))
-            beyond = figures[:, -1] > FIRST_WEEK * edge if sign > 0 else figures[:, -1] < edge / FIRST_WEEK
-            matters &= beyond | knows_week
-            matters &= (np.abs(figures[:, -1]) >= least) | (sign < 0)
-            better = judged & matters & (may_fall | (sign > 0)) & (surprise > best[0])
+            far_beyond = figures[:, -1] > FIRST_WEEK * edge if sign > 0 else figures[:, -1] < edge / FIRST_WEEK
+            sudden = was_ordinary & (span == 0) & (view == 0)
+            no_weekend = knows_week | far_beyond | sudden
+            better = judged & large & wanted & no_weekend & (surprise > best[0])
             found = np.broadcast_arrays(surprise, sign > 0, figures[:, -1], usual[:, -1], span, view)
             best[:, better] = np.array(found)[:, better]
     return Departures(best[0], judged, best[1] > 0, best[2], best[3], best[4].astype(int), best[5].astype(int))
@@ -69,7 +73,8 @@ def departures(values: Array, step: int, may_fall: Array, least: Array | float =
 
 def usual_hours(values: Array, step: int, view: int) -> Array:
     """One series' expected mean for each hour, to draw behind it."""
-    expectations = _expectations(mean(blocks(values[None], HOUR // step)))
+    means = mean(blocks(values[None], HOUR // step))
+    expectations = _expectations(means, means)
     return np.asarray(next(usual for usual in (expectations[view], *expectations) if usual is not None)[0])
 
 
@@ -78,13 +83,19 @@ def _trailing(means: Array, span: int) -> Array:
     return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, span, axis=1).mean(axis=-1))
 
 
-def _expectations(figures: Array) -> tuple[Array | None, ...]:
+def _widened(extremes: Array, sign: int) -> Array:
+    """Each hour's extreme with its neighbours', since a nightly job does not keep to the minute."""
+    padded = np.pad(sign * extremes, ((0, 0), (1, 1)), constant_values=np.nan)
+    return sign * highest(np.lib.stride_tricks.sliding_window_view(padded, 3, axis=1))
+
+
+def _expectations(figures: Array, precedents: Array) -> tuple[Array | None, ...]:
     """What each hour should have been, by each of VIEWS. None where the history is too short for one."""
     flat = np.broadcast_to(median(figures[:, :-1])[:, None], figures.shape)
     if figures.shape[1] < 3 * 24:
         return flat, None, None
-    daily = same_hour(figures)
-    last_week, week_before = _earlier(figures, 7 * 24), _earlier(figures, 14 * 24)
+    daily = same_hour(precedents)
+    last_week, week_before = _earlier(precedents, 7 * 24), _earlier(precedents, 14 * 24)
     # Either will do as an excuse: a weekend is like the last one, and last week's incident must not echo.
     weekly = np.where(np.isfinite(week_before[:, -1:]), _nearer(figures, last_week, week_before), np.nan)
     weekly[:, :-1] = np.where(np.isfinite(weekly[:, -1:]), last_week[:, :-1], np.nan)

@@ -44,5 +44,5 @@ checks:
   - id: last-replica
     when: {kind: risk.replicas, details: {state: degraded}}
     weight: 1
-    summary: "{component} has only {observed} of its {expected} replicas ready."
+    summary: "{component} has {observed} of its {expected} replicas ready."
     next: "Find out why: `housecall diagnose --service {component}`"
