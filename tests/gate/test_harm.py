@@ -133,6 +133,22 @@ def test_errors_in_the_log_that_are_no_news_pass(rollout, lines):
     assert rollout.gate().verdict == "pass"
 
 
+@pytest.mark.parametrize(
+    ("excerpt", "verdict"), [("gaps", "pass"), (f"trouble {at(-300):%FT%T}+00:00/{at(600):%FT%T}+00:00", "fail")]
+)
+def test_a_log_that_was_read_in_part_claims_no_more_than_that(rollout, excerpt, verdict):
+    for row in rollout.healthy().log("KeyError: {}", "cart-c", range(0, 600, 6)).tables["logs"]:
+        row["excerpt"] = excerpt
+    report = rollout.gate()
+    assert report.verdict == verdict
+    assert "gaps" in report.warnings[0] if verdict == "pass" else "in the part that was read" in report.reasons[0]
+
+
+def test_the_rate_of_a_counter_of_errors_is_not_a_share(rollout):
+    report = rollout.gauge("requests_total:rate", 500).gauge("errors_total:rate", 0.1, 0.4).gate()
+    assert (report.verdict, report.comparisons[0].canary) == ("pass", pytest.approx(0.0008, rel=0.1))
+
+
 def test_failures_that_only_callers_see_fail_it(rollout):
     report = rollout.healthy().other("web", "client_error_ratio", between(0, 999, 0.2, 0), callee="cart").gate()
     assert (report.verdict, statuses(report, "worse")) == ("fail", {"Errors seen by web"})

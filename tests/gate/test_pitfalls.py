@@ -74,8 +74,9 @@ class TestEmptyCanary:
         assert report.verdict == "hold"
         assert "latency_p95_seconds has too few samples on v2" in report.reasons[0]
 
-    def test_a_file_of_metrics_that_was_not_read_in_full(self, rollout):
-        (rollout.healthy().write() / "metrics.csv").write_bytes(b"\x00\x01 not a table")
+    @pytest.mark.parametrize("name", ["metrics.csv", "logs.csv"])
+    def test_a_file_that_cannot_be_read(self, rollout, name):
+        (rollout.healthy().write() / name).write_bytes(b"\x00\x01 not a table")
         assert rollout.gate().verdict == "hold"
 
     def test_a_service_that_the_data_lacks(self, rollout):

@@ -13,8 +13,9 @@ from housecall.analysis.releases.scope import with_bystanders
 from housecall.analysis.releases.study import study_release
 from housecall.core.bundle import Bundle
 from housecall.core.events import Event, Release
-from housecall.core.gate import GateReport
+from housecall.core.gate import Comparison, GateReport
 from housecall.core.redaction import redact_record
+from housecall.core.report import SkillRun
 from housecall.core.tolerances import GateRules
 from housecall.signals.recorded import RecordedSource
 from housecall.skills.matching import match_skills
@@ -40,8 +41,8 @@ async def gate_release(
     # Skills choose what is judged. What else the bundle holds can only excuse a release, or name the services.
     metrics = with_bystanders(data.signals.metrics, bundle.signals.metrics, release.service)
     signals = replace(data.signals, metrics=metrics)
-    rules = rules_of([each.skill for each in matched])
-    seen = await asyncio.to_thread(study_release, signals, release, rules, bundle.now)
+    ordered = _most_specific_first([each.skill for each in matched])
+    seen = await asyncio.to_thread(study_release, signals, release, _rules(ordered), bundle.now)
     decision = decide(seen, blind_spots(bundle, data.runs, pool))
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
@@ -58,20 +59,30 @@ async def gate_release(
             wait=decision.wait,
             next_steps=decision.steps,
             comparisons=tuple(map(Citer(bundle.signals.citations).cite, seen.comparisons[:MOST_COMPARISONS])),
-            skills=tuple(data.runs),
+            skills=_credited(data.runs, ordered, seen.comparisons),
             sources=bundle.sources,
-            warnings=(*left_out, *(cautions(seen) if decision.verdict == "pass" else ())),
+            warnings=(*left_out, *(cautions(seen, signals.logs) if decision.verdict == "pass" else ())),
         )
     )
 
 
-def rules_of(skills: Sequence[Skill]) -> GateRules:
-    """The more specific Skill has its way, and of two that are alike, the one that extends the other."""
+def _most_specific_first(skills: Sequence[Skill]) -> list[Skill]:
+    """Of two that are alike, the one that extends the other comes first."""
     extended = {skill.extends for skill in skills if skill.extends != skill.name}
-    ordered = sorted(skills, key=lambda skill: (_specificity(skill), skill.name not in extended), reverse=True)
-    # What an heir merely inherited must not outrank another Skill's own words.
+    return sorted(skills, key=lambda skill: (_specificity(skill), skill.name not in extended), reverse=True)
+
+
+def _rules(ordered: Sequence[Skill]) -> GateRules:
+    """What an heir merely inherited must not outrank another Skill's own words."""
     layers = [skill.own_gate for skill in ordered] + [skill.gate for skill in ordered]
     return reduce(GateRules.over, layers, GateRules())
+
+
+def _credited(runs: Sequence[SkillRun], ordered: Sequence[Skill], found: Sequence[Comparison]) -> tuple[SkillRun, ...]:
+    """What stands in a release's way counts as the findings of the Skill that had the last word."""
+    deciding = next((skill.name for skill in ordered if skill.gate), None)
+    findings = {"findings": sum(not each.harmless for each in found)}
+    return tuple(run.model_copy(update=findings) if run.name == deciding else run for run in runs)
 
 
 def _specificity(skill: Skill) -> tuple[bool, int, int]:

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+import polars as pl
+
+from housecall.analysis.logs.excerpts import has_gaps
 from housecall.analysis.releases.lacking import Lack
 from housecall.analysis.releases.study import ReleaseStudy
 from housecall.analysis.wording import duration, listing
 from housecall.core.bundle import Bundle
 from housecall.core.gate import Comparison, GateVerdict, Wait
-from housecall.core.report import SkillRun
+from housecall.core.report import SkillRun, SourceStatus
 from housecall.skills.pool import Pool
 
 MOST_REASONS = 5
@@ -85,11 +88,11 @@ def _round(amount: float) -> int:
 
 
 def blind_spots(bundle: Bundle, runs: Sequence[SkillRun], pool: Pool) -> list[Lack]:
-    """What could hide harm: metrics that were not all read, and Skills that could not have their say."""
+    """What could hide harm: data that was not read, and Skills that could not have their say."""
     lacks = [
         Lack(f"{source.name} was not read in full: {source.detail.rstrip('.')}.", "Mend that, and judge it again.")
         for source in bundle.sources
-        if source.outcome in ("partial", "failed") and (source.capability or source.name.lower()).startswith("metrics")
+        if _hides_harm(source, live=any(each.capability for each in bundle.sources))
     ][:1]
     lacks += [
         Lack(f"The Skill {run.name} {run.why.rstrip('.')}.")
@@ -109,10 +112,20 @@ def blind_spots(bundle: Bundle, runs: Sequence[SkillRun], pool: Pool) -> list[La
     return lacks
 
 
-def cautions(study: ReleaseStudy) -> Iterator[str]:
+def _hides_harm(source: SourceStatus, live: bool) -> bool:
+    """A loud log is always read in part, and can be judged so. A source that never opened might have held anything."""
+    topic = source.capability or source.name.lower()
+    if source.outcome == "failed":
+        return topic.startswith(("metrics", "logs", "release")) or (live and not source.capability)
+    return source.outcome == "partial" and topic.startswith("metrics")
+
+
+def cautions(study: ReleaseStudy, logs: pl.DataFrame) -> Iterator[str]:
     """What a pass does not cover."""
     if study.requests is None:
         yield "No metric counts the requests, so the pass rests on samples alone, however few requests each one holds."
+    if logs.filter(pl.col("service") == study.release.service, has_gaps(logs)).height:
+        yield "The log has gaps, so it was not searched for new errors."
     compared = {each.signal for each in study.comparisons if each.view == "own"}
     if absent := [signal for signal in ("errors", "latency") if signal not in compared]:
         yield f"There is no metric of {' or '.join(absent)} to compare."

@@ -98,5 +98,5 @@ def too_little(watched: float, elapsed: float, requests: float | None, who: str,
             requests=more,
         )
     if (left := (rules.min_duration or timedelta(0)).total_seconds() - elapsed) > 0:
-        seen, needed = timedelta(seconds=elapsed), timedelta(seconds=elapsed + left)
-        yield Lack(f"{who} has run for {duration(seen)} of the {duration(needed)} that a pass needs.", seconds=left)
+        needed = duration(timedelta(seconds=elapsed + left))
+        yield Lack(f"{who} has not yet run for the {needed} that a pass needs.", seconds=left)

@@ -7,10 +7,12 @@ import polars as pl
 
 from housecall.analysis import wording
 from housecall.analysis.logs.counts import query
+from housecall.analysis.logs.excerpts import has_gaps
 from housecall.analysis.logs.severity import IS_ERROR, with_levels
 from housecall.analysis.logs.templates import with_templates
 from housecall.analysis.releases import sequential, stating
 from housecall.analysis.releases.sides import Sides
+from housecall.core.excerpts import EXCERPT, Excerpt
 from housecall.core.facts import Evidence
 from housecall.core.gate import Against, Comparison, Status
 from housecall.core.records import Window
@@ -25,11 +27,13 @@ SUSPECT_RISK = 0.2
 def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: GateRules, risk: float) -> list[Comparison]:
     """Lines that name neither version nor instance can only be compared before against after."""
     lines = logs.filter(pl.col("service") == sides.release.service, pl.col("time").is_not_null())
+    lines = lines.filter(~has_gaps(lines))  # with lines missing, "none on the baseline" could be false
     if lines.is_empty():
         return []
     lines = _with_sides(lines, sides, against)
     new, old, time = pl.col("new"), pl.col("old"), pl.col("time")
-    spans = [_seconds(lines.filter(side)["time"]) for side in (new, old)]
+    excerpt = _excerpt(lines)
+    spans = _exposures(lines, excerpt, sides, against)
     errors = with_levels(lines).filter(IS_ERROR)
     if not spans[0] or errors.is_empty():
         return []
@@ -50,7 +54,7 @@ def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: Gate
     )
     fresh = table.filter(pl.col("known") == 0, pl.col("events") > 0)
     # A release may reword an old error, or move it to another line. As much as vanished may appear.
-    vanished = table.filter(pl.col("events") == 0)["known"].sum()
+    vanished = int(table.filter(pl.col("events") == 0)["known"].sum())
     exposure = spans[0] / spans[1] if spans[1] else 1.0
     found = []
     for row in fresh.to_dicts():
@@ -62,7 +66,7 @@ def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: Gate
                 status = "worse"
             elif sequential.too_many(row["events"], allowed, SUSPECT_RISK):
                 status = "suspect"
-            found.append(_state(row, status, allowed, spans[0], sides, against))
+            found.append(_state(row | {"cut": excerpt is not None}, status, allowed, spans[0], sides, against))
     return found[:MOST_TEMPLATES]
 
 
@@ -83,6 +87,22 @@ def _with_sides(lines: pl.DataFrame, sides: Sides, against: Against) -> pl.DataF
     )
 
 
+def _excerpt(lines: pl.DataFrame) -> Excerpt | None:
+    labels = lines[EXCERPT].drop_nulls().head(1) if EXCERPT in lines.columns else []
+    return next(map(Excerpt.parse, labels), None)
+
+
+def _exposures(lines: pl.DataFrame, excerpt: Excerpt | None, sides: Sides, against: Against) -> tuple[float, float]:
+    """The seconds for which each side's log was read. Errors alone do not show that, but their excerpt does."""
+    if excerpt is None or excerpt.kind == "all":
+        return _seconds(lines.filter("new")["time"]), _seconds(lines.filter("old")["time"])
+    first, last = excerpt.window.start, excerpt.window.end
+    settled = sides.start + timedelta(seconds=sides.arrival) + sides.warm_up
+    beside = against == "baseline" and not lines["mixed"].all()
+    new, old = last - max(first, settled), (last if beside else min(last, sides.start)) - first
+    return max(new.total_seconds(), 0.0), max(old.total_seconds(), 0.0)
+
+
 def _seconds(times: pl.Series) -> float:
     first, last = times.min(), times.max()
     return (last - first).total_seconds() if isinstance(first, datetime) and isinstance(last, datetime) else 0.0
@@ -94,7 +114,7 @@ def _state(
     against = "before" if row["mixed"] else against
     here, there = stating.names(sides, against, row["mixed"])
     line = wording.quote(row["example"])
-    counted = f"{row['lines']:,} like this {here}, none {there}"
+    counted = f"{row['lines']:,} like this {here}, none {there}" + " in the part that was read" * row["cut"]
     return Comparison(
         signal="logs",
         subject="New error in the log",

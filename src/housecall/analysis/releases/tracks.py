@@ -31,6 +31,8 @@ _SIGNALS: dict[measures.Measure, Signal] = {
 _INSTANCE_LABELS = ("instance", "pod", "pod_name", "host", "hostname")
 # Only these tell parts of a service apart. Any other label may differ between versions, as an image's tag does.
 _PART_LABEL = re.compile(r"caller|callee|container|(\w+_)?(route|path|handler|uri|endpoint|operation|method)|span_name")
+# An "error rate" is a share, but the rate of a counter of errors is not, however small.
+_ERROR_RATE = re.compile(r"(?!.*\b(total|count)\b).*\brate")
 # A part of a process's memory, such as its swap, may well be zero.
 _WHOLE_MEMORY = re.compile(
     r"resident|rss$|working_?set|mem(ory)?_?(us[a-z]+|util[a-z]*|percent|bytes|$)", re.IGNORECASE
@@ -130,7 +132,7 @@ def _track(series: Series, values: Array, peak: float, traffic: Traffic, rules: 
     if series.measure is measures.SUCCESS:
         failing = 1 - values * (size if unit == "share" else 1 if peak <= MOST_RATIO else 0.01)
         return Track(series, signal, "share", failing.clip(0, 1), requests, "what it lacks of 100%")
-    if unit == "share" or (not series.derived and peak <= 1 and measures.words(series.metric).endswith("rate")):
+    if unit == "share" or (not series.derived and peak <= 1 and _ERROR_RATE.fullmatch(measures.words(series.metric))):
         return Track(series, signal, "share", (values * size).clip(0, 1), requests)
     if requests is None:
         return Track(series, signal, "number", values)
