@@ -80,6 +80,10 @@ def test_a_canary_as_slow_as_one_of_the_old_instances_does_not_fail(rollout):
     assert rollout.gate().verdict == "pass"
 
 
+def test_a_wild_past_keeps_a_release_from_failing_but_does_not_pass_it(replacement):
+    assert replacement.requests().gauge("latency_seconds", between(-700, -450, 5, 0.1), 3).gate().verdict == "hold"
+
+
 def test_the_warm_up_is_left_out(rollout):
     rollout.requests(new=between(0, 30, 0.5, 0)).gauge("latency_seconds", 0.1, between(0, 50, 3, 0.1))
     report = rollout.gate()

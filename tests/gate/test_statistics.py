@@ -50,6 +50,11 @@ def test_which_a_test_for_one_look_does_not():
     assert ever_significant(0, 0, lambda found: sequential.one_look(found.freedom, RISK), wary=False) > 2 * RISK
 
 
+def test_a_level_that_barely_moves_is_bounded_however_correlated():
+    drift = np.linspace(0, 0.01, 40)
+    assert estimate(drift[:7], noise_of(drift)).reach(0.2) < 0.02
+
+
 def test_a_real_shift_is_found():
     assert ever_significant(0, 0.7, always_valid) > 0.9
 

@@ -95,7 +95,7 @@ class _Judge:
         )
         try:
             return report.model_copy(update={"diagnosis": start(work).result()})
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:  # noqa: BLE001 - the verdict stands without it
             return warn(
                 report, f"The diagnosis failed with {type(error).__name__}. Run `housecall diagnose` to see why."
             )

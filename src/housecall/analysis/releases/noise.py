@@ -13,7 +13,7 @@ BORROWED = 8
 # Correlation comes mostly from how a metric is measured, which a release does not change, and ten samples say little
 # of it. So there the baseline counts for more.
 BORROWED_FOR_CORRELATION = 30
-WARINESS = 1.0  # standard errors. With none, a correlation of 0.8 gives twice the stated risk in simulation
+WARINESS = 1.0  # standard errors. With none, strongly correlated series exceed the stated risk in simulation
 MOST_CORRELATION = 0.95  # nearer to 1, no length of series says anything about its mean
 
 
@@ -30,7 +30,7 @@ class Noise:
 class Estimate:
     mean: float
     error: float
-    information: float
+    information: float  # as so many independent samples
     freedom: float
 
     def grown(self, times: float) -> "Estimate":
@@ -80,7 +80,7 @@ def estimate(
     freedom = max(count - 1 + borrowed, 1)
     variance = (squares + borrowed * usual.variance) / freedom
     information = first + (count - 1) * (1 - correlation) ** 2
-    return Estimate(mean, math.sqrt(variance / information), information, freedom)
+    return Estimate(mean, math.sqrt(variance / information), information / first, freedom)
 
 
 def _correlation(values: Array) -> float:

@@ -25,7 +25,7 @@ _NOUNS = {"cpu": "CPU use", "memory": "Memory use", "errors": "Errors", "latency
 _DOUBTS = {
     "": "",
     "fading": " The difference is shrinking, as in a long warm-up.",
-    "lately": " But its last samples are well beyond that.",
+    "lately": " But its last samples are beyond that.",
     "earlier": " It began before the release did.",
 }
 
@@ -41,7 +41,9 @@ def names(sides: Sides, against: str, mixed: bool) -> tuple[str, str]:
 def subject(pair: Pair) -> str:
     parts = dict(pair.parts)
     name = _NOUNS.get(pair.track.signal, pair.track.series.name)
-    if pair.track.signal == "latency":
+    if pair.track.signal == "errors" and pair.track.unit == "number":
+        name += f" ({pair.track.series.name})"
+    elif pair.track.signal == "latency":
         name += f" ({_statistic(pair.track)})" if _statistic(pair.track) else ""
     if callee := parts.pop("callee", None):
         name += f" in calls to {callee}"
@@ -72,7 +74,7 @@ def state(pair: Pair, weighed: Weighed, sides: Sides, *, required: bool) -> Comp
         summary = f"{subject(pair)}: {canary} {new} against {baseline} {old}, but " + (
             f"it could be {worst}, and a pass must rule out {written(weighed.limit, track.unit)}."
             if worst and len(weighed.columns) >= FEWEST_SAMPLES
-            else f"from only {len(weighed.columns)} of the {FEWEST_SAMPLES} or more samples that it takes."
+            else "from too few samples to rule harm out."
         )
     return Comparison(
         signal=track.signal,

@@ -87,7 +87,7 @@ def _high(levels: Array) -> float:
 
 def _swing(lines: Array) -> float:
     ranges = [_quantile(line, 0.75) - _quantile(line, 0.25) for line in lines if np.isfinite(line).any()]
-    return min(SWING * sum(ranges) / max(len(ranges), 1), MOST_SWING)
+    return SWING * sum(ranges) / max(len(ranges), 1)
 
 
 def _quantile(values: Array, share: float) -> float:

@@ -10,13 +10,14 @@ from housecall.analysis.numbers import Array
 from housecall.analysis.releases import sequential
 from housecall.analysis.releases.noise import Estimate, Noise, estimate
 from housecall.analysis.releases.pairs import Pair
-from housecall.analysis.releases.usual import beside, earlier, scale_of
+from housecall.analysis.releases.usual import MOST_SWING, Scale, Usual, beside, earlier, scale_of
 from housecall.core.gate import Status
 from housecall.core.tolerances import Allowance
 
 FALSE_PASS = 0.2  # the chance of ever ruling out a harm that is just at its limit: the customary power of 80%
 FEWEST_SAMPLES = 3  # fewer have no spread to speak of
 SHORTEST_HARM = 5  # steps. One hiccup, smeared by a rate's window, spans about four
+FEWEST_FOR_SWING = 6  # samples, before a noisy baseline may lower the bar for a pass
 FADED = 0.5  # a difference that has fallen to this share of what it first was is a warm-up that is still going on
 GROWTHS = (1.2, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)  # of the data, tried in turn for a verdict
 SOON = 1.5  # for a difference that is changing
@@ -119,11 +120,7 @@ def weigh(pair: Pair, allowance: Allowance, risks: Risks, load: float = 1.0) -> 
         for flag in (False, True)
     )
 
-    tolerated = allowance.sign * allowance.tolerated(baseline * load)
-    allowed = (baseline if allowance.strict else scale.level(base + usual.spread)) * load + tolerated
-    limit = scale.at(allowed + (allowance.margin - 1) * tolerated) - base
-    if scale.floor is not None and not allowance.strict:
-        limit = max(limit, usual.swing)
+    allowed, limit = _thresholds(baseline * load, base, allowance, scale, usual, len(columns))
     span = int(columns[-1] - columns[0]) + 1
     test = _Test(found, wary, scale.at(allowed) - base, limit, len(columns), span, base, requests, allowance.strict)
     status = test.status(risks)
@@ -142,6 +139,21 @@ def weigh(pair: Pair, allowance: Allowance, risks: Risks, load: float = 1.0) -> 
         more=SOON if doubt in ("fading", "lately") else next(settling, None) if status in _OPEN else None,
         doubt=doubt,
     )
+
+
+def _thresholds(
+    expected: float, base: float, allowance: Allowance, scale: Scale, usual: Usual, samples: int
+) -> tuple[float, float]:
+    """The level that is tolerated, and the distance on the scale that a pass must rule out."""
+    tolerated = allowance.sign * allowance.tolerated(expected)
+    limit = scale.at(expected + allowance.margin * tolerated) - base
+    if allowance.strict:
+        return expected + tolerated, limit
+    uneven = scale.level(scale.at(expected) + usual.spread)
+    lenient = scale.at(uneven + allowance.margin * tolerated) - base
+    if scale.floor is not None:
+        lenient = min(max(lenient, usual.swing if samples >= FEWEST_FOR_SWING else 0.0), MOST_SWING)
+    return uneven + tolerated, max(limit, lenient)
 
 
 def _doubt(pair: Pair, status: Status, test: _Test, differences: Array, old: Array) -> Doubt:
