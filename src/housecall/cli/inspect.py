@@ -47,7 +47,7 @@ def inspect(
         str | None, typer.Option("--scope", metavar="NAME", help="Keep this system's findings apart from others'.")
     ] = None,
     quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", help="Print nothing unless something is new, worse or unread.")
+        bool, typer.Option("--quiet", "-q", help="Print nothing unless something is new or worse, or a source fails.")
     ] = False,
     markdown: MarkdownOption = None,
     html: HtmlOption = None,

@@ -137,6 +137,19 @@ def test_metrics_that_ended_hours_ago_close_nothing_and_clear_nothing(disk, at):
     assert behind.inspect(save=False).verdict == "incomplete"
 
 
+def test_a_partly_read_table_closes_only_what_its_own_series_clears(at):
+    def pods(hours, **used):
+        estate = at(hours)
+        for pod, share in used.items():
+            estate.add("cart", "memory_usage_ratio", share, instance=pod)
+        return estate
+
+    pods(0, a=0.99, b=0.5).inspect()
+
+    assert marks(pods(1, b=0.5).add("", "up", 1).inspect()) == ["old"]
+    assert len(pods(2, a=0.5).add("", "up", 1).inspect().closed) == 1
+
+
 def test_an_hour_of_data_does_not_disprove_a_weeks_trend(at):
     week = at(0, days=7)
     week.add("db", "disk_used_ratio", week.ramp(0.45, 0.8)).inspect()

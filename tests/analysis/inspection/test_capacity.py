@@ -130,6 +130,15 @@ def test_short_coarse_or_broken_histories_still_forecast(tmp_path):
     assert days_left(*broken.found()) == pytest.approx(4, 0.1)
 
 
+def test_the_order_of_rows_does_not_matter(estate):
+    estate.add("db", "disk_used_ratio", estate.ramp(0.45, 0.8)).add("db", "writes_total", estate.counter(5))
+    ordered = estate.found()
+
+    estate.tables = [table.sample(fraction=1, shuffle=True, seed=1) for table in reversed(estate.tables)]
+
+    assert estate.found() == ordered != ()
+
+
 def test_minutes_of_growth_are_not_stretched_over_days(tmp_path):
     estate = Estate(tmp_path, days=1 / 24, step=30)
 

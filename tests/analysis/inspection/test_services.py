@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from housecall.core.excerpts import GAPS, Excerpt
+from housecall.core.records import Window
 from housecall.reports.inspection.page import render_html
 from tests.estates import NOW, Estate
 
@@ -161,6 +164,21 @@ def test_only_an_error_that_is_new_is_found_and_a_traceback_counts_once(estate):
     (finding,) = estate.found()
 
     assert (finding.component, finding.kind, len(finding.evidence)) == ("cart", "risk.log", 2)
+
+
+def test_a_log_that_was_cut_is_judged_only_within_what_was_read(estate):
+    day = Window(start=NOW - timedelta(days=1), end=NOW)
+    labels = {"sifted": Excerpt("trouble", day).label, "broken": GAPS}
+    for service in labels:
+        estate.log(service, "pool is exhausted", np.arange(0, 1, 0.1), "error")
+    estate.log("broken", "served", np.arange(0, 24, 0.2))
+    estate.lines = [line | {"excerpt": labels[line["service"]]} for line in estate.lines]
+
+    report = estate.inspect(save=False)
+
+    assert [one.component for one in report.findings] == ["sifted"]
+    assert report.findings[0].evidence[0].detail.startswith("10 in the last 8 h, and none in the 16 h before")
+    assert "logs of broken" in report.warnings[0]
 
 
 _NAMES = ["up", "disk_used_ratio", "disk_free_bytes", "memory_bytes", "memory_limit_bytes", "errors_total"]

@@ -41,7 +41,7 @@ class Observation:
     seen: list[Tracked]  # redacted; as if each were seen for the first time
     folded: set[str]  # ids of findings that now stand under another
     examined: set[str]  # digests of keys
-    witnesses: set[str]  # digests of the series that still report, where the metrics were not read in full
+    witnesses: set[str]  # digests of the series and logs that were read, even if their source was not in full
     read_in_full: set[str]  # as evidence names its source
     stale: bool  # whether the metrics end well before the rest of the data
     components: set[str]
@@ -86,7 +86,7 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
         seen=seen,
         folded={identity(scope, member.key) for each in sightings for member in each.members},
         examined={digest_of(*key) for key in examined},
-        witnesses=_reporting(history) if history and "metrics" not in read_in_full and not survey.stale else set(),
+        witnesses={digest_of(name) for name in (*survey.witnesses, *_reporting(None if survey.stale else history))},
         stale=survey.stale,
         read_in_full=read_in_full,
         components=components,
@@ -124,8 +124,8 @@ def _watched(key: Key) -> Key:
     return key._replace(subject=ANY) if key.topic == "log" else key
 
 
-def _reporting(history: History) -> set[str]:
-    return {digest_of(one.selector) for one, fresh in zip(history.series, history.fresh, strict=True) if fresh}
+def _reporting(history: History | None) -> list[str]:
+    return [one.selector for one, fresh in zip(history.series, history.fresh, strict=True) if fresh] if history else []
 
 
 def _read_in_full(data: Gathered) -> set[str]:

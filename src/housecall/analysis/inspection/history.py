@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from housecall.analysis.metrics.counters import to_rates
-from housecall.analysis.metrics.grid import ABSURD, FEWEST_POINTS, MANY_VALUES
+from housecall.analysis.metrics.grid import ABSURD, FEWEST_POINTS, MANY_VALUES, SAMPLED_SERIES
 from housecall.analysis.metrics.measures import OTHER, measure_of, rises_for_counter
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, groups
@@ -91,7 +91,7 @@ def lay_out(metrics: pl.DataFrame, now: datetime) -> History:
         return rows.to_numpy().astype(np.int64), ages, part["value"].to_numpy()
 
     span = min((now - oldest).total_seconds(), LONGEST)
-    finest = max(0.9 * _usual_step(metrics, names), span / min(MOST_COLUMNS, MOST_CELLS / len(series)))
+    finest = max(0.9 * _usual_step(slices, keys.select(names)), span / min(MOST_COLUMNS, MOST_CELLS / len(series)))
     step = next((step for step in STEPS if step >= finest), HOUR)
     width = int(span / step + 0.5) + 1
     # The mean of a counter across a reset would fall twice.
@@ -126,10 +126,13 @@ def _describe(key: dict[str, str]) -> Series:
     return Series(service, metric, {name: value for name, value in key.items() if value}, measure_of(metric) or OTHER)
 
 
-def _usual_step(metrics: pl.DataFrame, names: list[str]) -> float:
+def _usual_step(slices: Sequence[pl.DataFrame], keys: pl.DataFrame) -> float:
     """The median interval within a series, in seconds."""
+    sample = keys.gather_every(len(keys) // SAMPLED_SERIES | 1)
+    near = pl.col("service").is_in(sample["service"].unique().to_list())
+    rows = pl.concat(part.filter(near).join(sample, on=keys.columns, how="semi", nulls_equal=True) for part in slices)
     gaps = pl.col("time").unique().sort().diff().dt.total_milliseconds().median()
-    usual = metrics.tail(SLICE_ROWS // 4).group_by(names).agg(gaps)["time"].median()
+    usual = rows.group_by(keys.columns).agg(gaps)["time"].median()
     return usual / 1000 if isinstance(usual, float) else MINUTE
 
 

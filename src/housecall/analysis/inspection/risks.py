@@ -34,7 +34,7 @@ class Risk:
     key: Key
     fact: Fact
     size: float  # how bad, on a scale on which twice as much is materially worse
-    witness: str = ""  # the series that shows it
+    witness: str = ""  # the series or log that shows it
     due: Due | None = None
     draw: Callable[[], Outlook] | None = None
     cause: str = ""  # when many risks of a topic share this, they are one finding
@@ -44,6 +44,7 @@ class Risk:
 class Survey:
     risks: list[Risk] = field(default_factory=list)
     examined: set[Key] = field(default_factory=set)  # judged on current data, whether or not anything was wrong
+    witnesses: set[str] = field(default_factory=set)  # the logs that lack no error, whatever others do
     notes: list[str] = field(default_factory=list)
     stale: bool = False  # whether the metrics end well before now, and so prove nothing about it
 

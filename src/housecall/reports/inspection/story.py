@@ -4,7 +4,6 @@ import re
 from datetime import UTC
 
 from housecall.core.inspection import Due, Finding, Inspection
-from housecall.reports.story import unread
 from housecall.reports.text import clock, count, day, instant, period
 
 _TITLES = {"clear": "All clear", "incomplete": "Incomplete"}
@@ -39,7 +38,9 @@ def tone(report: Inspection) -> str:
 
 def has_news(report: Inspection) -> bool:
     changed = any(finding.new or finding.worse for finding in report.findings)
-    return changed or report.verdict == "incomplete" or bool(unread(report))
+    outcomes = {source.outcome for source in report.sources}
+    # A source that is always cut to its cap would be news every time.
+    return changed or "failed" in outcomes or (report.verdict == "incomplete" and "partial" not in outcomes)
 
 
 def mark(finding: Finding) -> str:
