@@ -73,8 +73,7 @@ class Sighting:
         summary, others = named.summary, [each.key.component for each in self.folded]
         also = [each.named[0][1].summary for each in (self.folded[1:] if self.crowd else self.members)]
         if self.crowd:
-            rest = f" Likewise {listing(list(dict.fromkeys(others))[1:])}." if len(set(others)) > 1 else ""
-            summary = shorten(summary + rest, SUMMARY_LIMIT)
+            summary = _likewise(summary, list(dict.fromkeys(others))[1:])
         shown = [each for each, _ in self.named[:2]] + [each.named[0][0] for each in self.members]
         evidence = list(dict.fromkeys(piece for each in shown for piece in each.fact.evidence))[:MOST_EVIDENCE]
         return Finding(
@@ -102,6 +101,14 @@ class Sighting:
         first = {(named.check.id, risk.fact.field): named for risk, named in reversed(self.named)}
         others = (named for named in reversed(first.values()) if named is not self.named[0][1])
         return [] if self.crowd else [named.summary for named in others if named.score >= INFO]
+
+
+def _likewise(summary: str, others: list[str]) -> str:
+    """The first's own numbers matter more than the others' names."""
+    if not others:
+        return summary
+    named = f"{summary} Likewise {listing(others)}."
+    return named if len(named) <= SUMMARY_LIMIT else shorten(f"{summary} Likewise {len(others)} more.", SUMMARY_LIMIT)
 
 
 def severity_of(score: float) -> Severity:
