@@ -9,7 +9,6 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
-from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
 from housecall.core.events import Alert, Event, Focus
 from housecall.core.home import home as default_home
@@ -44,11 +43,6 @@ def event_of(alert: Alert | None, focus: Focus) -> Event:
     if alert:
         focus = focus.over(Focus(at=alert.started_at, service=alert.service, namespace=alert.namespace))
     return Event(alert=alert, at=focus.at, service=focus.service, namespace=focus.namespace)
-
-
-def event_in(bundle: Bundle, focus: Focus) -> Event:
-    """What the user says now, else what was asked when the bundle was captured, else the alert."""
-    return event_of(bundle.alert, focus.over(bundle.focus))
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
