@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from housecall.agents.collecting import Reach, collect
-from housecall.api.running import Progress, start
+from housecall.api.running import Progress
+from housecall.api.waiting import wait_for
 from housecall.core.bundle import Bundle
 from housecall.core.config import Config, config_path, load_config
 from housecall.core.errors import ConfigError
@@ -39,4 +40,4 @@ class Live:
             async with open_stack(self.config.sources, self.path.parent) as members:
                 return await collect(event, pool, [*members, reported], reach, progress)
 
-        return start(work()).result()
+        return wait_for(work())

@@ -1,5 +1,6 @@
 """Run a kubeconfig's credential plugin, such as `aws eks get-token`, with nobody at the keyboard."""
 
+import atexit
 import base64
 import json
 import os
@@ -69,13 +70,20 @@ def _run(command: list[str], environment: dict[str, str], seconds: float) -> tup
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
     ) as process:
-        try:
-            output, errors = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
+
+        def end() -> None:
             with suppress(AttributeError, OSError):  # Windows has no process groups
                 os.killpg(process.pid, signal.SIGKILL)
             process.kill()
+
+        atexit.register(end)  # Ctrl-C does not reach another session
+        try:
+            output, errors = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            end()
             raise
+        finally:
+            atexit.unregister(end)
     return process.returncode, output, errors
 
 
