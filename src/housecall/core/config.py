@@ -1,6 +1,7 @@
 """`housecall.yaml`: which live sources there are."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -58,6 +59,11 @@ class Secret(Record):
     def _one_form(cls, written: object) -> object:
         if isinstance(written, dict) and len(written) != 1:
             raise ValueError("give one of {env: NAME} and {file: PATH}")
+        # Neither text is repeated: a shell may have put the credential itself in the variable's place.
+        if isinstance(written, dict) and not re.fullmatch(r"[A-Za-z_][\w.]*", str(written.get("env", "NAME"))):
+            raise ValueError("give the variable's name alone, as in {env: TOKEN}")
+        if isinstance(written, str) and re.fullmatch(r"(?:Bearer )?\$(?:\{\w+\}|[A-Z][A-Z0-9]*_[A-Z0-9_]+)", written):
+            raise ValueError("variables are not expanded in this file; write {env: NAME}")
         return {"value": written} if isinstance(written, str) else written
 
     def reveal(self) -> str:

@@ -12,11 +12,12 @@ import pytest
 import trustme
 
 from housecall import SourceError
-from housecall.signals.live import http
+from housecall.signals.live import http, proxies
 from housecall.signals.live.deadline import deadline
 from housecall.signals.live.http_settings import HttpSettings
 from tests.servers.process import HOST
 from tests.servers.stand_in import Said, stand_in
+from tests.stacks import check
 
 PAGE = {"Content-Type": "text/html"}
 
@@ -187,3 +188,48 @@ def test_a_private_ca_and_a_client_certificate(tmp_path):
 def test_https_to_a_plain_server_suggests_http():
     with stand_in(lambda asked: {}) as server:
         assert "http" in str(get(server.url.replace("http", "https"), timeout="2s")).rpartition(server.url[-5:])[2]
+
+
+def test_an_intermediate_authority_is_trusted_and_not_held_to_strict_rules(tmp_path, monkeypatch):
+    authority, context = trustme.CA().create_child_ca(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(HOST).configure_cert(context)
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    client = ssl.create_default_context(cafile=ca)
+    client.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13 on
+    monkeypatch.setattr(ssl, "create_default_context", lambda cafile: client)
+    with stand_in(lambda asked: {}, tls=context) as server:
+        assert get(server.url, ca_file=ca) == {}
+    assert not client.verify_flags & ssl.VERIFY_X509_STRICT
+
+
+@pytest.mark.parametrize(
+    ("url", "spared", "direct"),
+    [
+        ("https://10.96.0.1", "example.test, 10.0.0.0/8", True),
+        ("https://11.96.0.1", "10.0.0.0/8,fd00::/8", False),
+        ("https://[fd00::1]:6443", "10.0.0.0/8,fd00::/8", True),
+        ("https://api.corp.test", "*.CORP.test", True),
+        ("https://api.corp.test", "corp.test:443", True),
+        ("https://api.corp.test:6443", "corp.test:443", False),
+        ("https://api.mycorp.test", ".corp.test,corp.test", False),
+        ("https://api.corp.test", "*", True),
+        ("https://127.0.0.2", "", True),
+        ("https://[::1]", "", True),
+    ],
+)
+def test_no_proxy_takes_names_and_ranges(monkeypatch, url, spared, direct):
+    monkeypatch.setattr(proxies, "getproxies", lambda: {"https": "proxy.test:3128", "no": spared})
+    assert proxies.proxy_for(url) == (None if direct else "http://proxy.test:3128")
+
+
+def test_a_request_goes_through_the_proxy(monkeypatch):
+    with stand_in(lambda asked: {"by": "server"}) as server, stand_in(lambda asked: {"by": "proxy"}) as proxy:
+        monkeypatch.setattr(http, "proxy_for", lambda url: proxy.url)
+        assert get(server.url) == {"by": "proxy"}
+
+
+@pytest.mark.parametrize("written", ["${TOKEN}", "$MIMIR_TOKEN", {"env": "$TOKEN"}, {"env": "c2VjcmV0-51fe=="}])
+def test_a_variable_written_as_for_a_shell_is_explained(written):
+    with pytest.raises(SourceError, match=r"\{env: (NAME|TOKEN)\}") as caught:
+        check({"type": "loki", "url": f"http://{HOST}:1", "bearer_token": written})
+    assert "51fe" not in str(caught.value)

@@ -2,13 +2,11 @@
 
 import asyncio
 import base64
-import ipaddress
 import json
 import random
 import ssl
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
 import httpx
 
@@ -17,6 +15,7 @@ from housecall.core.redaction import distinctive, is_secret_name
 from housecall.signals.live.deadline import seconds_left
 from housecall.signals.live.http_failures import RefusedError, Reply, refusal, unreachable
 from housecall.signals.live.http_settings import HttpSettings
+from housecall.signals.live.proxies import proxy_for
 from housecall.signals.live.source import Source
 
 MOST_BYTES = 256 * 2**20  # of one answer, unpacked; parsing takes several times as much
@@ -136,13 +135,14 @@ class Http:
 
     def _connect(self) -> httpx.AsyncClient:
         if self._client is None:
-            parts = urlsplit(self.settings.url)
             try:
                 # Redirects are not followed: they would carry the headers to wherever the answer points.
                 self._client = httpx.AsyncClient(
-                    verify=self._tls or (_tls(self.settings) if parts.scheme == "https" else _NO_TLS),
+                    verify=self._tls
+                    or (_tls(self.settings) if self.settings.url.lower().startswith("https:") else _NO_TLS),
                     timeout=None,
-                    trust_env=not _is_loopback(parts.hostname or ""),
+                    proxy=proxy_for(self.settings.url),
+                    trust_env=False,
                     headers={"User-Agent": "housecall", "Accept": "application/json"},
                 )
             except (ImportError, ValueError, httpx.InvalidURL):
@@ -192,6 +192,10 @@ def _tls(settings: HttpSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=settings.ca_file)
     except OSError as error:
         raise SourceError(f"Cannot use ca_file {settings.ca_file}: {_why(error)}.") from None
+    if settings.ca_file:
+        # As curl and kubectl do: an intermediate authority will do, and so will an older cluster's, which lacks the
+        # extensions that Python demands from 3.13 on.
+        context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if settings.insecure:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
@@ -204,13 +208,6 @@ def _tls(settings: HttpSettings) -> ssl.SSLContext:
 
 def _why(error: OSError) -> str:
     return "it must be unencrypted PEM" if isinstance(error, ssl.SSLError) else str(error.strerror)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _pause(outcome: Reply | httpx.HTTPError, attempt: int) -> float | None:
