@@ -104,6 +104,11 @@ def test_a_change_is_redacted_kept_once_listed_and_deleted():
     assert lines(run("change", "list", "--json")) == []
 
 
+def test_a_change_in_the_future_may_be_in_local_time():
+    assert "in the future" in run("change", "add", "cart", "2.0", "--at", "2099-01-01 03:12").stderr
+    assert run("change", "add", "cart", "2.0").stderr == ""
+
+
 def test_a_change_with_an_unset_variable_for_its_service_is_refused():
     result = run("change", "add", "", "2.0")
     assert (result.exit_code, "service is empty" in result.stderr) == (2, True)

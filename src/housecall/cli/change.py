@@ -1,7 +1,7 @@
 """`housecall change`: releases and other changes, reported by a pipeline or a person."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from housecall.store.changes import Change
 
 _LARGEST = 2**31 - 1  # what both databases take as a number
+_AHEAD = timedelta(minutes=2)  # more than clocks disagree by
 
 app = typer.Typer(no_args_is_help=True, help="Record releases and other changes, so that they can be suspected.")
 
@@ -34,9 +35,16 @@ def add(
     from housecall.store import open_store
     from housecall.store.changes import new_change
 
-    change = new_change(options.moment("--at", at) or datetime.now(UTC), service, namespace, kind, description)
+    now = datetime.now(UTC)
+    change = new_change(options.moment("--at", at) or now, service, namespace, kind, description)
     with open_store(home()) as store:
-        _print(store.changes.add(change), as_json)
+        change = store.changes.add(change)
+    _print(change, as_json)
+    if change.time > now + _AHEAD:
+        note(
+            f"warning: That is in the future: it is {now:%H:%M} UTC now. If you meant local time, run "
+            f"`housecall change delete {change.id}`, and add it again with your offset, as in 03:12+02:00."
+        )
 
 
 @app.command("list")
