@@ -100,6 +100,7 @@ def _query(request: Request, event: Event, reach: Reach, hints: _Hints) -> Query
         namespace=event.namespace,
         service=event.service,
         alert=event.alert,
+        release=event.release,
     )
 
 

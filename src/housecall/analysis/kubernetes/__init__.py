@@ -26,6 +26,9 @@ from housecall.analysis.kubernetes.stating import LIKELY, Finding, Proof
 from housecall.analysis.kubernetes.stores import examine_pools, examine_stores
 from housecall.analysis.kubernetes.view import View
 from housecall.analysis.kubernetes.workloads import examine_workload
+from housecall.analysis.logs.excerpts import has_gaps
+from housecall.analysis.logs.severity import with_levels
+from housecall.analysis.logs.standing import standing_errors
 from housecall.core.cluster import Cluster
 from housecall.core.facts import Fact
 from housecall.core.records import Window
@@ -94,7 +97,10 @@ def examine(cluster: Cluster, logs: pl.DataFrame, namespace: str | None, then: W
     if dates:
         findings = [_citable(finding) for finding in dates.dated(findings, then)]
     findings = with_shared_causes(scene, [_with_victims(scene, finding) for finding in _distinct(findings)])
-    facts = (_told_apart(view, finding, namespace).fact(cluster.observed_at) for finding in findings)
+    facts = [_told_apart(view, finding, namespace).fact(cluster.observed_at) for finding in findings]
+    # No baseline judges a log with gaps, such as that of a pod that was just rolled out.
+    if (unjudged := logs.filter(has_gaps(logs))).height:
+        facts += standing_errors(with_levels(unjudged), had_baseline=False)
     return sorted(facts, key=lambda fact: -fact.strength)
 
 

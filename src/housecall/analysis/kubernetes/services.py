@@ -118,7 +118,8 @@ def _ports(scene: Scene, app: App, service: Service) -> Iterator[Finding]:
         matters = len(wrong) == len(service.ports) or port.port in called
         yield finding if matters else finding.at(BACKGROUND)
     endpoints = scene.view.endpoints.get(key)
-    settled = [pod for pod in app.pods if pod.ready and (pod.age or 0) > STARTING_SECONDS and not pod.restarts]
+    serving = [pod for pod in app.pods if pod.ready and pod.status != "Terminating"]  # that one stays ready a while
+    settled = [pod for pod in serving if (pod.age or 0) > STARTING_SECONDS and not pod.restarts]
     if (
         endpoints
         and not endpoints.ready

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import AwareDatetime, BaseModel
 
 from housecall.core.catalogue import TAIL_LINES
-from housecall.core.events import Alert
+from housecall.core.events import Alert, Release
 from housecall.core.records import Record, Window
 from housecall.signals.answer import Answer
 
@@ -22,6 +22,7 @@ class Query(Record):
     namespace: str | None = None
     service: str | None = None  # where the trouble shows; the cause may be elsewhere, so this is no filter
     alert: Alert | None = None
+    release: Release | None = None  # when one is being judged
     leads: tuple[str, ...] = ()  # for a source that cannot read every service: which to read first
     services: tuple[str, ...] = ()  # globs; none means all
     metrics: tuple[str, ...] = ()  # globs over the source's own names; none means those of the usual conventions

@@ -66,6 +66,13 @@ def test_a_path_prefix_is_kept_and_a_chosen_context_is_in_the_evidence(secure, t
     assert all(one.path.startswith("/k8s/clusters/c-7/api") for one in secure.asked)
 
 
+def test_the_context_that_was_read_is_named(secure, tmp_path, home):
+    configure(home, cluster=entry(tmp_path, secure.place, {"token": "abc"}))
+    assert any(source.detail.endswith("in context test.") for source in housecall.diagnose().sources)
+    said = {source.detail for source in housecall.diagnose(namespace="shpo").sources}
+    assert "The cluster of context test has no namespace shpo. It may be shop." in said
+
+
 def test_a_kubeconfigs_credentials_are_not_sent_in_the_clear(scripted, tmp_path):
     scripted.app("cart")
     check(entry(tmp_path, {"server": scripted.url}, {"token": "abc"}))

@@ -122,3 +122,11 @@ def test_a_password_that_is_a_workloads_name_does_not_rename_it(scripted):
         "cart-db", env=[{"name": "DB_PASSWORD", "value": "cart-db"}, {"name": "API_TOKEN", "value": "x7-f2k9"}]
     )
     assert tuple(scripted.fetch("kubernetes.state").secrets) == ("x7-f2k9",)
+
+
+def test_a_pod_that_is_shutting_down_is_not_missed_among_the_endpoints(scripted):
+    (pod,) = scripted.app("cart")
+    scripted.add("EndpointSlice", "cart-1", labels={"kubernetes.io/service-name": "cart"}, endpoints=[])
+    assert "service.endpoints" in {fact.kind for fact in housecall.diagnose().facts}
+    pod["metadata"]["deletionTimestamp"] = scripted.ago(MINUTE)
+    assert "service.endpoints" not in {fact.kind for fact in housecall.diagnose().facts}

@@ -7,6 +7,7 @@ import pytest
 
 import housecall
 from housecall.core.errors import SourceError
+from housecall.core.events import Release
 from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
 from housecall.signals.live.kubernetes import log_reading, logs
 from housecall.store import open_store
@@ -48,7 +49,7 @@ def test_a_log_with_a_gap_shows_no_lines_as_new_or_gone(scripted, monkeypatch, g
     if gap == "too large":
         monkeypatch.setattr(logs, "FIRST_BYTES", 60_000)
     report = housecall.diagnose(at=scripted.now - 10 * MINUTE)
-    assert log_kinds(report) == set()
+    assert log_kinds(report) <= {"log.standing"}
     assert any(source.outcome == "partial" and gap in source.detail for source in report.sources)
     with open_store(home) as store:
         (tmp_path / "run.zip").write_bytes(store.runs.bundle(report.id))
@@ -118,7 +119,7 @@ def test_troubled_pods_and_leads_come_first_and_the_rest_is_said_to_be_unread(sc
     assert sorted(log_requests(scripted)) == ["aaa", "lead", "zzz"]
     assert answer.table.select("service", "instance", "run").rows() == [("zzz", "zzz-5d8f7c6b9-2", "previous")]
     assert answer.outcome == "partial"
-    assert "9 of 12 logs were not read" in answer.detail
+    assert "5 of 12 logs were not read (bbb, lead)" in answer.detail
 
 
 def test_sidecars_and_failing_init_containers_are_read(scripted):
@@ -173,3 +174,43 @@ def test_pod_logs_can_be_turned_off(scripted, home):
     configure(home, cluster=scripted.entry | {"max_logs": 0})
     assert housecall.diagnose().verdict == "no_fault"
     assert log_requests(scripted) == []
+
+
+@pytest.mark.parametrize("survivor", [False, True])
+def test_the_usual_errors_of_a_pod_that_replaced_another_are_not_new(scripted, survivor):
+    steady(scripted, "web")
+    *_, pod = pods = scripted.app("cart", replicas=1 + survivor)
+    pod["metadata"]["creationTimestamp"] = scripted.ago(10 * MINUTE)
+    pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"] = scripted.ago(10 * MINUTE)
+    for one in pods:
+        for line in ("served a request", "ERROR coupon has expired"):
+            scripted.log(one, line, 10 * MINUTE if one is pod else 2 * HOUR, every=2 * SECOND)
+    report = housecall.diagnose(at=scripted.now - 10 * MINUTE)
+    assert log_kinds(report) == {"log.standing"}  # neither new nor surging, and not passed over
+    assert report.verdict != "cause_found"
+
+
+def test_a_new_workloads_lines_and_those_of_a_release_are_counted(scripted):
+    scripted.log(scripted.app("web", age=10 * MINUTE)[0], "served a request", 10 * MINUTE)
+    (pod,) = scripted.app("cart")
+    pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"] = scripted.ago(10 * MINUTE)
+    scripted.log(pod, "served a request", 10 * MINUTE)
+    table = scripted.fetch("logs.lines").table
+    assert set(table.select("service", EXCERPT).rows()) == {("web", None), ("cart", GAPS)}
+    release = Release(service="cart", started_at=scripted.now - 10 * MINUTE)
+    assert EXCERPT not in scripted.fetch("logs.lines", release=release).table
+
+
+def test_many_like_pods_are_called_well_on_a_sample_but_an_unread_workload_is_not(scripted, home):
+    for name in ("cart", "web"):
+        for pod in scripted.app(name, replicas=3, age=2 * HOUR):
+            scripted.log(pod, "served a request", 2 * HOUR)
+    configure(home, cluster=scripted.entry | {"max_logs": 2})
+    report = housecall.diagnose(namespace="shop")
+    assert report.verdict == "no_fault"
+    assert any("4 of 6 logs were not read" in source.detail for source in report.sources)
+    assert housecall.diagnose(namespace="shop", service="cart").verdict == "inconclusive"
+    configure(home, cluster=scripted.entry | {"max_logs": 1})
+    report = housecall.diagnose(namespace="shop")
+    assert report.verdict == "inconclusive"
+    assert any("(web): the limit is 1. Raise `max_logs`" in source.detail for source in report.sources)

@@ -26,6 +26,7 @@ class Access:
     who: str = ""  # how messages name the credentials; empty for those in the source's own settings
     namespace: str = ""  # the one to read if the credentials may not read them all
     administrator: bool = False  # whether its certificate shows that it is one
+    context: str = ""  # of the kubeconfig
 
 
 def find_access(settings: KubernetesSettings) -> Access:
@@ -61,7 +62,7 @@ def _by_context(settings: KubernetesSettings, context: Context) -> Access:
     if user["as"].text:
         own["headers"] = {"Impersonate-User": Secret(value=user["as"].text)}
     if url.startswith("http:"):  # like kubectl, send no credentials in the clear
-        return Access(settings.model_copy(update=own), None, who, context.namespace)
+        return Access(settings.model_copy(update=own), None, who, context.namespace, context=context.name)
 
     credential = _credential(context, min(settings.timeout.total_seconds(), max(seconds_left(), 0)))
     if token_file := context.user.path("tokenFile"):
@@ -78,7 +79,7 @@ def _by_context(settings: KubernetesSettings, context: Context) -> Access:
         cluster["tls-server-name"].text,
     )
     administrator = names_administrators(credential.certificate) and not user["as"].text
-    return Access(settings.model_copy(update=own), tls, who, context.namespace, administrator)
+    return Access(settings.model_copy(update=own), tls, who, context.namespace, administrator, context.name)
 
 
 def _credential(context: Context, seconds: float) -> Credential:

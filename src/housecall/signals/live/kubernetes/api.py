@@ -10,6 +10,7 @@ from housecall.signals.kubernetes.tree import Json, Tree
 from housecall.signals.live.http import Http, Parameters, RefusedError
 from housecall.signals.live.kubernetes.access import Access
 from housecall.signals.live.kubernetes.items import Item, read_item
+from housecall.signals.live.kubernetes.kubectl import Kubectl
 from housecall.signals.live.kubernetes.resources import RESOURCES, Resource
 
 PAGE = 500  # as kubectl asks
@@ -38,14 +39,21 @@ class Api:
         self.http = Http(access.settings, access.tls)
         self._specs: dict[str, Json] = {}
 
+    @property
+    def place(self) -> str:
+        """Which cluster this is, to open a sentence. The wrong one is an easy mistake to make."""
+        context = self.access.context
+        return f"The cluster of context {context}" if context else f"The cluster at {self.http.settings.url}"
+
     async def get(self, path: str, params: Parameters | None = None) -> bytes:
         try:
             return (await self.http.send(path, params)).content
         except RefusedError as error:
             if error.status == 401 and self.access.who:
+                command = Kubectl(self.access.context).command(None, "get", "pods")
                 raise SourceError(
                     f"{self.http.settings.url} does not accept the credentials of {self.access.who}. "
-                    "They may have expired: log in again, and see that `kubectl get pods` works."
+                    f"They may have expired: log in again, and see that `{command}` works."
                 ) from None
             raise
 

@@ -108,7 +108,7 @@ class Inventory:
             return ""
         near = get_close_matches(name.lower(), names)
         hint = f" It may be {' or '.join(near)}." if near else f" There are: {named(names)}." if names else ""
-        return f"The cluster has no namespace {name[:80]}.{hint}"
+        return f"{self.api.place} has no namespace {name[:80]}.{hint}"
 
 
 def missing_rights(lists: Iterable[Listed]) -> str:

@@ -2,18 +2,17 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import polars as pl
 
 from housecall.core.records import Window
 from housecall.signals.live.kubernetes.api import Api
-from housecall.signals.live.kubernetes.log_choice import Log
+from housecall.signals.live.kubernetes.log_choice import STARTUP, Log
 from housecall.signals.live.source import Query
 
 TAIL_BYTES = 2**20
 HEAD_BYTES = 256  # enough for the first line's time
-STARTUP = timedelta(minutes=1)  # a log that begins later than this after its container may have been rotated
 
 TOO_LARGE, ROTATED = "is too large to read whole", "begins late, so it may have been rotated"
 

@@ -34,6 +34,8 @@ FIRST_LOGS = 4
 FIRST_BYTES = 12 * 2**20
 OTHER_BYTES = 2**20
 
+# To read a few of many like pods is no loss: else no large namespace could ever be called well.
+SPARE = "they are of ready pods, and a log of each of these workloads was read"
 DENIED = f"the credentials may not get pods/log. {GRANT}"
 
 
@@ -45,11 +47,10 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
         start, end = query.window.start, query.window.end
         logs = [log for log in logs if (log.started or start) <= end and (log.ended or end) >= start]
     passages, unread = await _read_some(inventory.api, logs, query, most)
-    losses += [
-        f"{len(lost):,} of {len(logs):,} logs were not read ({named(log.service for log in lost)}): {why.rstrip('.')}."
-        for why, lost in unread.items()
-        if lost
-    ]
+    notes = [_not_read(spare, len(logs), SPARE)] if (spare := unread.pop(SPARE, None)) else []
+    if young := [one.log.service for one in passages if _pastless(one.log, query) and one.lines.height]:
+        notes.append(f"Containers of {named(young)} started in that time, so their lines have no baseline.")
+    losses += [_not_read(lost, len(logs), why) for why, lost in unread.items() if lost]
     if losses and not passages:
         raise SourceError(" ".join(losses))
     losses += _lacks(passages)
@@ -59,7 +60,7 @@ async def read_logs(inventory: Inventory, kubectl: Kubectl, query: Query, most: 
     return Answer(
         outcome,
         table,
-        detail=" ".join(losses) or ("" if table.height else lack),
+        detail=" ".join([*losses, *([] if losses or table.height else [lack]), *notes]),
         query=f"kubectl logs, for {len(passages)} of the containers in {stock.scope}",
         citations=_citations(passages, kubectl),
         secrets=await asyncio.to_thread(credentials_seen, stock),
@@ -73,15 +74,26 @@ async def _read_some(
     reachable = [log for log in logs if log.reachable]
     unread: dict[str, list[Log]] = defaultdict(list)
     unread["their nodes do not answer"] = [log for log in logs if not log.reachable]
-    unread[f"only {most} are read. Name a namespace, or raise `max_logs`"] = reachable[most:]
     results = await asyncio.gather(*(_passage(api, log, query, place) for place, log in enumerate(reachable[:most])))
     for log, result in zip(reachable, results, strict=False):
         if isinstance(result, str):
             unread[result].append(log)
+    read = [one for one in results if isinstance(one, Passage)]
+    sampled = {one.log.service for one in read if one.log.main} - {*query.leads}
+    mend = "Raise `max_logs`" if query.namespace else "Name a namespace, or raise `max_logs`"
+    for log in reachable[most:]:
+        unread[SPARE if log.service in sampled and not log.troubled else f"the limit is {most}. {mend}"].append(log)
     # Without its other run, a container would seem to have begun late or fallen silent.
     halved = {(log.pod, log.container) for lost in unread.values() for log in lost}
-    read = (one for one in results if isinstance(one, Passage))
-    return [replace(one, unbroken=None) if (one.log.pod, one.log.container) in halved else one for one in read], unread
+    return [
+        replace(one, unbroken=None) if (one.log.pod, one.log.container) in halved or _pastless(one.log, query) else one
+        for one in read
+    ], unread
+
+
+def _pastless(log: Log, query: Query) -> bool:
+    """With its forerunner's log gone, its usual lines would pass for new. A gate allows for that by itself."""
+    return log.successor and not (query.release and query.release.service == log.service)
 
 
 async def _passage(api: Api, log: Log, query: Query, place: int) -> Passage | str:
@@ -99,6 +111,10 @@ async def _passage(api: Api, log: Log, query: Query, place: int) -> Passage | st
         if error.status == 403:
             return DENIED
         return "the API server cannot reach their kubelets" if error.status >= 500 else "their containers have gone"
+
+
+def _not_read(lost: Sequence[Log], total: int, why: str) -> str:
+    return f"{len(lost):,} of {total:,} logs were not read ({named(log.service for log in lost)}): {why.rstrip('.')}."
 
 
 def _lacks(passages: Sequence[Passage]) -> list[str]:

@@ -44,12 +44,13 @@ async def read_state(inventory: Inventory, kubectl: Kubectl, query: Query) -> An
     live = await asyncio.to_thread(_objects, around, kubectl, Context(Scrubber(secrets), query.now))
     losses = stock.losses(*KINDS)
     outcome: Outcome = "partial" if losses else "data" if inhabited else "empty"
-    lack = [] if inhabited or losses else [f"There is no workload or pod in {scope}."]
+    lack = [] if inhabited or losses else [f"{inventory.api.place} has no workload or pod in {scope}."]
+    context = f", in context {name}" if (name := inventory.api.access.context) else ""
     everything = ",".join(RESOURCES[kind].plural for kind in KINDS)
     return Answer(
         outcome,
         cluster=Cluster(observed_at=query.now, read_at=query.now, live=live, listings=listings) if inhabited else None,
-        detail=" ".join([*losses, *lack, f"As of {query.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC."]),
+        detail=" ".join([*losses, *lack, f"As of {query.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC{context}."]),
         query="; ".join(kubectl.command(one, "get", everything, *["-A"] * (not one)) for one in scope.namespaces),
         secrets=secrets,
     )
