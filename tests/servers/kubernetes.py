@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
+import trustme
 
 from tests.servers.process import HOST, answers, free_ports, program, running
 from tests.servers.stand_in import Said, stand_in
@@ -29,16 +30,14 @@ def stamp(time):
 
 def make_certificates(folder):
     """An authority, and from it `server` (for loopback and api.test) and `client` (an administrator)."""
-
-    def make(name, subject, *more):
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", f"{name}.key"]
-        command = [program("openssl"), "req", "-x509", *key, "-out", f"{name}.crt", "-subj", subject, *more]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("ca", "/CN=test authority", "-addext", "keyUsage=keyCertSign")
-    make("server", "/CN=server", *signed, "-addext", f"subjectAltName=IP:{HOST},DNS:api.test")
-    make("client", "/O=system:masters/CN=admin", *signed)
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.crt")
+    for name, made in (
+        ("server", authority.issue_cert(HOST, "api.test")),
+        ("client", authority.issue_cert("admin.test", common_name="admin", organization_name="system:masters")),
+    ):
+        made.cert_chain_pems[0].write_to_path(folder / f"{name}.crt")
+        made.private_key_pem.write_to_path(folder / f"{name}.key")
 
 
 def server_tls(folder):
