@@ -88,8 +88,9 @@ def _with_sides(lines: pl.DataFrame, sides: Sides, against: Against) -> pl.DataF
 
 
 def _excerpt(lines: pl.DataFrame) -> Excerpt | None:
-    labels = lines[EXCERPT].drop_nulls().head(1) if EXCERPT in lines.columns else []
-    return next(map(Excerpt.parse, labels), None)
+    if EXCERPT not in lines.columns:
+        return None
+    return next(map(Excerpt.parse, lines[EXCERPT].drop_nulls().head(1)), None)
 
 
 def _exposures(lines: pl.DataFrame, excerpt: Excerpt | None, sides: Sides, against: Against) -> tuple[float, float]:
