@@ -237,3 +237,24 @@ def test_a_commit_counts_for_less_than_a_release_at_the_same_time():
     release, commit = change_facts(pl.DataFrame(rows, CHANGES, orient="row"), [], at(60), None)
     assert (release.component, commit.component) == ("cart", "price")
     assert 0.3 < commit.strength < 0.7 * release.strength
+
+
+def test_a_bare_clone_whose_fetch_moves_no_branch_is_not_taken_for_current(repository, tmp_path):
+    bare, mirror = (Clone(tmp_path / how, "clone", f"--{how}", repository.path.as_uri()) for how in ("bare", "mirror"))
+    repository.commit(100, "Change", "services/cart/app.py")
+    for clone in (bare, mirror):
+        clone.git("fetch")
+    assert when_and_whose(mirror.changes()) == [(at(100), "cart")]
+    assert (bare.changes().outcome, "--mirror" in bare.changes().detail) == ("partial", True)
+    with pytest.raises(SourceError, match="clone with --mirror"):
+        check(bare.entry())
+    bare.git("fetch", "origin", "main:main")
+    assert bare.changes().outcome == "data"
+
+
+def test_what_was_fetched_counts_where_the_remotes_default_branch_is_unknown(repository, tmp_path):
+    clone = Clone(tmp_path / "clone", "clone", repository.path.as_uri())
+    repository.commit(100, "Change", "services/cart/app.py")
+    clone.git("fetch")
+    clone.git("remote", "set-head", "origin", "--delete")
+    assert when_and_whose(clone.changes()) == [(at(100), "cart")]

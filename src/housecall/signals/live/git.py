@@ -23,7 +23,7 @@ from housecall.signals.live.git_layout import Layout
 from housecall.signals.live.git_repository import Commit, Repository
 from housecall.signals.live.http_settings import WebAddress
 from housecall.signals.live.source import Query, Source
-from housecall.signals.live.traces.names import some
+from housecall.signals.live.wording import age, census, some
 
 COMMIT = "commit"
 MOST_COMMITS = 5000  # looked at, back from the window's end: their times need not be in order
@@ -31,7 +31,9 @@ STALE = timedelta(minutes=15)  # a commit that landed later than this before the
 LONGEST_SUBJECT = 100
 SHORT_ID = 8
 _ADDRESS = re.compile(r"<?[\w.+-]{1,64}@(?:[\w-]+\.)+[A-Za-z]{2,}\b>?")
+_REMOTE = re.compile(r"\s*(?:[\w+]+://|[\w.-]+@[\w.-]+:)")
 _NO_TITLE = re.compile(r"#|[\w-]+-by:|Conflicts:|See merge request|\* ")
+_LEFT_BEHIND = "`git fetch` does not move the branch, so later commits are missing: clone with --mirror, not --bare"
 _SCHEMA = pl.Schema({**CHANGES, "query": pl.String(), "link": pl.String()})
 
 Owners = Callable[[str], list[str]]  # the services that a file belongs to
@@ -45,6 +47,14 @@ class GitSettings(Record):
     kind: str = COMMIT  # `release`, where landing on the branch is what deploys
     ui_url: WebAddress | None = None
     max_rows: int = Field(default=2000, ge=1)
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _is_no_address(cls, path: object) -> object:
+        """Taken for a path, it would be quoted in errors with its token no longer recognised."""
+        if isinstance(path, str) and _REMOTE.match(path):
+            raise ValueError("give a folder on this machine, not an address: make one with `git clone --mirror`")
+        return path
 
     @field_validator("branch")
     @classmethod
@@ -111,6 +121,8 @@ class Git(Source):
         ref, tip = self._tip()
         if tip is None:
             raise SourceError(f"{self.settings.path} has no commits yet. Check `path`.")
+        if self._repository.is_left_behind(tip):
+            raise SourceError(f"In {self.settings.path}, {_LEFT_BEHIND}.")
         files = self._repository.files(tip)
         owners = self._owners(lambda: files, None)
         if not (services := {name for file in files for name in owners(file)}):
@@ -121,11 +133,11 @@ class Git(Source):
         newest, fetched = self._repository.history(tip, 1)[0].time, self._last_fetch()
         unmatched = set(self.settings.services) - services
         parts = [
-            f"{ref}, whose newest commit is {_age(newest)} old",
-            f"last fetched {_age(fetched)} ago" if fetched else "",
+            f"{ref}, whose newest commit is {age(newest)} old",
+            f"last fetched {age(fetched)} ago" if fetched else "",
             "a shallow clone" if shallow else "",
-            f"{counted(len(services), 'service')} ({some(services)})",
-            f"no file matches the paths of {some(unmatched)}" if unmatched else "",
+            census(services),
+            f"no file matches the paths of {some(sorted(unmatched))}" if unmatched else "",
         ]
         return "; ".join(filter(None, parts))
 
@@ -133,6 +145,8 @@ class Git(Source):
         """The remote's branch comes first: a fetch moves only that, and what was never pushed was never deployed."""
         branch = self.settings.branch
         tried = {f"origin/{branch or 'HEAD'}": f"refs/remotes/origin/{branch or 'HEAD'}"} if branch != "HEAD" else {}
+        if not branch and (own := self._repository.current_branch()):  # not every clone knows the remote's default
+            tried[f"origin/{own}"] = f"refs/remotes/origin/{own}"
         for name, ref in (tried | {branch or "HEAD": branch or "HEAD"}).items():
             if tip := self._repository.resolve(ref):
                 return name, tip
@@ -144,6 +158,8 @@ class Git(Source):
         return self._repository.last_fetch() if self._repository.remote_name() else None
 
     def _staleness(self, tip: str, onset: datetime) -> list[str]:
+        if self._repository.is_left_behind(tip):
+            return [_LEFT_BEHIND]
         fetched = self._last_fetch()
         if fetched is None or max(fetched, self._repository.history(tip, 1)[0].time) >= onset - STALE:
             return []
@@ -198,10 +214,3 @@ def _with_contents(patterns: tuple[str, ...]) -> tuple[str, ...]:
     """A folder stands for all that is in it."""
     plain = [each.removeprefix("./").strip("/") for each in patterns]
     return tuple(form for each in plain for form in (("*",) if each in ("", ".") else (each, f"{each}/*")))
-
-
-def _age(time: datetime) -> str:
-    minutes = max(0, int((datetime.now(UTC) - time).total_seconds() // 60))
-    if minutes < 120:
-        return f"{minutes} min"
-    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60):,} days"

@@ -46,6 +46,16 @@ class Repository:
         found = self._run("rev-parse", "--verify", "--quiet", "--end-of-options", ref + "^{commit}", may_miss=True)
         return found.strip() or None
 
+    def current_branch(self) -> str | None:
+        return self._run("symbolic-ref", "--quiet", "--short", "HEAD", may_miss=True).strip() or None
+
+    def is_left_behind(self, tip: str) -> bool:
+        """A clone made with --bare keeps what it fetches only in FETCH_HEAD, and looks fresh all the same."""
+        if self._run("config", "--get-all", "remote.origin.fetch", may_miss=True) or tip != self.resolve("HEAD"):
+            return False
+        fetched = self.resolve("FETCH_HEAD")
+        return fetched not in (None, tip) and self._run("merge-base", tip, "FETCH_HEAD", may_miss=True).strip() == tip
+
     def history(self, tip: str, most: int, until: datetime | None = None) -> list[Commit]:
         """First parents only, so that a branch's work counts when it was merged. The tip comes first."""
         limits = [f"--max-count={most}", *([f"--min-age={int(until.timestamp())}"] if until else [])]

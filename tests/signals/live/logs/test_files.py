@@ -239,3 +239,33 @@ def test_the_demo_shops_logs_need_no_settings(tmp_path):
     columns = ("service", "instance", "version", "message", "trace_id")
     assert Counter(table.select(columns).rows()) == Counter(tuple(map(line.get, columns)) for line in written)
     assert set(table["service"]) <= services
+
+
+def written(folder, text, second):
+    os.utime(write(folder, "cart.log", text), (0, at(second).timestamp()))
+
+
+@pytest.mark.parametrize(("hours", "said"), [(2, "2 h after"), (5.75, "5.75 h after"), (-8, "8 h before")])
+def test_local_times_taken_for_utc_are_noticed_and_are_no_evidence(tmp_path, hours, said):
+    """The file is long enough to have lines that seem to be of the window."""
+    written(tmp_path, stamped(range(-40_000, 40_001, 100)), 40_001 - hours * 3600)
+    write(tmp_path, "web.log", stamped([1]))
+    answer = read(tmp_path)
+    assert (answer.outcome, answer.table["service"].to_list()) == ("partial", ["web"])
+    assert f"cart.log is dated {said} the file was written" in answer.detail
+    assert "check `timezone`" in answer.detail
+    insisted = read(tmp_path, timezone="UTC")
+    assert (insisted.outcome, set(insisted.table["service"])) == ("partial", {"cart", "web"})
+
+
+@pytest.mark.parametrize(
+    ("text", "second", "settings_"),
+    [
+        (stamped([7]), 7 + 3600 + 47, {}),  # copied later
+        (f"{at(7).isoformat()} INFO ok\n", 7 + 3600, {}),
+        (stamped([7 + 9 * 3600]), 7, {"timezone": "Asia/Tokyo"}),
+    ],
+)
+def test_a_file_in_the_right_zone_is_not_doubted(tmp_path, text, second, settings_):
+    written(tmp_path, text, second)
+    assert read(tmp_path, **settings_).outcome == "data"

@@ -191,3 +191,8 @@ def test_doctor_explains_a_missing_and_a_wrong_tenant():
 def test_a_selector_is_only_matchers(selector):
     with pytest.raises(SourceError, match="write label matchers"):
         check({"type": "loki", "url": "http://127.0.0.1:1", "selector": selector})
+
+
+def test_an_exception_that_opentelemetry_keeps_beside_the_line_is_part_of_it():
+    with loki([line(text="charge failed", service_name="pay", **{"+exception_message": "no rate"})]) as server:
+        assert read(server).table["message"].to_list() == ["charge failed error=no rate"]

@@ -70,6 +70,18 @@ def crowded():
             {"time": {"type": "date_nanos"}},
             id="data-prepper",
         ),
+        pytest.param(
+            {"@timestamp": WHEN, "Body": "no seats", "SeverityText": "ERROR", "TraceId": TRACE}
+            | {"Resource": {"service.name": "cart", "k8s.namespace.name": "shop", "k8s.pod.name": "cart-0"}},
+            None,
+            id="collector-to-elasticsearch",
+        ),
+        pytest.param(
+            {"@timestamp": WHEN, "log_processed": {"level": 50, "msg": "no seats"}, "trace_id": TRACE}
+            | {"kubernetes": {"pod_name": "cart-0", "namespace_name": "shop"}},
+            None,
+            id="fluent-bit-merged",
+        ),
     ],
 )
 def test_the_usual_conventions_need_no_settings(indexed, document, properties):
@@ -115,7 +127,7 @@ def test_fields_can_be_named_and_mistakes_say_which_setting_mends_them(indexed):
         ({}, "no date field named @timestamp.*Set `time_field`"),
         (named | {"level_field": "lvel"}, "no field named lvel. Set `level_field`"),
         (named | {"service_field": "prose"}, "prose is not a keyword"),
-        (named | {"selector": "team:("}, "answered 400"),
+        (named | {"selector": "team:("}, "answered 400.*Write `selector` as"),
         ({"index": "absent"}, "matches absent. Check `index`"),
         ({"index": "../_cluster"}, "write `index` as a name"),
     ]:
@@ -215,3 +227,27 @@ def test_an_answer_of_200_that_lacks_lines_is_partial_and_gives_no_rate(indexed,
 def test_credentials_for_some_indices_only_are_told_to_name_them():
     with stand_in(lambda asked: FORBIDDEN) as server, pytest.raises(SourceError, match="Set `index`"):
         check({"type": "opensearch", "url": server.url})
+
+
+def test_a_point_in_time_that_lacks_a_shard_is_not_searched(indexed, search):
+    """The server opens it all the same, and each search of it then reports that every shard answered."""
+    entry = indexed(as_json(lines("cart", 40, "added {}")), shards=2)
+    search.call("PUT", "/_cluster/settings", {"transient": {"search.max_open_pit_context": 1}})
+    try:
+        answer = read(entry)
+    finally:
+        search.call("PUT", "/_cluster/settings", {"transient": {"search.max_open_pit_context": None}})
+    assert (answer.outcome, answer.table.height) == ("data", 40)
+    assert open_points(search) == []
+
+
+def test_the_error_and_status_that_a_collector_took_out_of_a_line_are_put_back(indexed):
+    pino = {"level": 50, "msg": "request errored", "err": {"message": "no seats"}, "res": {"statusCode": 500}}
+    table = read(indexed([{"@timestamp": WHEN, "app": "cart", **pino}])).table
+    assert table["message"].to_list() == ["request errored error=no seats status=500"]
+
+
+def test_as_many_indices_as_are_allowed_fit_a_request(indexed):
+    entry = indexed(as_json(lines("cart", 1, "added {}")))
+    others = [f"{'x' * 192}{number}*" for number in range(10)]
+    assert read(entry, index=[entry["index"], *others]).table.height == 1

@@ -155,3 +155,10 @@ def test_a_window_in_another_zone_gives_the_same_rows(file, traffic):
     with jaeger_v3(rows) as server:
         for entry in ({"type": "otlp-files", "paths": str(file)}, {"type": "jaeger", "url": server.url}):
             assert fetch(entry, "traces.spans", start, end).table.height == 20
+
+
+def test_a_pattern_that_matches_nothing_is_named(file, traffic):
+    file.write_text(lines(traffic()[:10]))
+    answer = ask("", settings={"paths": [str(file), str(file.parent / "cart" / "*.json")]})
+    assert answer.outcome == "partial"
+    assert f"no file matches {file.parent}/cart/*.json" in answer.detail

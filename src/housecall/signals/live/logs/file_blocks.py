@@ -56,6 +56,16 @@ def sweeps(file: LogFile, dialect: Dialect, span: Span, onset: int) -> list[Swee
     return [Sweep(seeker.outward(middle, span, backward), backward) for backward in (True, False)]
 
 
+def last_text(file: LogFile) -> str:
+    """Its last whole lines, unless they can be had only by reading all the others. Raises SourceError."""
+    with _opened(file) as stream:
+        if stream.read(2) == _GZIP or (encoding := encoding_of(file.path)) == "utf-16":
+            return ""
+        stream.seek(start := max(file.status.st_size - PROBE, 0))
+        text = stream.read(file.status.st_size - start).decode(encoding, errors="replace")
+    return text.partition("\n")[2] if start else text
+
+
 @contextmanager
 def _opened(file: LogFile) -> Iterator[BinaryIO]:
     """Opened anew for each read, since there may be thousands; and without waiting, should it have become a pipe."""

@@ -1,15 +1,15 @@
 """Find the log files, and tell from each one's path whose it is."""
 
-import glob
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from housecall.signals.labels import POD_SUFFIX
+from housecall.signals.live.paths import matching, why_none
 
 MOST_FILES = 10_000  # a node holds a few hundred
 
@@ -44,9 +44,9 @@ class Found:
 def find_files(patterns: Sequence[str]) -> Found:
     found, seen = Found(), set()
     for pattern in patterns:
-        paths = sorted(islice(_matching(pattern), MOST_FILES + 1))
+        paths = sorted(islice(matching(pattern), MOST_FILES + 1))
         if not paths:
-            found.problems.append(_why_none(pattern))
+            found.problems.append(why_none(pattern))
         elif len(paths) > MOST_FILES:
             found.problems.append(f"{pattern} matches more than {MOST_FILES:,} files; narrow it")
             continue
@@ -80,19 +80,3 @@ def describe(path: Path, status: os.stat_result) -> LogFile:
     name = next((name for name in (stem, *folders[:2]) if name.lower() not in _GENERIC), stem)
     service = re.sub(POD_SUFFIX, "", name) or name
     return LogFile(path, status, service, name if name != service else None)
-
-
-def _matching(pattern: str) -> Iterator[Path]:
-    """A folder stands for the files in it."""
-    if os.path.isdir(pattern):  # noqa: PTH112 - Path.is_dir raises where there is no right to look
-        pattern = f"{glob.escape(pattern)}/*"
-    elif os.path.lexists(pattern):
-        pattern = glob.escape(pattern)
-    return map(Path, glob.iglob(pattern, recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
-
-
-def _why_none(pattern: str) -> str:
-    folder = next((each for each in Path(pattern).parents if os.path.lexists(each)), Path())
-    return f"no file matches {pattern}" + (
-        "" if os.access(folder, os.R_OK | os.X_OK) else f" (no right to list {folder})"
-    )

@@ -14,6 +14,7 @@ from housecall.signals.live.logs.file_blocks import Block, Sweep, sweeps
 from housecall.signals.live.logs.file_lines import Dialect, read_block
 from housecall.signals.live.logs.file_names import LogFile
 from housecall.signals.live.logs.file_store import HeldLines
+from housecall.signals.live.logs.file_zones import wrong_zone
 from housecall.signals.live.logs.store import Span
 
 MOST_CHARACTERS = 512 * 2**20  # parsed for one answer
@@ -43,6 +44,7 @@ class Scan:
     paths: dict[str, set[Path]] = field(default_factory=dict)  # by service
     newest: int | None = None  # of the lines that were seen, in the span or not
     opened: int = 0
+    zone_is_given: bool = False  # then a file that seems to be in another is named, but still read
     _characters: int = 0
 
     def run(self, files: Sequence[LogFile]) -> Span:
@@ -57,6 +59,10 @@ class Scan:
             try:
                 if not may_go_on():
                     raise SourceError(f"{file.path} was not reached in time")
+                if doubt := wrong_zone(file, self.dialect):
+                    if not self.zone_is_given:
+                        raise SourceError(doubt)
+                    self.problems.append(doubt)
                 every += [_Progress(file, sweep, onset) for sweep in sweeps(file, self.dialect, self.span, onset)]
                 self.opened += 1
             except SourceError as error:

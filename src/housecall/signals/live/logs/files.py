@@ -1,42 +1,34 @@
 """Log lines from files on this machine."""
 
 import asyncio
-import glob
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field
 
-from housecall.core.config import Texts
 from housecall.core.errors import SourceError
 from housecall.core.records import Record, Window
 from housecall.signals.answer import Answer
+from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.logs.file_blocks import DISORDER
 from housecall.signals.live.logs.file_lines import Dialect
 from housecall.signals.live.logs.file_names import LogFile, find_files
 from housecall.signals.live.logs.file_scan import Scan
 from housecall.signals.live.logs.file_store import HeldLines
-from housecall.signals.live.logs.reading import age, census, listing, read_logs
+from housecall.signals.live.logs.reading import read_logs
 from housecall.signals.live.logs.store import MAX_ROWS, MaxRows, Span, moment, nanoseconds
+from housecall.signals.live.paths import Patterns
 from housecall.signals.live.source import Query, Source
+from housecall.signals.live.wording import age, census, some
 
 CHECKED = timedelta(hours=1)
 PROBLEMS_SHOWN = 3
 # Nanoseconds between when a file was written and its last line's time, of a size that a wrong zone would explain.
 ZONE_GAPS = range(20 * 60 * 10**9, 27 * 3600 * 10**9)
-
-
-def _anchored(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-    folder = Path(glob.escape(str((info.context or {}).get("folder", Path.cwd()))))
-    if any(not pattern or "\0" in pattern for pattern in patterns):
-        raise ValueError("write each as a path or a pattern, such as /var/log/shop/*.log")
-    return tuple(str(folder / os.path.expanduser(pattern)) for pattern in patterns)  # noqa: PTH111 - as in ConfigPath
 
 
 def _zone(name: str) -> str:
@@ -47,7 +39,7 @@ def _zone(name: str) -> str:
 
 
 class LogFilesSettings(Record):
-    paths: Annotated[Texts, Field(min_length=1), AfterValidator(_anchored)]
+    paths: Patterns
     service: str | None = None  # of every line
     service_field: Annotated[str, Field(pattern=r"^[\w@./-]+$")] | None = None  # a key of JSON lines
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"  # of times that are written without an offset
@@ -75,19 +67,19 @@ class LogFiles(Source):
         if answer.outcome == "empty":
             whose = f" from {', '.join(query.services)}" if query.services else ""
             return replace(answer, detail=f"No line{whose} is of that time. {self._freshness(scan, files)}")
-        cited = {name: listing(sorted(map(_printable, paths))) for name, paths in sorted(scan.paths.items())}
+        cited = {name: some(sorted(map(_printable, paths))) for name, paths in sorted(scan.paths.items())}
         return replace(answer, citations=pl.DataFrame({"service": list(cited), "query": list(cited.values())}))
 
     async def check(self) -> str:
         now = datetime.now(UTC)
         scan, _, files = await asyncio.to_thread(self._scan, Window(start=now - CHECKED, end=now), now, None, ())
         if not scan.paths:
-            told = [f"No line is of the last hour. {self._freshness(scan, files)}", _told(scan.problems)]
+            told = [_told(scan.problems), f"No line is of the last hour. {self._freshness(scan, files)}"]
             raise SourceError(" ".join(told).strip())
-        found = f"{len(files):,} file{'' if len(files) == 1 else 's'}, {census(scan.paths)}"
+        found = f"{counted(len(files), 'file')}, {census(scan.paths)}"
         if scan.problems:
             raise SourceError(f"{_told(scan.problems)} Otherwise: {found}.")
-        return f"{found}; the newest line is {age(scan.newest or 0)} old"
+        return f"{found}; the newest line is {age(moment(scan.newest or 0))} old"
 
     def _scan(
         self, window: Window, onset: datetime, namespace: str | None, services: Sequence[str]
@@ -101,6 +93,7 @@ class LogFiles(Source):
         fresh = [file for file in files if file.status.st_size and file.status.st_mtime_ns >= span.start - DISORDER]
         dialect = Dialect(settings.timezone, window.end, settings.service, settings.service_field)
         scan = Scan(dialect, span, nanoseconds(onset), HeldLines(settings.max_rows), services, found.problems)
+        scan.zone_is_given = "timezone" in settings.model_fields_set
         read = scan.run(sorted(fresh, key=lambda file: file.status.st_size))
         if fresh and not scan.opened:
             raise SourceError(_told(scan.problems))

@@ -10,7 +10,7 @@ from housecall.signals.labels import POD_SUFFIX
 from housecall.signals.log_lines import PINO_LEVELS, json_field, levels, parse_lines, with_status
 
 # What a store may know of a line beside its text. `guess` is a level that the store itself inferred.
-KNOWN = ("level", "guess", "status", "instance", "container", "trace_id", "span_id", "version")
+KNOWN = ("level", "guess", "status", "instance", "container", "trace_id", "span_id", "version", "error")
 COLUMNS = ("time", "service", "message", "level", "instance", "trace_id", "span_id", "container", "version", EXCERPT)
 
 _WRAPPERS = {
@@ -31,6 +31,9 @@ def stored_lines(rows: pl.DataFrame) -> pl.DataFrame:
     """`rows` has `at`, `service`, `message`, the excerpt, and any of KNOWN, which count for more than the text."""
     absent = [pl.lit(None, pl.String).alias(name) for name in KNOWN if name not in rows.columns]
     rows = rows.with_columns(*absent, unwrapped(rows["message"])).rename({name: f"known {name}" for name in KNOWN})
+    text, error = pl.col("message"), pl.col("known error")
+    adds = ~text.str.starts_with("{") & ~text.str.contains(error, literal=True) & (error != "")
+    rows = rows.with_columns(message=pl.when(adds).then(text + " error=" + error).otherwise(text))
     rows = with_logfmt(parse_lines(rows))
     no_text = pl.repeat("", rows.height, eager=True)
     stated, guessed = (levels(rows[name].replace(PINO_LEVELS), no_text) for name in ("known level", "known guess"))

@@ -22,10 +22,11 @@ from housecall.signals.live.logs.lines import stored_lines
 from housecall.signals.live.logs.loki_api import API, LokiApi, bounds, every
 from housecall.signals.live.logs.loki_streams import TROUBLE, Streams, discover
 from housecall.signals.live.logs.paging import Batch, TimePager
-from housecall.signals.live.logs.reading import age, read_logs
-from housecall.signals.live.logs.store import MAX_ROWS, Losses, MaxRows, Reader, Selection, Span
+from housecall.signals.live.logs.reading import read_logs
+from housecall.signals.live.logs.store import MAX_ROWS, Losses, MaxRows, Reader, Selection, Span, moment
 from housecall.signals.live.logs.stretch import first_time
 from housecall.signals.live.source import Query
+from housecall.signals.live.wording import age
 
 MOST_BATCHES = 10  # of services, counted apart because one query may give only so many series
 CHECKED = timedelta(hours=1)
@@ -39,6 +40,7 @@ _KNOWN = {
     "trace_id": ("trace_id", "traceID", "traceId", "traceid"),
     "span_id": ("span_id", "spanID", "spanId", "spanid"),
     "version": ("version", "service_version", "app_kubernetes_io_version"),
+    "error": ("exception_message", "exception_type"),
 }
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _MATCHER = rf'{_NAME}\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\]|\\.)*"|`[^`]*`)'
@@ -94,7 +96,8 @@ class Loki(HttpSource):
         newest = await first_time(store.reader(Selection(), Span.of(window), backward=True))
         if newest is None:
             raise SourceError(f"No line of the last hour matches {streams.selector()}. Check `selector`.")
-        found = f"Loki{await self._version()}: {loki_streams.summary(streams)}; the newest line is {age(newest)} old"
+        fresh = f"the newest line is {age(moment(newest))} old"
+        found = f"Loki{await self._version()}: {loki_streams.summary(streams)}; {fresh}"
         return f"{found}. {loki_streams.unnamed_note(streams)}" if streams.unnamed else found
 
     async def _streams(self, window: Window, namespace: str | None) -> Streams | None:

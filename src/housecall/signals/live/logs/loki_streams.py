@@ -9,8 +9,8 @@ from housecall.signals.labels import SERVICE_LABELS, WORKLOAD_LABELS
 from housecall.signals.live.logs import trouble
 from housecall.signals.live.logs.lines import service_name
 from housecall.signals.live.logs.loki_api import LokiApi
-from housecall.signals.live.logs.reading import census
 from housecall.signals.live.logs.store import Selection, Span
+from housecall.signals.live.wording import census
 
 PODS = ("pod", "k8s_pod_name", "pod_name", "kubernetes_pod_name")
 CONTAINERS = ("container", "k8s_container_name", "container_name", "kubernetes_container_name")

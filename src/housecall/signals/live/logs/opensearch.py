@@ -18,10 +18,11 @@ from housecall.signals.live.http import HttpSource, RefusedError
 from housecall.signals.live.http_settings import HttpSettings
 from housecall.signals.live.logs.opensearch_fields import Layout, discover
 from housecall.signals.live.logs.opensearch_queries import lucene
-from housecall.signals.live.logs.opensearch_store import KEEP_ALIVE, SearchStore
-from housecall.signals.live.logs.reading import age, census, read_logs
-from housecall.signals.live.logs.store import MAX_ROWS, MaxRows, Selection, Span, nanoseconds
+from housecall.signals.live.logs.opensearch_store import KEEP_ALIVE, SearchStore, lack_in
+from housecall.signals.live.logs.reading import read_logs
+from housecall.signals.live.logs.store import MAX_ROWS, MaxRows, Selection, Span, moment, nanoseconds
 from housecall.signals.live.source import Query
+from housecall.signals.live.wording import age, census
 
 CHECKED = timedelta(hours=1)
 
@@ -149,6 +150,8 @@ class OpenSearch(HttpSource):
             opened = await self.http.json(store.layout.path + flavour.path, {"keep_alive": KEEP_ALIVE}, method="POST")
             store.point_in_time = opened[flavour.key]
             self._open.append((flavour, store))
+            # One may open without some shards, as when a node has too many, and its searches would not say so.
+            store.is_pinned = not lack_in(opened)
 
 
 async def _newest(store: SearchStore) -> str:
@@ -156,7 +159,7 @@ async def _newest(store: SearchStore) -> str:
         rows, _ = await store.page(Selection(), Span(0, nanoseconds(datetime.now(UTC) + CHECKED)), True, 1)
     except SourceError:
         return "The age of its newest line could not be read."
-    return f"Its newest line is {age(rows['at'][0])} old." if rows.height else "It has none of another time."
+    return f"Its newest line is {age(moment(rows['at'][0]))} old." if rows.height else "It has none of another time."
 
 
 def _other_times(layout: Layout) -> str:

@@ -8,12 +8,14 @@ from urllib.parse import quote
 
 from housecall.core.errors import SourceError
 from housecall.signals.live.http import Http, RefusedError
-from housecall.signals.live.logs.reading import listing
+from housecall.signals.live.wording import some
+from housecall.signals.log_lines import STATUS_KEYS
 
 
 def _resource(name: str) -> tuple[str, ...]:
     """An OpenTelemetry resource attribute, as the exporters and Data Prepper write it."""
-    return (f"resource.attributes.{name}", f"resource.attributes.{name.replace('.', '@')}", f"resource.{name}")
+    inside = (f"attributes.{name}", f"attributes.{name.replace('.', '@')}", name)
+    return (*(f"resource.{each}" for each in inside), f"Resource.{name}")
 
 
 PODS = ("kubernetes.pod_name", "kubernetes.pod.name", *_resource("k8s.pod.name"))
@@ -28,16 +30,26 @@ USUAL: dict[str, tuple[str, ...]] = {
         *(f"kubernetes.labels.{label}" for label in _APP_LABELS),
         *(*PODS, "service", "app", "application", *_CONTAINERS, "container.name", "container_name", "process.name"),
     ),
-    "message": ("message", "msg", "body", "body.text", "Body", "log", "MESSAGE"),
-    "level": ("log.level", "level", "severityText", "severity_text", "severity.text", "severity", "levelname"),
+    "message": (
+        *("message", "msg", "body", "body.text", "Body", "log", "MESSAGE"),
+        *("log_processed.message", "log_processed.msg"),  # Fluent Bit's usual Merge_Log_Key
+    ),
+    "level": (
+        *("log.level", "level", "severityText", "SeverityText", "severity_text", "severity.text", "severity"),
+        *("levelname", "log_processed.level"),
+    ),
     "namespace": ("kubernetes.namespace_name", "kubernetes.namespace", *_resource("k8s.namespace.name"), "namespace"),
     "instance": (*PODS, "instance", "service.node.name", "host.name", "hostname"),
     "container": _CONTAINERS,
     "trace_id": ("trace.id", "traceId", "trace_id", "TraceId"),
     "span_id": ("span.id", "spanId", "span_id", "SpanId"),
     "version": ("service.version", *_resource("service.version"), "kubernetes.labels.version", "version"),
-    "status": ("http.response.status_code", "http.status_code", "status_code", "response_code", "status"),
-    "error": ("error.stack_trace", "error.message", "attributes.exception.message", "exception", "error", "err"),
+    "status": tuple(sorted(STATUS_KEYS, key="status".__eq__)),  # that one last, since it may hold a word
+    "error": (
+        *("error.stack_trace", "error.message", "err.message", "exception.message", "stack_trace", "exc_info"),
+        *("attributes.exception.message", "Attributes.exception.message", "log.attributes.exception@message"),
+        *("exception", "error", "err"),
+    ),
 }
 _NEEDED = ("time", "message", "service")
 
@@ -49,7 +61,7 @@ _BACKING = re.compile(r"^\.ds-(.+?)(?:-[0-9]{4}\.[0-9]{2}\.[0-9]{2})?-[0-9]{6}$"
 _DATED = re.compile(r"(?<=[-_.][0-9])[0-9]{3}[-_.0-9]*$")
 _EXACT = {"keyword", "constant_keyword", "wildcard"}
 _WORDS = {"text", "match_only_text"}
-_LONGEST_TARGET = 2000  # characters; the server takes a request line of 4,096
+_LONGEST_TARGET = 2000  # characters; the server takes a request line of 4,096, and the fields need the rest
 LENIENT = {"ignore_unavailable": "true", "allow_no_indices": "true"}
 
 
@@ -99,7 +111,7 @@ async def discover(http: Http, index: str | None, given: Mapping[str, str | None
     for meaning in (*_NEEDED, *filter(given.get, given)):
         if not present[meaning]:
             kind = "date field" if meaning == "time" else "field"
-            raise SourceError(f"{index} has no {kind} named {listing(wanted[meaning])}. Set `{meaning}_field`.")
+            raise SourceError(f"{index} has no {kind} named {some(wanted[meaning])}. Set `{meaning}_field`.")
     exact = {each: tuple(filter(None, map(found.exact, present[each]))) for each in ("service", "namespace")}
     for meaning, names in exact.items():
         if not names and (meaning == "service" or given.get(meaning)):
@@ -119,7 +131,8 @@ async def discover(http: Http, index: str | None, given: Mapping[str, str | None
 
 async def _capabilities(http: Http, index: str, names: Iterable[Sequence[str]]) -> _Capabilities:
     # With a star, the field's keyword comes too, and the list stays short enough for an address.
-    fields = ",".join(dict.fromkeys(f"{name}*" for each in names for name in each))
+    every = sorted({name for each in names for name in each})
+    fields = ",".join(f"{name}*" for place, name in enumerate(every) if not name.startswith(tuple(every[:place])))
     try:
         answer = await http.json(
             f"{_path(index)}/_field_caps", {"fields": fields, "include_unmapped": "true", **LENIENT}
@@ -142,13 +155,13 @@ def _log_indices(found: _Capabilities, wanted: Mapping[str, Sequence[str]]) -> s
 
     chosen = patterns(set.intersection(*(found.holding(wanted[meaning]) for meaning in _NEEDED)))
     if not chosen:
-        there = f"There are: {listing(others)}" if (others := patterns(found.indices)) else "These credentials see none"
+        there = f"There are: {some(others)}" if (others := patterns(found.indices)) else "These credentials see none"
         raise SourceError(
             f"No index has fields for a time, a message and a service. {there}. "
             "Set `index`, and if need be `time_field`, `message_field` or `service_field`."
         )
     if len(_path(",".join(chosen))) > _LONGEST_TARGET:
-        raise SourceError(f"{len(chosen):,} families of indices hold logs: {listing(chosen)}. Choose with `index`.")
+        raise SourceError(f"{len(chosen):,} families of indices hold logs: {some(chosen)}. Choose with `index`.")
     return ",".join(chosen)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from housecall.core.errors import SourceError
-from housecall.signals.live.http import Http
+from housecall.signals.live.http import Http, RefusedError
 from housecall.signals.live.logs import opensearch_queries as queries
 from housecall.signals.live.logs.lines import service_name, stored_lines
 from housecall.signals.live.logs.opensearch_fields import LENIENT, PODS, Layout
@@ -30,6 +30,7 @@ class SearchStore:
     namespace: str | None
     selector: str
     point_in_time: str | None = None  # the latest id, since each answer may bring another
+    is_pinned: bool = False  # whether searches use it
     losses: Losses = field(default_factory=Losses)
     _seen: dict[str, set[tuple[str, str]]] = field(default_factory=dict)  # each service's fields and values
 
@@ -62,7 +63,7 @@ class SearchStore:
         ]
 
     def reader(self, selection: Selection, span: Span, backward: bool) -> Reader:
-        if self.point_in_time:
+        if self.is_pinned:
             return _Cursor(self, selection, span, backward)
 
         async def ask(left: Span, size: int) -> Batch:
@@ -75,11 +76,9 @@ class SearchStore:
         # An index keeps milliseconds, but a request's lines are put in order by the digits after them.
         written = parse_times(rows["written"].set(~rows["written"].str.contains("^[0-9]{4}-").fill_null(False), None))
         finer = written.dt.epoch("us") * 1000
-        text, error = pl.col("message").fill_null(""), pl.col("error")
-        adds = ~text.str.starts_with("{") & ~text.str.contains(error, literal=True) & (error != "")
         rows = rows.with_columns(
             at=pl.when((finer - pl.col("at")).is_between(0, MILLISECOND - 1)).then(finer).otherwise("at"),
-            message=pl.when(adds).then(text + " error=" + error).otherwise(text),
+            message=pl.col("message").fill_null(""),
         )
         return stored_lines(rows)
 
@@ -99,7 +98,7 @@ class SearchStore:
         }
         body = {
             "size": size,
-            "sort": [by_time, {"_shard_doc": order}] if self.point_in_time else [by_time],
+            "sort": [by_time, {"_shard_doc": order}] if self.is_pinned else [by_time],
             "_source": [layout.time],
             # These come flat, whether a document's keys are dotted or nested.
             "fields": list(dict.fromkeys(name for meaning in _READ for name in layout.fields[meaning])),
@@ -117,17 +116,25 @@ class SearchStore:
         # The server should give up when we do, and hand over what it has just before.
         patience = f"{max(int(self.http.settings.timeout.total_seconds() * 900), 1)}ms"
         body = {**body, "query": queries.all_of(clauses), "track_total_hits": False, "timeout": patience}
-        if self.point_in_time:
-            pinned = {**body, "pit": {"id": self.point_in_time, "keep_alive": KEEP_ALIVE}}
-            answer = await self.http.json("/_search", method="POST", body=pinned)
-            self.point_in_time = answer.get("pit_id") or self.point_in_time
-        else:
-            answer = await self.http.json(f"{self.layout.path}/_search", LENIENT, method="POST", body=body)
-        if lack := _lack(answer):
+        try:
+            answer = await self._send(body)
+        except RefusedError as error:
+            if self.selector and error.status == 400 and "parse" in error.said.lower():
+                raise SourceError(f"{error} Write `selector` as a Lucene query, such as env:prod.") from None
+            raise
+        if lack := lack_in(answer):
             if body["size"] == 0:
                 raise SourceError(f"{lack}.")
             self.losses.gaps_everywhere = True
             self.losses.notes.append(f"{lack}, so lines may be missing anywhere, and no rate is taken from them.")
+        return answer
+
+    async def _send(self, body: Mapping[str, object]) -> Any:
+        if not self.is_pinned:
+            return await self.http.json(f"{self.layout.path}/_search", LENIENT, method="POST", body=body)
+        pinned = {**body, "pit": {"id": self.point_in_time, "keep_alive": KEEP_ALIVE}}
+        answer = await self.http.json("/_search", method="POST", body=pinned)
+        self.point_in_time = answer.get("pit_id") or self.point_in_time
         return answer
 
     def _chosen(self, selection: Selection) -> list[Clause]:
@@ -154,7 +161,7 @@ class _Cursor:
         return Page(rows) if rows.height < limit else Page(rows, rows["at"][-1], full=limit == size)
 
 
-def _lack(answer: Mapping[str, Any]) -> str:
+def lack_in(answer: Mapping[str, Any]) -> str:
     """Why an answer of 200 is not the whole of it."""
     shards, clusters = answer.get("_shards", {}), answer.get("_clusters", {})
     if answer.get("timed_out"):

@@ -1,8 +1,8 @@
 """One strategy for every log store: all of it if that fits, and otherwise only what can still be counted."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 import polars as pl
 
@@ -15,9 +15,9 @@ from housecall.signals.live.logs.plan import Part, make_plan
 from housecall.signals.live.logs.store import Selection, Span, Store, moment, nanoseconds
 from housecall.signals.live.logs.stretch import Stretch, read_part
 from housecall.signals.live.source import Query
+from housecall.signals.live.wording import some
 
 COUNTING_SHARE = 0.4  # of the time left: counts only guide the reading, and must not use it all up
-NAMES_SHOWN = 5
 DAY = 86_400.0  # stands in for no deadline at all
 
 
@@ -85,25 +85,9 @@ def _left_out(stretches: Sequence[Stretch], totals: Mapping[str, int], span: Spa
     """The stretches are those of one part."""
     selection, spans = stretches[0].selection, [each.span for each in stretches if each.span.start < each.span.end]
     loudest_first = sorted(selection.services, key=lambda name: (-totals[name], name))
-    whose = f" of {listing(loudest_first)}" if loudest_first else ""
+    whose = f" of {some(loudest_first)}" if loudest_first else ""
     what = "warnings and errors" if selection.trouble else "lines"
     if stretches[0].span == span:
         return f"Only the {what}{whose} were read." if selection.trouble else ""
     when = " and ".join(f"from {moment(each.start):%H:%M:%S} to {moment(each.end):%H:%M:%S}" for each in spans)
     return f"Only the {what}{whose} {when} UTC were read." if spans else f"No line{whose} was read."
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
-
-
-def age(nanos: int) -> str:
-    seconds = max((datetime.now(UTC) - moment(nanos)).total_seconds(), 0)
-    size, unit = next((each for each in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * each[0]), (1, "s"))
-    return f"{seconds // size:,.0f} {unit}"
-
-
-def census(services: Collection[str], named_by: str = "") -> str:
-    by = f" by {named_by}" if named_by else ""
-    return f"{len(services):,} service{'' if len(services) == 1 else 's'}{by} ({listing(sorted(services))})"

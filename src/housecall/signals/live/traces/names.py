@@ -41,7 +41,3 @@ def unknown(name: str, known: Collection[str]) -> str:
     holding = sorted(each for each in known if name.lower() in each.lower())
     near = list(dict.fromkeys([*holding, *get_close_matches(name, sorted(known))]))[:3]
     return f"it has no service {name}" + (f" (nearest: {', '.join(near)})" if near else "")
-
-
-def some(names: Collection[str], most: int = 5) -> str:
-    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

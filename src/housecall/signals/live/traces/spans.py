@@ -17,7 +17,7 @@ from housecall.signals.bundle.tables import MAX_SPAN_MS
 _INSTANCE = ("k8s.pod.name", "pod", "host.name", "hostname", "service.instance.id", "ip")
 _VERSION = ("service.version", "istio.canonical_revision", "version")
 _NAMESPACE = ("k8s.namespace.name", "istio.namespace")
-_PEER = ("peer.service", "service.peer.name")
+_PEER = ("peer.service", "service.peer.name", "db.system.name", "db.system", "messaging.system")
 _HTTP_STATUS = ("http.response.status_code", "http.status_code")
 _OTHERS = ("service.name", "span.kind", "error", "otel.status_code")
 WANTED = frozenset((*_INSTANCE, *_VERSION, *_NAMESPACE, *_PEER, *_HTTP_STATUS, *_OTHERS))

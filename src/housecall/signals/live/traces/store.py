@@ -21,10 +21,11 @@ from housecall.signals.live.http import HttpSource, Reply
 from housecall.signals.live.http_failures import refusal
 from housecall.signals.live.http_settings import HttpSettings
 from housecall.signals.live.source import Query
-from housecall.signals.live.traces.names import plain_names, some, unknown
+from housecall.signals.live.traces.names import plain_names, unknown
 from housecall.signals.live.traces.sampling import balanced, choose, slices, spread
 from housecall.signals.live.traces.spans import Batch, documents
 from housecall.signals.live.traces.whole import MAX_ROWS, Account, mark_incidental, settled, whole_traces, within
+from housecall.signals.live.wording import census, some
 
 PILOT_TRACES = 10  # of one service, to learn where its requests begin
 MOST_PILOTS = 5
@@ -108,7 +109,7 @@ class TraceStore(HttpSource):
         seen = await self.survey(window, stored)
         newest = max((each.start for each in seen), default=None)
         fresh = f"the newest trace seen is from {newest:%Y-%m-%d %H:%M} UTC" if newest else "none seen in the last day"
-        return f"{await self.describe()}; traces of {counted(len(stored), 'service')} ({some(stored)}); {fresh}"
+        return f"{await self.describe()}; traces of {census(stored)}; {fresh}"
 
     async def parsed(self, reply: Reply, read: Callable[[list[Any]], T]) -> T:
         """Decode and read an answer off the event loop. It may hold several JSON documents, or none."""
@@ -219,11 +220,11 @@ async def attempts(work: Iterable[Awaitable[T]]) -> list[T | SourceError]:
 
 def _sampled(spans: pl.DataFrame, services: Sequence[str], found: Searches, onset: datetime) -> str:
     if spans.is_empty():
-        return f"no traces through {some(services)} in this window"
+        return f"no traces through {some(sorted(services))} in this window"
     starts = spans.group_by("trace_id").agg(pl.col("start").min())["start"]
     before = int((starts < onset.astimezone(UTC)).sum())
     return (
-        f"a sample of {counted(len(starts), 'trace')} through {some(services)}: {before:,} before "
+        f"a sample of {counted(len(starts), 'trace')} through {some(sorted(services))}: {before:,} before "
         f"{onset.astimezone(UTC):%H:%M:%S} UTC and {len(starts) - before:,} after, "
         f"from {counted(len({part for part, _ in found}), 'slice')} of time"
     )

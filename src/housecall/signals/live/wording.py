@@ -1,0 +1,24 @@
+"""Phrases that several sources' messages share."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+
+from housecall.signals.bundle.sheets import counted
+
+_UNITS = ((86_400, "days"), (3600, "h"), (60, "min"))
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def census(services: Collection[str], named_by: str = "") -> str:
+    by = f" by {named_by}" if named_by else ""
+    return f"{counted(len(services), 'service')}{by} ({some(sorted(services))})"
+
+
+def age(time: datetime) -> str:
+    seconds = max((datetime.now(UTC) - time).total_seconds(), 0)
+    size, unit = next((each for each in _UNITS if seconds >= 2 * each[0]), (1, "s"))
+    return f"{seconds // size:,.0f} {unit}"
