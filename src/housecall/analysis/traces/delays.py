@@ -29,8 +29,16 @@ def delay_facts(tree: pl.DataFrame, periods: Periods) -> list[Fact]:
     work = tree.select("service", "place", "after", "start", took=pl.when(is_work).then("self_ms"))
     calls = tree.select("caller", "service", "after", "start", took="gap_ms")
     slow = _slowdowns(work, ["service", "place"], notable_ms).filter(pl.col("strength") >= FAINTEST)
-    own = [_self_fact(row, periods) for row in slow.unique("service", keep="first", maintain_order=True).to_dicts()]
+    slow = slow.unique("service", keep="first", maintain_order=True)
+    slow = slow.join(_untraced_calls(tree), on=["service", "place"], how="left", maintain_order="left")
+    own = [_self_fact(row, periods) for row in slow.to_dicts()]
     return own + _gap_facts(_slowdowns(calls, ["caller", "service"], notable_ms).to_dicts(), periods)
+
+
+def _untraced_calls(tree: pl.DataFrame) -> pl.DataFrame:
+    """The operations that call something with no spans, such as a database. Their time is waiting, not work."""
+    calls = tree.select("service", "place", "outward").drop_nulls("outward")
+    return calls.group_by("service", "place").agg(pl.col("outward").mode().max())
 
 
 def _slowdowns(spans: pl.DataFrame, keys: list[str], notable_ms: float) -> pl.DataFrame:
@@ -63,7 +71,9 @@ def _counts(row: dict[str, Any]) -> str:
 
 def _self_fact(row: dict[str, Any], periods: Periods) -> Fact:
     query = f'service="{row["service"]}" operation="{row["place"]}"'
-    detail = f"time outside any child span {_counts(row)}"
+    waits, callee = row["outward"] is not None, row["outward"] or "what it calls"
+    spent = f"time waiting for {callee}, which left no span," if waits else "time outside any child span"
+    detail = f"{spent} {_counts(row)}"
     return Fact(
         component=row["service"],
         role="origin",
@@ -73,7 +83,11 @@ def _self_fact(row: dict[str, Any], periods: Periods) -> Fact:
         expected=wording.milliseconds(row["usual"]),
         strength=row["strength"],
         since=row["since"],
-        details={"share": wording.percent(row["hits_now"] / row["now"])},
+        details={
+            "share": wording.percent(row["hits_now"] / row["now"]),
+            "spent": "waiting" if waits else "working",
+            "callee": callee if waits else "",
+        },
         evidence=(Evidence(source="spans", query=query, detail=detail, window=periods.incident),),
     )
 

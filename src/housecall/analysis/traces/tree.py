@@ -21,6 +21,7 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
     - `is_leaf`, `self_ms`: whether it has no child, and its time outside any.
     - `seen_ms`, `gap_ms`: an entry's time as the caller's side saw it, and by how much that exceeds its own.
     - `failed`, `failed_first`: whether it failed, and whether it did with no failed child.
+    - `outward`: for a client's span with no child, what it called, or "" if it does not say.
     - `called_fairly`: whether its parent counts too.
 
     A span labelled `incidental` came along in a search for another service. It shapes its neighbours' values, but
@@ -69,12 +70,20 @@ def build_tree(spans: pl.DataFrame) -> pl.DataFrame:
         gap_ms=pl.Series(np.where(called, own[parent], np.nan), nan_to_null=True),
         failed_first=failed & (np.bincount(parent[child], failed[child], count) == 0),
         called_fairly=fair[parent],
+        outward=pl.when(pl.Series(children == 0)).then(_peers(spans)),
     ).drop("parent")
     return tree if fair.all() else tree.filter(fair)
 
 
 def call_edges(tree: pl.DataFrame) -> list[tuple[str, str]]:
     return tree.select("caller", "service").drop_nulls().unique().rows()
+
+
+def _peers(spans: pl.DataFrame) -> pl.Expr:
+    if "kind" not in spans:
+        return pl.lit(None, pl.String)
+    peer = pl.lit(spans["peer"].cast(pl.String).fill_null("") if "peer" in spans else "")
+    return pl.when(spans["kind"].cast(pl.String).str.contains("(?i)client$")).then(peer)
 
 
 def _milliseconds(starts: pl.Series) -> Array:
