@@ -20,6 +20,7 @@ MINUTES, INTERVAL = 90, 15
 ROUTES = ("/", "/items")
 CHUNK = 120  # scrapes in one write; Prometheus refuses samples an hour older than its newest
 FAULTS = ("slow", "failing", "cpu")
+_REQUESTS, _CPU = r'prometheus_http_requests_total\{.*"/api/.*\}', "process_cpu_seconds_total"
 
 
 def measure(quick: bool, seed: int = 0) -> dict:
@@ -35,6 +36,10 @@ def measure(quick: bool, seed: int = 0) -> dict:
         "right_cause": sum(run["right"] for run in large),
         "seconds_median": round(statistics.median(seconds), 2),
         "seconds_worst": round(max(seconds), 2),
+        # A query that timed out makes a diagnosis quick, so the seconds count only if this is 0.
+        "not_read_in_full": len(seconds) - sum(run["whole"] for run in large),
+        "cpu_seconds_in_prometheus": round(statistics.mean(run["server_cpu"] for run in large), 2),
+        "cpu_seconds_in_housecall": round(statistics.mean(run["own_cpu"] for run in large), 2),
         "queries_at_20_services": small["queries"],
         "queries_at_200_services": large[0]["queries"],
     }
@@ -52,16 +57,18 @@ def _run(services: int, fault: str, seed: int, repeats: int) -> dict:
         prometheus(Path(name) / "server", flags=["--web.enable-remote-write-receiver"]) as url,
     ):
         _fill(url, estate)
-        # A slow machine must show as slow, and not as a quick answer with queries missing.
-        configure(Path(name), metrics={"type": "prometheus", "url": url, "timeout": "5m", "deadline": "10m"})
+        configure(Path(name), metrics={"type": "prometheus", "url": url})
         with (Path(name) / "housecall.yaml").open("a") as config:
             config.write("lookback: 75m\n")  # back to the first sample
-        seconds, before = [], _requests(url)
+        seconds, whole, before = [], 0, _counted(url, _REQUESTS)
+        server_cpu, own_cpu = _counted(url, _CPU), time.process_time()
         for _ in range(repeats):
             began = time.perf_counter()
             report = housecall.diagnose(at=estate.onset + timedelta(minutes=2), service="web", home=name)
             seconds.append(time.perf_counter() - began)
-        queries = (_requests(url) - before) // repeats
+            whole += report.sources[0].outcome == "data"
+        server_cpu, own_cpu = _counted(url, _CPU) - server_cpu, time.process_time() - own_cpu
+        queries = round(_counted(url, _REQUESTS) - before) // repeats
         series = ask(url, f'count({{__name__=~".+"}} @ {estate.end.timestamp()})')[0]["value"][1]
     return {
         "series": int(series),
@@ -69,6 +76,9 @@ def _run(services: int, fault: str, seed: int, repeats: int) -> dict:
         "right": report.verdict == "cause_found" and report.causes[0].component == estate.culprit,
         "seconds": seconds,
         "queries": queries,
+        "whole": whole,
+        "server_cpu": server_cpu / repeats,
+        "own_cpu": own_cpu / repeats,
     }
 
 
@@ -82,7 +92,7 @@ def _fill(url: str, estate: simulation.Estate) -> None:
             remote_write(url, batch[place : place + 2000])
 
 
-def _requests(url: str) -> int:
-    """As Prometheus itself has counted them."""
+def _counted(url: str, series: str) -> float:
+    """By Prometheus, about itself."""
     page = httpx.get(f"{url}/metrics", trust_env=False).text
-    return round(sum(map(float, re.findall(r'(?m)^prometheus_http_requests_total\{.*"/api/.*\} (\S+)', page))))
+    return sum(map(float, re.findall(rf"(?m)^{series} (\S+)", page)))

@@ -61,6 +61,41 @@ def _week(estate):
     estate.gauge("kube_pod_spec_volumes_persistentvolumeclaims_info", state | mounted, 1)
 
 
+def _home_made(estate):
+    """No Kubernetes and no convention. The worker's database fails, and nothing else shows it."""
+    for job in ("api", "worker"):
+        own = {"job": job, "instance": f"{job}1.corp:9000"}
+        estate.gauge("up", own, 1)
+        estate.counter("db_errors_total", own, estate.wobble(0.01) + 5 * estate.broken * (job == "worker"))
+        for step, level in (("read", 0.1), ("write", 0.3)):
+            estate.gauge("app_latency_seconds", own | {"step": step}, estate.wobble(level))
+        estate.gauge("cpu_usage", own, estate.wobble(20))
+        estate.gauge("a_widgets", own, 3)
+        estate.gauge("build_info", own, 1)
+        estate.gauge("go_goroutines", own, 30)
+    estate.gauge("otel_like_gauge", {"job": "otel-collector", "instance": "10.9.9.9:8888"}, 1)
+
+
+def _odd_buckets(estate):
+    """A release that changes the bounds and their spelling, buckets out of order, and requests beyond the last."""
+
+    def buckets(service, rates, during=True):
+        estate.counter("http_request_duration_seconds_count", {"service": service, "bounds": " ".join(rates)}, 10)
+        for bound, rate in rates.items():
+            total = np.cumsum(np.broadcast_to(rate, estate.seconds.shape)) * estate.interval
+            labels = {"service": service, "le": bound}
+            estate.gauge("http_request_duration_seconds_bucket", labels, np.where(during, total, np.nan))
+
+    buckets("changed", {"0.1": 2, "1": 7, "5": 9.9, "+Inf": 10}, ~estate.broken)
+    buckets("changed", {"0.25": 4, "1.0": 7, "2.0": 9.8, "Inf": 10}, estate.broken)
+    buckets("unordered", {"0.1": 6, "0.5": 4, "1": 9.9, "+Inf": 10})
+    buckets("beyond", {"0.1": 0, "1": estate.wobble(5, 0.2).clip(max=9), "+Inf": 10})
+    buckets("signed", {"-1": 6, "1": 10, "+Inf": 10})
+    buckets("open", {"0.1": 6, "1": 10})
+    buckets("single", {"+Inf": 10})
+    buckets("idle", {"1": 0, "+Inf": 0})
+
+
 def _nodes(estate):
     simulation.nodes(estate, filling=True)
 
@@ -80,6 +115,8 @@ _ESTATES = {
     "oddities": ([_oddities], {"interval": 15, "minutes": 20}),
     "young": ([simulation.micrometer], {"interval": 1, "minutes": 25 / 60}),
     "many_families": ([_many_families], {"interval": 60, "minutes": 10}),
+    "home_made": ([_home_made], {}),
+    "odd_buckets": ([_odd_buckets], {"minutes": 20}),
     "week": ([_week], {"interval": 240, "minutes": 7 * 24 * 60}),
 }
 

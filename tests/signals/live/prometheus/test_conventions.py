@@ -7,7 +7,7 @@ import pytest
 
 import housecall
 from housecall.analysis.metrics import measures
-from housecall.signals.live.prometheus import budget
+from housecall.signals.live.prometheus import budget, others
 from tests.signals.live.prometheus.asking import distinct, level, read
 from tests.signals.live.prometheus.conftest import ODD
 from tests.signals.live.prometheus.estate import NAMES
@@ -42,6 +42,46 @@ def test_the_fault_is_found_with_nothing_but_a_url(either, estates, home, conven
     assert word in report.causes[0].summary
     assert report.causes[0].evidence[0].link.startswith(either["url"])
     assert report.sources[0].outcome == "data"
+
+
+def test_a_fault_is_found_in_metrics_that_follow_no_convention(either, estates, home):
+    report = diagnose(either, estates["home_made"], home, service="api")
+    assert (report.verdict, report.causes[0].component) == ("cause_found", "worker")
+    assert report.causes[0].evidence[0].query.startswith('rate(db_errors_total{job="worker"}')
+
+
+def test_such_metrics_are_not_summed_and_what_went_unread_is_named(real, estates):
+    answer = read(real, estates["home_made"])
+    assert distinct(answer, "service") == {"api", "worker"}
+    assert distinct(answer, "step", metric="app_latency_seconds") == {"read", "write"}
+    assert answer.outcome == "data"
+    assert "other metrics were not read" in answer.detail
+    assert distinct(answer, "metric") == {"up", "db_errors_total:rate", "app_latency_seconds", "cpu_usage", "a_widgets"}
+
+
+@pytest.mark.parametrize(("module", "bound", "most"), [(others, "MOST_READ", 3), (budget, "OPTIONAL_WORK", 800)])
+def test_of_too_many_such_metrics_those_that_speak_of_trouble_are_read(real, estates, monkeypatch, module, bound, most):
+    monkeypatch.setattr(module, bound, most)
+    answer = read(real, estates["home_made"])
+    assert distinct(answer, "metric") == {"up", "db_errors_total:rate", "app_latency_seconds", "cpu_usage"}
+    assert (answer.outcome, "not read (a_widgets" in answer.detail) == ("data", True)
+
+
+def test_a_query_by_version_gets_only_what_conventions_explain(real, estates):
+    answer = read(real, estates["home_made"], by=("version",))
+    assert (distinct(answer, "metric"), "not read" in answer.detail) == ({"up"}, False)
+
+
+def test_a_misspelt_namespace_is_not_healthy_because_its_nodes_are(either, estates, home):
+    report = diagnose(either, estates["healthy"], home, namespace="shpo")
+    assert report.verdict == "inconclusive"
+    assert "no service has metrics in the namespace shpo" in report.sources[0].detail
+
+
+def test_a_histogram_that_has_no_quantile_gives_none(real, estates):
+    answer = read(real, estates["odd_buckets"])
+    with_median = distinct(answer, "service", metric="http_request_duration_seconds:p50")
+    assert distinct(answer, "service") - with_median == {"open", "single", "idle"}
 
 
 def test_no_cause_is_asserted_where_all_is_well(either, estates, home):
@@ -119,7 +159,14 @@ def test_one_name_in_two_namespaces_stays_two_series(real, estates):
 
 @pytest.mark.parametrize(
     ("convention", "service"),
-    [("healthy", "cart"), ("healthy", "node/worker-1.internal"), ("istio", "web"), ("oddities", ODD)],
+    [
+        ("healthy", "cart"),
+        ("healthy", "node/worker-1.internal"),
+        ("istio", "web"),
+        ("oddities", ODD),
+        ("home_made", "api"),
+    ]
+    + [("odd_buckets", service) for service in ("changed", "unordered", "beyond", "signed")],
 )
 def test_a_citation_gives_just_its_rows_again(real, estates, convention, service):
     answer = read(real, estates[convention])

@@ -7,9 +7,11 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import numpy as np
 import pytest
+from polars.testing import assert_frame_equal
 
 import housecall
 from housecall.core.errors import SourceError
+from housecall.signals.live.prometheus import reading
 from tests.servers.process import HOST, answers, free_ports, program, running, wait_until
 from tests.servers.prometheus import ask, float_samples, native_sample, prometheus, remote_write
 from tests.servers.stand_in import Said, stand_in
@@ -125,11 +127,40 @@ def test_a_server_that_hangs_is_given_up_on(estates):
 
 def test_one_query_that_fails_costs_only_its_own_rows(relay, estates):
     failure = Said({"status": "error", "errorType": "timeout", "error": "query timed out"}, 503)
-    with stand_in(lambda asked: failure if is_about(asked, "(0.95") else relay(asked)) as server:
+    with stand_in(lambda asked: failure if is_about(asked, "_bucket") else relay(asked)) as server:
         answer = read(entry(server), estates["plain"])
     assert answer.outcome == "partial"
     assert "http_request_duration_seconds:p95" in answer.detail
-    assert "http_request_duration_seconds:p50" in distinct(answer, "metric")
+    assert "http_requests_total:error_ratio" in distinct(answer, "metric")
+
+
+def test_a_histogram_and_a_counter_are_each_read_once(relay, estates):
+    with stand_in(relay) as server:
+        answer = read(entry(server), estates["plain"])
+    assert {"http_request_duration_seconds:p50", "http_request_duration_seconds:p95"} <= distinct(answer, "metric")
+    for scanned in ("rate(http_request_duration_seconds_bucket[", "rate(http_requests_total["):
+        assert (
+            sum(asked.param("query", "").count(scanned) for asked in server.asked if asked.param("step") == "30.000")
+            == 1
+        )
+
+
+def test_buckets_that_are_too_many_to_send_stay_on_the_server(relay, estates, monkeypatch):
+    whole = {"metric": "http_request_duration_seconds:p95"}
+    with stand_in(relay) as server:
+        here = read(entry(server), estates["plain"]).table.filter(**whole)
+        monkeypatch.setattr(reading, "MOST_BUCKET_POINTS", 1000)
+        assert not any(is_about(asked, "histogram_quantile") for asked in server.asked)
+        there = read(entry(server), estates["plain"]).table.filter(**whole)
+    assert any(is_about(asked, "histogram_quantile") for asked in server.asked)
+    assert_frame_equal(here, there)
+
+
+@pytest.mark.parametrize(("headers", "sent"), [({}, "identity"), ({"accept-encoding": "gzip"}, "gzip")])
+def test_a_server_compresses_its_answers_only_if_the_settings_ask(relay, estates, headers, sent):
+    with stand_in(relay) as server:
+        read(entry(server, headers=headers), estates["plain"], metrics=("up",))
+    assert {asked.headers["Accept-Encoding"] for asked in server.asked if asked.param("query")} == {sent}
 
 
 def test_too_many_samples_are_asked_for_again_more_thinly(estates, tmp_path):
@@ -187,7 +218,8 @@ def recent(entry, minutes, **asked):
 
 def test_a_native_histogram_is_told_from_a_gauge(current):
     answer, name = recent(current, 8, services=("cart",)), "http_server_request_duration_seconds"
-    assert distinct(answer, "metric") == {f"{name}:{part}" for part in ("p50", "p95", "request_rate", "error_ratio")}
+    derived = {f"{name}:{part}" for part in ("p50", "p95", "request_rate", "error_ratio")}
+    assert distinct(answer, "metric") == {*derived, "last_request_duration_seconds"}
     assert 0.125 < level(answer, f"{name}:p50", "cart") < level(answer, f"{name}:p95", "cart") < 0.25
     assert level(answer, f"{name}:request_rate", "cart") == pytest.approx(10)
     assert distinct(recent(current, 8, metrics=(name,)), "metric") == {f"{name}:p50", f"{name}:p95"}

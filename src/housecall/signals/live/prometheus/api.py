@@ -16,6 +16,7 @@ from housecall.core.records import Window
 from housecall.signals.live.deadline import seconds_left
 from housecall.signals.live.http import Http, Parameters, RefusedError, Reply
 from housecall.signals.live.http_failures import refusal
+from housecall.signals.live.prometheus.wording import not_read
 
 # The words in which each server refuses a query for its size.
 _TOO_LARGE = re.compile(
@@ -65,13 +66,15 @@ class Remarks:
 
     losses: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # metrics that nobody asked for by name, and that were left alone
 
     def add(self, other: "Remarks") -> None:
         self.losses += other.losses
         self.notes += other.notes
 
     def __str__(self) -> str:
-        return "; ".join(text.rstrip(".") for text in dict.fromkeys([*self.losses, *self.notes]))
+        unread = [not_read(self.unread)] if self.unread else []
+        return "; ".join(text.rstrip(".") for text in dict.fromkeys([*self.losses, *unread, *self.notes]))
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,9 @@ class Server:
 class Api:
     def __init__(self, http: Http) -> None:
         self.http = http
+        # Compressing an answer costs a server up to as much as working it out.
+        chosen = any(name.lower() == "accept-encoding" for name in http.settings.headers)
+        self._encoding = {} if chosen else {"Accept-Encoding": "identity"}
         self._shared: dict[Hashable, asyncio.Task[Any]] = {}
 
     async def once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -108,7 +114,7 @@ class Api:
             "timeout": f"{max(math.ceil(timeout), 1)}s",
         } | ({"limit": str(limit)} if limit else {})
         try:
-            reply = await self.http.send("/api/v1/query_range", method="POST", form=form)
+            reply = await self.http.send("/api/v1/query_range", method="POST", form=form, headers=self._encoding)
         except RefusedError as error:
             if _TOO_LARGE.search(f"{error.said} {error.body}"):
                 raise TooLargeError(

@@ -10,10 +10,26 @@ from housecall.signals.live.prometheus.wording import some
 
 # Series read, times steps. A server takes a second or two of CPU for a million, and it may be struggling already.
 USUAL_WORK = 5_000_000
+OPTIONAL_WORK = 500_000  # for metrics that follow no convention, which never cost the others a step or a row
 
 
 def fit(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) -> tuple[list[Plan], int]:
     """The plans to run, and their step. They come in the order in which they are worth keeping."""
+    kept, step = _needed([plan for plan in plans if not plan.recipe.optional], timing, max_rows, remarks)
+    points = timing.steps(step).points
+    room = min(max_rows - points * sum(plan.series for plan in kept), OPTIONAL_WORK)
+    skipped = []
+    for plan in (plan for plan in plans if plan.recipe.optional):
+        if plan.series * points <= room:
+            kept.append(plan)
+            room -= plan.series * points
+        else:
+            skipped.append(plan.recipe.family)
+    remarks.unread[:0] = skipped
+    return kept, step
+
+
+def _needed(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remarks) -> tuple[list[Plan], int]:
     read = sum(plan.series_read for plan in plans)
     usual = timing.step_for(read, USUAL_WORK)
     kept = _lighter(plans, remarks) if read * timing.steps(timing.usual_step).points > USUAL_WORK else list(plans)

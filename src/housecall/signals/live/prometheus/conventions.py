@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from housecall.signals.live.prometheus import requests, resources
+from housecall.signals.live.prometheus import others, requests, resources, views
 from housecall.signals.live.prometheus.api import Api, Remarks
 from housecall.signals.live.prometheus.census import Census, native_histograms, take_census
 from housecall.signals.live.prometheus.directory import LISTINGS, Directory
+from housecall.signals.live.prometheus.expressions import metric_names
+from housecall.signals.live.prometheus.named import recipes_by_type
 from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
 from housecall.signals.live.prometheus.recipes import Recipe
 from housecall.signals.live.prometheus.requests import Family, Side
@@ -33,6 +35,10 @@ async def plan_conventions(
     counted = {family.counted for family in families}
     wanted = counted | {name for name in (*resources.FAMILIES, *LISTINGS) if name in names}
     labels = {*census_labels(query, settings), *requests.LABELS, *resources.LABELS}
+    # Who asks for rows by version or namespace compares like with like, and needs to know what they mean.
+    left = [] if query.by else others.uncovered(names, _covered(wanted, families))
+    further = await recipes_by_type(api, others.candidates(left, names), names, query)
+    wanted |= {recipe.family for recipe in further}
     census, statuses = await asyncio.gather(
         take_census(api, wanted, labels, query.window, query.namespace, remarks),
         take_census(api, counted, requests.STATUS_LABELS, query.window, query.namespace, remarks),
@@ -42,9 +48,31 @@ async def plan_conventions(
         planner = Planner(census, Directory(census, settings), query, settings)
         asked = _request_plans(planner, families, statuses, remarks)
         used = _resource_plans(planner, names)
-        return sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
+        usual = sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
+        return [*usual, *others.other_plans(planner, further, remarks)]
 
-    return census, await asyncio.to_thread(plan)
+    plans = await asyncio.to_thread(plan)
+    divisors = {name for plan in plans for name in metric_names(plan.promql(1, ()))}
+    remarks.unread += [name for name in left if name not in wanted and name not in divisors]
+    _miss_namespace(plans, query, remarks)
+    return census, plans
+
+
+def _covered(wanted: Collection[str], families: Sequence[Family]) -> set[str]:
+    parts = ("", "_bucket", "_count", "_sum", "_max")
+    return {*wanted, *(family.name + part for family in families for part in parts)}
+
+
+def _miss_namespace(plans: Sequence[Plan], query: Query, remarks: Remarks) -> None:
+    """Nodes are read for any namespace, so a misspelt one would look healthy."""
+    if not (query.namespace and plans):
+        return
+    members = [(plan.reader.view, *member) for plan in plans for member in plan.members]
+    served = [views.value(group.labels, view.namespace) for view, group, at in members if "node/" not in at.component]
+    if not served:
+        remarks.losses.append(f"only nodes were read, as no service has metrics in the namespace {query.namespace}")
+    elif query.namespace not in served:
+        remarks.notes.append(f"no series names the namespace {query.namespace}, so those that name none were read")
 
 
 def _resource_plans(planner: Planner, names: Collection[str]) -> list[Plan]:

@@ -34,11 +34,7 @@ async def plan_named(
     if left := chosen[MOST_NAMED:]:
         remarks.losses.append(f"to bound the number of queries, {some(left)} went unread; name fewer metrics")
     chosen = chosen[:MOST_NAMED]
-    types = await api.optional("metadata", {"limit_per_metric": 1}) if chosen else {}
-    kinds = {name: _kind(name, names, types) for name in chosen}
-    doubtful = [name for name in chosen if kinds[name] == "gauge" and name not in types and "seconds" in name]
-    kinds |= dict.fromkeys(await native_histograms(api, doubtful, query.window), "histogram")
-    recipes = [recipe for name, kind in kinds.items() for recipe in _recipes(name, kind, names, query)]
+    recipes = await recipes_by_type(api, chosen, names, query)
     wanted = {recipe.family for recipe in recipes} | {name for name in LISTINGS if recipes and name in names}
     labels = {*census_labels(query, settings), *resources.LABELS}
     census = await take_census(api, wanted, labels, query.window, query.namespace, remarks)
@@ -49,6 +45,15 @@ async def plan_named(
         return list(filter(None, map(planner.plan, fitted)))
 
     return census, await asyncio.to_thread(plan)
+
+
+async def recipes_by_type(api: Api, chosen: Sequence[str], names: Collection[str], query: Query) -> list[Recipe]:
+    """Counters become rates and histograms quantiles, and every series is kept apart."""
+    types = await api.optional("metadata", {"limit_per_metric": 1}) if chosen else {}
+    kinds = {name: _kind(name, names, types) for name in chosen}
+    doubtful = [name for name in chosen if kinds[name] == "gauge" and name not in types and "seconds" in name]
+    kinds |= dict.fromkeys(await native_histograms(api, doubtful, query.window), "histogram")
+    return [recipe for name, kind in kinds.items() for recipe in _recipes(name, kind, names, query)]
 
 
 def _matching(pattern: str, names: Collection[str]) -> list[str]:

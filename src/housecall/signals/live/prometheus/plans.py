@@ -12,7 +12,7 @@ from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.api import Labels
 from housecall.signals.live.prometheus.census import Census, Group
 from housecall.signals.live.prometheus.directory import Directory, Place, matchers_for
-from housecall.signals.live.prometheus.recipes import Recipe, Scope
+from housecall.signals.live.prometheus.recipes import Recipe, Scope, Writer
 from housecall.signals.live.prometheus.settings import LABEL_NAME, PrometheusSettings
 from housecall.signals.live.prometheus.views import POD_TEMPLATE, POD_WORKLOAD, View, first, value
 from housecall.signals.live.source import Query
@@ -20,7 +20,7 @@ from housecall.signals.live.source import Query
 MOST_NAMED_IN_MATCHER = 200  # with more, it is cheaper to read every service and drop the others
 _LOGICAL = ("instance", "version", "route", "namespace")
 _WEAK = ("container", "job", "instance", *views.NODES)
-_UNNAMED = "unnamed"
+UNNAMED = "unnamed"
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Reader:
         probed = "blackbox" in labels.get("job", "") or "://" in labels.get("instance", "")
         label = first(labels, ("instance", "job") if probed else ("job", "instance"))
         if label is None:
-            return Place(self.query.owner or self.query.service or _UNNAMED, "job", "")
+            return Place(self.query.owner or self.query.service or UNNAMED, "job", "")
         place = self.directory.place({label: labels[label]}, views.APPLICATION)
         return place or Place(labels[label], label, labels[label])
 
@@ -121,15 +121,16 @@ class Plan:
     def pod(self) -> str | None:
         return next((label for label in POD_LABELS if any(label in group.labels for group, _ in self.members)), None)
 
-    def promql(self, seconds: int, places: Iterable[Place] | None = None) -> str:
-        """For some places, or else for all that the query wants."""
+    def promql(self, seconds: int, places: Iterable[Place] | None = None, write: Writer | None = None) -> str:
+        """For some places, or else for all that the query wants. `write` gives a part in place of the whole."""
         if places is None:
             wanted = self.reader.query.services and len(self.services) <= MOST_NAMED_IN_MATCHER
             places = [place for _, place in self.members] if wanted else []
         if self.summed and self.pod:
             places = [replace(place, label=self.pod) if place.label in POD_LABELS else place for place in places]
         selections = [(*self._matchers, matcher) for matcher in matchers_for(places)] or [self._matchers]
-        return " or ".join(self.recipe.write(Scope(each, self.by, seconds, self.pod)) for each in selections)
+        write = write or self.recipe.write
+        return " or ".join(write(Scope(each, self.by, seconds, self.pod)) for each in selections)
 
     def place(self, labels: Labels) -> Place | None:
         """For a series of its answer, which may have lost the labels that showed it to be an exporter's own."""
@@ -166,7 +167,8 @@ class Planner:
 
     def plan(self, recipe: Recipe) -> Plan | None:
         """None if the metric has nothing that the query wants."""
-        reader = Reader(recipe.view.under(self.settings), self.query, self.directory, lenient=recipe.whole)
+        named = recipe.whole and not recipe.optional
+        reader = Reader(recipe.view.under(self.settings), self.query, self.directory, lenient=named)
         members = [
             (group, place)
             for group in self.census.groups.get(recipe.family, ())

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from housecall.core.promql import quote
 from housecall.signals.labels import POD_NAME
+from housecall.signals.live.prometheus import arithmetic
+from housecall.signals.live.prometheus.api import Series
 from housecall.signals.live.prometheus.expressions import selector
 from housecall.signals.live.prometheus.views import POD_TEMPLATE, POD_WORKLOAD, View
 
@@ -45,6 +48,14 @@ Writer = Callable[[Scope], str]
 
 
 @dataclass(frozen=True)
+class Parts:
+    """Another way to a recipe's values, from expressions that other recipes need too."""
+
+    writers: tuple[Writer, ...]
+    combine: Callable[..., list[Series]]  # takes the series of each
+
+
+@dataclass(frozen=True)
 class Recipe:
     metric: str  # the name of its rows
     family: str  # the real metric whose labels and scrapes it follows
@@ -54,6 +65,9 @@ class Recipe:
     keep: tuple[str, ...] = ()  # labels without which its values mean nothing
     weight: int = 1  # about how many series it reads for each of the family's
     whole: bool = False  # every series is kept as it is, with all its labels
+    optional: bool = False  # read only if there is room
+    parts: Parts | None = None
+    buckets: str = ""  # the metric, if its parts are a classic histogram's buckets
 
 
 def rate_of(name: str) -> Writer:
@@ -66,7 +80,14 @@ def gauge_of(name: str, operator: str = "sum", *matchers: str) -> Writer:
 
 def quantile_of(name: str, quantile: float, native: bool) -> Writer:
     def write(scope: Scope) -> str:
-        buckets = scope.total(name) if native else scope.over("sum", scope.rate(f"{name}_bucket"), "le")
-        return f"histogram_quantile({quantile}, {buckets})"
+        return f"histogram_quantile({quantile}, {scope.total(name) if native else _buckets(name, scope)})"
 
     return write
+
+
+def quantile_parts(name: str, quantile: float) -> Parts:
+    return Parts((partial(_buckets, name),), partial(arithmetic.quantile, quantile))
+
+
+def _buckets(name: str, scope: Scope) -> str:
+    return scope.over("sum", scope.rate(f"{name}_bucket"), "le")

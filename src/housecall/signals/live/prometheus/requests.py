@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from housecall.core.promql import quote
-from housecall.signals.live.prometheus import views
+from housecall.signals.live.prometheus import arithmetic, views
 from housecall.signals.live.prometheus.census import Group
 from housecall.signals.live.prometheus.recipes import (
     QUANTILES,
     USUAL_BUCKETS,
+    Parts,
     Recipe,
     Scope,
+    Writer,
     gauge_of,
     quantile_of,
+    quantile_parts,
     rate_of,
 )
 from housecall.signals.live.prometheus.views import View
@@ -22,7 +25,7 @@ from housecall.signals.live.prometheus.views import View
 Shape = Literal["counter", "histogram", "native", "summary", "failures", "gauge"]
 
 # The monitoring's and the control plane's own workings, which would crowd out the services.
-_PLUMBING = re.compile(
+PLUMBING = re.compile(
     r"(prometheus|promhttp|alertmanager|scrape|thanos|cortex|mimir|vm\w{0,7}|grafana|loki|tempo|otelcol|go|jvm|python"
     r"|nodejs|process|net_conntrack|node|container|machine|kube\w*|apiserver|apiextensions|aggregator|authentication"
     r"|authorization|etcd|scheduler|workqueue|rest_client|controller_runtime|storage_operation|pilot|envoy|probe|prober"
@@ -77,7 +80,7 @@ class Side:
 
 def candidates(names: Collection[str]) -> list[Family]:
     """Going by their names alone, likeliest first. A native histogram looks like a gauge until it is read."""
-    found = [_family(name, names) for name in sorted(names) if ":" not in name and not _PLUMBING.match(name)]
+    found = [_family(name, names) for name in sorted(names) if ":" not in name and not PLUMBING.match(name)]
     return sorted(filter(None, found), key=lambda family: not family.plain)
 
 
@@ -139,22 +142,30 @@ def request_recipes(side: Side, failures: Sequence[str], counting: bool) -> Iter
         summed = scope.over("sum", inner) if inner else scope.total(counted)
         return f"histogram_count({summed})" if shape == "native" else summed
 
+    def failed(scope: Scope) -> str:
+        return total(scope, " or ".join(scope.rate(counted, matcher) for matcher in failures))
+
     def error_ratio(scope: Scope) -> str:
-        failed = total(scope, " or ".join(scope.rate(counted, matcher) for matcher in failures))
-        return f"({failed} or 0 * {total(scope)}) / {total(scope)}"  # there is no error series until the first error
+        """There is no error series until the first error."""
+        return f"({failed(scope)} or 0 * {total(scope)}) / {total(scope)}"
+
+    def recipe(metric: str, write: Writer) -> Recipe:
+        return Recipe(metric, counted, side.view, write, side.only)
 
     stem = f"{name}:{side.prefix}"
-    writers = {}
     if shape in ("histogram", "native"):
-        writers = {stem + tag: quantile_of(name, rank, shape == "native") for tag, rank in QUANTILES.items()}
+        for tag, rank in QUANTILES.items():
+            quantile = recipe(stem + tag, quantile_of(name, rank, shape == "native"))
+            bucketed = replace(
+                quantile, weight=USUAL_BUCKETS, parts=quantile_parts(name, rank), buckets=f"{name}_bucket"
+            )
+            yield quantile if shape == "native" else bucketed
     elif shape == "summary":  # whose own quantiles cannot be combined
-        writers = {f"{stem}mean": lambda scope: f"{scope.total(f'{name}_sum')} / {scope.total(counted)}"}
+        yield recipe(f"{stem}mean", lambda scope: f"{scope.total(f'{name}_sum')} / {scope.total(counted)}")
     elif shape != "counter":
-        writers = {name: gauge_of(name)} if shape == "gauge" else {f"{stem}rate": rate_of(name)}
+        yield recipe(name, gauge_of(name)) if shape == "gauge" else recipe(f"{stem}rate", rate_of(name))
     if counting and shape not in ("gauge", "failures"):
-        writers[f"{counted}:{side.prefix}{'request_' if shape == 'native' else ''}rate"] = total
+        yield recipe(f"{counted}:{side.prefix}{'request_' if shape == 'native' else ''}rate", total)
         if failures:
-            writers[f"{counted}:{side.prefix}error_ratio"] = error_ratio
-    for metric, write in writers.items():
-        bucketed = shape == "histogram" and metric.endswith(tuple(QUANTILES))
-        yield Recipe(metric, counted, side.view, write, side.only, weight=USUAL_BUCKETS if bucketed else 1)
+            ratio = recipe(f"{counted}:{side.prefix}error_ratio", error_ratio)
+            yield replace(ratio, parts=Parts((failed, total), arithmetic.share))

@@ -12,20 +12,20 @@ from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.http import HttpSource
 from housecall.signals.live.prometheus.absence import holds_nothing, why_empty
 from housecall.signals.live.prometheus.alerting import alert_lines
-from housecall.signals.live.prometheus.api import Api, Remarks, Steps, TooLargeError
+from housecall.signals.live.prometheus.api import Api, Remarks, Steps
 from housecall.signals.live.prometheus.budget import fit
 from housecall.signals.live.prometheus.conventions import plan_conventions
 from housecall.signals.live.prometheus.links import linker
 from housecall.signals.live.prometheus.named import plan_named
 from housecall.signals.live.prometheus.plans import Plan
-from housecall.signals.live.prometheus.rows import Line, citations_of, lines_of, table_of, within
+from housecall.signals.live.prometheus.reading import Reading
+from housecall.signals.live.prometheus.rows import Line, citations_of, table_of, within
 from housecall.signals.live.prometheus.settings import PrometheusSettings
-from housecall.signals.live.prometheus.timing import Timing, find_timing, round_step
+from housecall.signals.live.prometheus.timing import Timing, find_timing
 from housecall.signals.live.prometheus.wording import moment, some
 from housecall.signals.live.prometheus.written import read_written
 from housecall.signals.live.source import Query
 
-THINNING = 4  # how many times longer the step is when a query that was too large is tried once more
 CHECKED = timedelta(hours=1)
 LATE = 300  # seconds without a sample, at either end of a window, that are worth a word
 _USUAL = "the metrics that Housecall knows by convention (docs/metrics.md lists them; a Skill can name others)"
@@ -49,11 +49,12 @@ class Prometheus(HttpSource):
         plans, timing = await self._discover(names, query, remarks)
         plans, step = await asyncio.to_thread(fit, plans, timing, self.settings.max_rows, remarks)
         steps = timing.steps(step)
-        reads = {plan.recipe.metric: self._read(plan, timing, step, remarks) for plan in plans}
+        reading = Reading(self._api, plans, timing, self.settings.max_rows, remarks)
+        reads = {plan.recipe.metric: reading.lines(plan, step) for plan in plans}
         if query.alert and names and not query.metrics:
             reads = {"the alert's expression": alert_lines(self._api, query, steps, remarks), **reads}
         lines = await _all_that_answer(list(reads), list(reads.values()), remarks)
-        asked = f"{len(reads)} range queries at a step of {step} s: {some(reads)}" if reads else ""
+        asked = f"{counted(len(reads), 'expression')} at a step of {step} s: {some(reads)}" if reads else ""
         return await self._answer(lines, steps, query, asked, remarks)
 
     async def check(self) -> str:
@@ -101,18 +102,6 @@ class Prometheus(HttpSource):
         if query.window.end.timestamp() - timing.end > max(LATE, 2 * timing.interval):
             remarks.notes.append(f"its samples end at {moment(timing.end)} UTC")
         return plans, timing
-
-    async def _read(self, plan: Plan, timing: Timing, step: int, remarks: Remarks) -> list[Line]:
-        seconds = timing.range(plan.recipe.family, step)
-        limit = self.settings.max_rows // timing.steps(step).points + 1
-        try:
-            found = await self._api.series(plan.promql(seconds), timing.steps(step), remarks, limit)
-        except TooLargeError:
-            longer = round_step(step * THINNING)
-            seconds = timing.range(plan.recipe.family, longer)
-            found = await self._api.series(plan.promql(seconds), timing.steps(longer), remarks, limit)
-            remarks.losses.append(f"some points are {longer} s apart, because the server refused more samples")
-        return await asyncio.to_thread(lines_of, plan, found, seconds)
 
     async def _answer(self, lines: list[Line], steps: Steps, query: Query, asked: str, remarks: Remarks) -> Answer:
         if not lines:

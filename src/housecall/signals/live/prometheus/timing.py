@@ -98,6 +98,7 @@ async def _edge(
     """A moment just after the first or the last sample. Each round cuts the stretch that holds it into parts."""
     life = max(census.seen[name][1] - census.seen[name][0] for name in names)
     (start, end), found = between, None
+    names = ["up"] if "up" in names else names  # every scrape leaves one, and they are few
     while end - start > max(life / USUAL_POINTS, 1):
         part = math.ceil((end - start) / EDGE_LOOKS)
         promql = f"count(last_over_time({{__name__=~{any_of(names)}}}[{min(part, LOOKBACK)}s]))"
@@ -124,15 +125,20 @@ async def _intervals(api: Api, names: Collection[str], start: float, end: float)
     """Each metric's, and the typical one. A metric's slowest job decides, or that job would have no rate at all."""
     half = max(math.floor((end - start) / 2), 1)
     span = min(half, 2 * LOOKBACK)
-    expressions = {}
-    for name in names:
-        recent, counted = (f"{selector(name)}[{seconds}s]" for seconds in (2 * LOOKBACK, span))
-        # The last rise over the last rate is the gap between two samples, however young the series is.
-        expressions[f"gap {name}"] = f"max(quantile by (job) (0.5, idelta({recent}) / irate({recent}) > 0))"
-        expressions[f"count {name}"] = f"{span} / min(max by (job) (count_over_time({counted})))"
-    found: dict[str, dict[str, float]] = {"gap": {}, "count": {}}
-    for each in await api.series(tagged(expressions), Steps(end - half, end, half), Remarks()):
-        method, _, name = each.labels[FAMILY].partition(" ")
-        found[method][name] = float(each.values.min())
-    surest = found["gap"] or found["count"]
-    return found["count"] | found["gap"], median_low(surest.values()) if surest else ASSUMED_INTERVAL
+
+    async def measure(expressions: Mapping[str, str]) -> dict[str, float]:
+        found = await api.series(tagged(expressions), Steps(end - half, end, half), Remarks()) if expressions else []
+        return {each.labels[FAMILY]: float(each.values.min()) for each in found}
+
+    def gap(name: str) -> str:
+        """The last rise over the last rate is the gap between two samples, however young the series is."""
+        recent = f"{selector(name)}[{2 * LOOKBACK}s]"
+        return f"max(quantile by (job) (0.5, idelta({recent}) / irate({recent}) > 0))"
+
+    def count(name: str) -> str:
+        return f"{span} / min(max by (job) (count_over_time({selector(name)}[{span}s])))"
+
+    gaps = await measure({name: gap(name) for name in names})
+    counts = await measure({name: count(name) for name in names if name not in gaps})  # those that never rose
+    surest = gaps or counts
+    return counts | gaps, median_low(surest.values()) if surest else ASSUMED_INTERVAL

@@ -1,6 +1,6 @@
 """Phrases that several of this source's messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 
 SHOWN = 3
@@ -14,3 +14,9 @@ def some(names: Iterable[str]) -> str:
 
 def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def not_read(names: Collection[str]) -> str:
+    distinct = len(set(names))
+    subject = "1 other metric was" if distinct == 1 else f"{distinct:,} other metrics were"
+    return f"{subject} not read ({some(names)}); a Skill can name any"

@@ -12,14 +12,13 @@ from housecall.signals.live.prometheus.api import Api, Remarks, Series, Steps
 from housecall.signals.live.prometheus.census import take_census
 from housecall.signals.live.prometheus.directory import LISTINGS, Directory, Place
 from housecall.signals.live.prometheus.expressions import metric_names
-from housecall.signals.live.prometheus.plans import Reader
+from housecall.signals.live.prometheus.plans import UNNAMED, Reader
 from housecall.signals.live.prometheus.rows import Line, all_labels, told_apart
 from housecall.signals.live.prometheus.settings import PrometheusSettings
 from housecall.signals.live.prometheus.timing import find_timing
 from housecall.signals.live.source import Query
 
 MOST_TIMED = 4  # of an expression's metrics, whose scrapes set the step
-_UNNAMED = "unnamed"
 
 
 async def read_written(
@@ -65,7 +64,7 @@ def _lines(
     naming = [label for label in (*view.service, *views.APPLICATION.service) if label not in weak]
     naming = naming if view is not views.NODE else [label for label in naming if label not in (*POD_LABELS, "job")]
     reader = Reader(replace(view, service=tuple(naming), callee=("callee",)).under(settings), query, directory)
-    owner = Place(query.owner or query.service or _UNNAMED, "", "")
+    owner = Place(query.owner or query.service or UNNAMED, "", "")
     placed = [(each, directory.place(each.labels, reader.view) or owner) for each in found]
     return told_apart(
         Line(place.component, query.name, all_labels(each.labels, place, reader), each, query.promql)
