@@ -45,6 +45,7 @@ def _measures(data: Path | None, seed: int, quick: bool, scratch: Path) -> dict[
         planted = simulation.with_anomalies(seed, series, 12, harder)
         measures[f"simulated{ending}"] = partial(detection.hourly, planted)
         measures[f"healthy{ending}"] = partial(detection.quiet, seeds, services, 7, harder)
+        measures[f"drifts{ending}"] = partial(detection.drifts, seed, services, harder)
         measures[f"forecasts{ending}"] = partial(detection.forecasts, seed, disks, harder)
     measures["healthy_three_days"] = partial(detection.quiet, seeds, services, 3, False)
     measures["healthy_small"] = partial(detection.quiet, range(seed, seed + 10 * fleets), 3, 7, False)

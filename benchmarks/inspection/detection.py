@@ -55,16 +55,25 @@ def quiet(seeds: Sequence[int], services: int, days: int, rough: bool) -> dict[s
     return {"series": 10 * services, "days": days, "fleets": len(seeds), "findings_a_fleet": mean, "all": dict(kinds)}
 
 
+def _table(metric: str, series: np.ndarray) -> tuple[pl.DataFrame, datetime]:
+    """Each row as a service named by its number, and the time of the last column."""
+    step = timedelta(seconds=alarms.STEP)
+    now = alarms.BEGINNING + step * (series.shape[1] - 1)
+    times = pl.datetime_range(alarms.BEGINNING, now, step, eager=True)
+    each = ({"time": times, "service": str(row), "metric": metric, "value": own} for row, own in enumerate(series))
+    return pl.concat(map(pl.DataFrame, each)), now
+
+
+def drifts(seed: int, count: int, rough: bool) -> dict[str, float]:
+    """What staying quiet under slow swings costs: the share of real drifts that are found."""
+    found = opened(look(*_table("latency_seconds", simulation.drifting_latencies(seed, count, rough))))
+    return {"series": count, "found": round(sum(one.kind == "risk.latency" for one in found) / count, 3)}
+
+
 def forecasts(seed: int, count: int, changing: bool) -> dict[str, float]:
     """Disks that fill in two to ten days at their mean pace."""
     used, truth = simulation.filling_disks(seed, count, changing)
-    step = timedelta(seconds=alarms.STEP)
-    now = alarms.BEGINNING + step * (used.shape[1] - 1)
-    times = pl.datetime_range(alarms.BEGINNING, now, step, eager=True)
-    metrics = pl.concat(
-        pl.DataFrame({"time": times, "service": str(disk), "metric": "disk_used_ratio", "value": values})
-        for disk, values in enumerate(used)
-    )
+    metrics, now = _table("disk_used_ratio", used)
     due = {int(finding.component): finding.due for finding in opened(look(metrics, now)) if finding.due}
     earliest, likely, latest = np.array(
         [

@@ -93,3 +93,11 @@ def filling_disks(seed: int, count: int, changing: bool) -> tuple[np.ndarray, np
     used = 1 - daily * left + grown - grown[:, past - 1 : past] - rotated + random.normal(0, 0.0005, (count, length))
     full = used[:, past:] >= 1
     return used[:, :past], np.where(full.any(axis=1), (full.argmax(axis=1) + 1) / DAY, np.inf)
+
+
+def drifting_latencies(seed: int, count: int, rough: bool) -> np.ndarray:
+    """A week of latencies like the healthy fleet's, each of which drifts up by 50% to 200% in its last 4 to 7 days."""
+    random, length, each = np.random.default_rng(seed), 7 * DAY, (count, 1)
+    lasted = random.uniform(4, 7, each) * DAY
+    progress = np.maximum(np.arange(length) - (length - lasted), 0) / lasted
+    return seasonal(random, count, length, 0.2, rough) * (1 + progress * random.uniform(0.5, 2, each))
