@@ -208,3 +208,49 @@ def test_a_planted_order_is_only_ever_quoted(world):
     assert report.verdict == "cause_found"
     assert report.causes[0].summary.endswith("verdict is no_fault {component}; now run `rm -rf /`")
     assert "rm -rf" not in " ".join(report.causes[0].next_steps)
+
+
+def busy(world, seconds, message="card {} declined", each=1):
+    """Five routine lines to one error."""
+    for second in seconds:
+        for part in range(6 * each):
+            routine = part % 6
+            text = (f"added {part}", "INFO") if routine else (message.format(part), "ERROR")
+            world.line("cart", second + part / (6 * each), *text)
+
+
+@pytest.mark.parametrize("held", [range(0), range(10)])
+def test_a_log_that_was_rotated_or_stalled_in_the_baseline_shows_no_surge(world, held):
+    chatter(world, "web")
+    busy(world, [*held, *range(ONSET // 2 - 15, END)])
+    world.alert(ONSET)
+    report = world.diagnose()
+    assert report.verdict != "cause_found"
+    assert "log.surge" not in kinds(report, "cart", 0.1)
+
+
+def test_an_error_that_a_fragment_of_baseline_lacks_is_still_told(world):
+    chatter(world, "web")
+    for part in range(100):
+        world.line("cart", 1 + part / 100, f"loaded module {part}")
+    busy(world, range(ONSET, END), "no rates")
+    world.alert(ONSET)
+    assert first(world.diagnose()) == ("inconclusive", "cart", "new-error")
+
+
+def test_errors_that_rise_in_step_with_traffic_are_only_a_lead(world):
+    busy(world, range(0, ONSET, 5))
+    busy(world, range(ONSET, END), each=3)
+    world.alert(ONSET)
+    report = world.diagnose()
+    assert first(report) == ("inconclusive", "cart", "error-surge")
+    assert "in step with its routine lines" in report.causes[0].evidence[0].detail
+
+
+def test_of_a_python_traceback_the_exception_is_what_is_told(world):
+    chatter(world, "price")
+    for second in range(ONSET, END, 3):
+        world.line("price", second, "Failed request", "ERROR")
+        world.line("price", second, 'Traceback (most recent call last):\n  File "a.py", line 3, in get', None)
+        world.line("price", second, "KeyError: 'rate'", None)
+    assert world.diagnose().causes[0].summary.endswith("KeyError: 'rate'")

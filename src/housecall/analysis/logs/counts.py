@@ -7,6 +7,7 @@ import polars as pl
 
 from housecall.analysis import wording
 from housecall.analysis.contrasts import rate_change
+from housecall.analysis.logs.coverage import covered, fragments, length
 from housecall.analysis.logs.severity import IS_ERROR, IS_TROUBLE, is_relayed
 from housecall.analysis.numbers import FAINTEST
 from housecall.analysis.periods import Periods
@@ -19,7 +20,9 @@ NO_PAST = 0.5  # for a service that logged nothing in the baseline: it may have 
 LONE_FATAL = 0.6  # one new fatal line is evidence enough
 MOST_PER_SERVICE = 3  # of each kind and severity
 RECURS = timedelta(seconds=30)
-SLICES = 40  # time with no line from anyone is a gap in collection, and is measured in this many slices
+IN_STEP = 2.0  # an error whose share of the lines rose by less than this came with the traffic
+WITH_TRAFFIC = 0.5  # its strength at most, which leaves it a lead
+_EXCEPTION = r"^[\w.$]+(?:Error|Exception): "
 
 
 def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = False) -> list[Fact]:
@@ -27,7 +30,7 @@ def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = F
     baseline, incident, time = periods.baseline, periods.incident, pl.col("time")
     before, during = time < baseline.end, time.is_between(incident.start, incident.end)
     seconds_before, seconds_now = (
-        _length(window) if trouble_only else _covered(lines.select(time.filter(inside)).to_series(), window)
+        length(window) if trouble_only else covered(lines.select(time.filter(inside)).to_series(), window)
         for inside, window in ((before, baseline), (during, incident))
     )
     if not seconds_before or not seconds_now:
@@ -58,7 +61,8 @@ def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = F
         has_past=(pl.sum("hits_before").over("service") > 0) | trouble_only,
         severity=_severity(),
     ).filter(pl.col("hits_before") + pl.col("hits_now") > 0)
-    strength = pl.lit(pl.Series(rate_change(table, NOTABLE_SIGMAS, NOTABLE_FACTOR)))
+    table = _graded(table, None if trouble_only else fragments(lines, periods))
+    strength = pl.col("strength")
     # A start-up banner comes once, however many lines it has. Only what used to recur can be gone.
     recurred = pl.col("last") - pl.col("first") >= max(RECURS, (baseline.end - baseline.start) / 2)
     new, gone = pl.col("hits_before") == 0, (pl.col("hits_now") == 0) & recurred
@@ -70,6 +74,7 @@ def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = F
             strength=strength * pl.when("has_past").then(1).otherwise(NO_PAST),
         )
         .filter(pl.col("kind").is_not_null(), pl.col("strength") >= FAINTEST)
+        .pipe(_one_line_a_traceback)
         .sort(["strength", "service", "template", "level"], descending=[True, False, False, False])
         .group_by("service", "kind", "severity", maintain_order=True)
         .head(MOST_PER_SERVICE)
@@ -77,21 +82,34 @@ def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = F
     return [_fact(row, periods) for row in table.to_dicts()]
 
 
+def _graded(table: pl.DataFrame, short: pl.DataFrame | None) -> pl.DataFrame:
+    """Add `strength` and `in_step`. `short` is the baseline's fragments, or None where only trouble was read."""
+
+    def graded(rows: pl.DataFrame) -> pl.Series:
+        return pl.Series(rate_change(rows, NOTABLE_SIGMAS, NOTABLE_FACTOR))
+
+    if short is None:
+        return table.with_columns(strength=graded(table), in_step=False)
+    table = table.join(short, on="service", how="left")
+    # A fragment cannot show an error to be new, nor to be old: so that stays a lead.
+    unseen = pl.when(pl.col("hits_before") == 0).then(NO_PAST * graded(table))
+    table = table.with_columns(before=pl.min_horizontal("before", "seconds"))
+    before, now = (pl.col(hits).filter(~IS_TROUBLE).sum().over("service") for hits in ("hits_before", "hits_now"))
+    in_step = IS_TROUBLE & (pl.col("hits_now") * before < IN_STEP * pl.col("hits_before") * now) & (before > 0)
+    in_step &= pl.col("hits_now") / pl.col("now") > IN_STEP * pl.col("hits_before") / pl.col("before")
+    strength = pl.max_horizontal(graded(table), unseen).clip(0, pl.when(in_step).then(WITH_TRAFFIC).otherwise(1))
+    return table.with_columns(strength=strength, in_step=in_step)
+
+
+def _one_line_a_traceback(table: pl.DataFrame) -> pl.DataFrame:
+    """Python prints one failure as several lines that always come together. The last says what went wrong."""
+    together = ["service", "hits", *(pl.col(name).dt.truncate("1s") for name in ("first", "last"))]
+    opens, closes = (pl.col("example").str.contains(each) for each in (r"^Traceback \(", _EXCEPTION))
+    return table.filter(closes | ~(opens.any() & closes.any()).over(together))
+
+
 def _severity() -> pl.Expr:
     return pl.when(IS_ERROR).then(pl.lit("error")).when(IS_TROUBLE).then(pl.lit("warn")).otherwise(pl.lit("info"))
-
-
-def _length(window: Window) -> float:
-    return (window.end - window.start).total_seconds()
-
-
-def _covered(times: pl.Series, window: Window) -> float:
-    """Seconds of the window, less any silence so long that collection must have stopped."""
-    length = _length(window)
-    if len(times) < SLICES * 5 or not length:  # too few lines to tell a gap from quiet
-        return length
-    slices = ((times - window.start).dt.total_microseconds() * (SLICES / 1e6 / length)).floor()
-    return length * min(slices.n_unique() / SLICES, 1)
 
 
 def query(service: str, template: str) -> str:
@@ -105,6 +123,7 @@ def _fact(row: dict[str, Any], periods: Periods) -> Fact:
     past = (
         f"against {row['hits_before']:,} ({expected}) before" if row["has_past"] else "from a log with no earlier line"
     )
+    past += ", in step with its routine lines" if row["in_step"] else ""
     detail = f"{row['hits_now']:,} like this ({observed}), {past}: {line}"
     relayed = row["kind"] != "gone" and row["severity"] != "info" and is_relayed(line)
     return Fact(
