@@ -96,6 +96,19 @@ def _odd_buckets(estate):
     buckets("idle", {"1": 0, "+Inf": 0})
 
 
+def _ranges(estate):
+    """As VictoriaMetrics's client library writes a histogram."""
+    estate.summary("rpc_response_time_seconds", {"job": "api"}, 10, 0.1)
+    for span in ("8.799e-02...1.000e-01", "1.000e-01...1.136e-01"):
+        estate.counter("rpc_response_time_seconds_bucket", {"job": "api", "vmrange": span}, 5)
+
+
+def _batch(estate):
+    estate.counter("http_requests_total", {"job": "api", "code": "200"}, estate.wobble(10))
+    estate.gauge("import_rows_seen", {"job": "api"}, 5000 * estate.broken)
+    estate.gauge("db_pool_used", {"job": "api"}, 3)
+
+
 def _nodes(estate):
     simulation.nodes(estate, filling=True)
 
@@ -117,6 +130,8 @@ _ESTATES = {
     "many_families": ([_many_families], {"interval": 60, "minutes": 10}),
     "home_made": ([_home_made], {}),
     "odd_buckets": ([_odd_buckets], {"minutes": 20}),
+    "ranges": ([_ranges], {"minutes": 10}),
+    "batch": ([_batch], {}),
     "week": ([_week], {"interval": 240, "minutes": 7 * 24 * 60}),
 }
 

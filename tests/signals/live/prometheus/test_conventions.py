@@ -84,6 +84,17 @@ def test_a_histogram_that_has_no_quantile_gives_none(real, estates):
     assert distinct(answer, "service") - with_median == {"open", "single", "idle"}
 
 
+def test_buckets_that_are_ranges_give_quantiles_too(victoria, estates):
+    answer = read(victoria, estates["ranges"])
+    assert level(answer, "rpc_response_time_seconds:p50", "api") == pytest.approx(0.1, rel=0.01)
+
+
+def test_a_batch_job_in_a_service_that_answers_well_is_no_fault(real, estates, home):
+    assert diagnose(real, estates["batch"], home, service="api").verdict == "no_fault"
+    answer = read(real, estates["batch"])
+    assert ("db_pool_used" in distinct(answer, "metric"), "not read (import_rows_seen" in answer.detail) == (True, True)
+
+
 def test_no_cause_is_asserted_where_all_is_well(either, estates, home):
     assert diagnose(either, estates["healthy"], home).verdict != "cause_found"
 

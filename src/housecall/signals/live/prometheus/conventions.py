@@ -20,6 +20,7 @@ from housecall.signals.live.source import Query
 MOST_CANDIDATES = 300  # families whose labels are looked at
 MOST_SIDES = 16  # of request families that are read, at up to four queries each
 MOST_SMALL = 8  # gauges and counters of failures, at one query each
+_OUTCOMES = (":p95", ":mean", ":error_ratio")
 
 
 async def plan_conventions(
@@ -49,7 +50,8 @@ async def plan_conventions(
         asked = _request_plans(planner, families, statuses, remarks)
         used = _resource_plans(planner, names)
         usual = sorted([*asked, *used], key=lambda plan: bool(plan.recipe.view.callee))
-        return [*usual, *others.other_plans(planner, further, remarks)]
+        measured = {name for plan in asked if plan.recipe.metric.endswith(_OUTCOMES) for name in plan.services}
+        return [*usual, *others.other_plans(planner, further, measured, remarks)]
 
     plans = await asyncio.to_thread(plan)
     divisors = {name for plan in plans for name in metric_names(plan.promql(1, ()))}
@@ -65,7 +67,7 @@ def _covered(wanted: Collection[str], families: Sequence[Family]) -> set[str]:
 
 def _miss_namespace(plans: Sequence[Plan], query: Query, remarks: Remarks) -> None:
     """Nodes are read for any namespace, so a misspelt one would look healthy."""
-    if not (query.namespace and plans):
+    if query.services or not (query.namespace and plans):
         return
     members = [(plan.reader.view, *member) for plan in plans for member in plan.members]
     served = [views.value(group.labels, view.namespace) for view, group, at in members if "node/" not in at.component]

@@ -1,7 +1,7 @@
 """Metrics that follow no convention: read some as they are, and own up to the rest."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 
 from housecall.signals.live.prometheus.api import Remarks
@@ -41,12 +41,21 @@ def candidates(left: Sequence[str], names: Collection[str]) -> list[str]:
     return [name for name in left if _is_own(name) and not is_part(name)][:MOST_CANDIDATES]
 
 
-def other_plans(planner: Planner, recipes: Sequence[Recipe], remarks: Remarks) -> list[Plan]:
-    """Those of the service in trouble first. Nothing is summed, since nothing says that it may be."""
+def other_plans(planner: Planner, recipes: Sequence[Recipe], measured: Set[str], remarks: Remarks) -> list[Plan]:
+    """Those of the service in trouble first. Nothing is summed, since nothing says that it may be.
+
+    `measured` are the services whose latency or errors are read. There a name that says nothing adds only the risk
+    that a batch job's start is taken for the fault.
+    """
+
+    def is_worth_reading(plan: Plan) -> bool:
+        telling = any(words.search(plan.recipe.family) for words in _TELLING)
+        return plan.series <= MOST_SERIES and (telling or not plan.services <= measured)
+
     leads = {planner.query.service, *planner.query.leads}
     plans = filter(None, (planner.plan(replace(recipe, optional=True)) for recipe in recipes))
     ranked = sorted(plans, key=lambda plan: leads.isdisjoint(plan.services))
-    kept = [plan for plan in ranked if plan.series <= MOST_SERIES][:MOST_READ]
+    kept = list(filter(is_worth_reading, ranked))[:MOST_READ]
     read = {plan.recipe.family for plan in kept}
     remarks.unread += [plan.recipe.family for plan in ranked if plan.recipe.family not in read]
     return kept

@@ -78,6 +78,7 @@ class Plan:
     reader: Reader
     members: Sequence[tuple[Group, Place]]
     summed: bool = False  # over instances
+    bounds: tuple[str, ...] = Scope.bounds
 
     @cached_property
     def services(self) -> frozenset[str]:
@@ -130,7 +131,7 @@ class Plan:
             places = [replace(place, label=self.pod) if place.label in POD_LABELS else place for place in places]
         selections = [(*self._matchers, matcher) for matcher in matchers_for(places)] or [self._matchers]
         write = write or self.recipe.write
-        return " or ".join(write(Scope(each, self.by, seconds, self.pod)) for each in selections)
+        return " or ".join(write(Scope(each, self.by, seconds, self.pod, self.bounds)) for each in selections)
 
     def place(self, labels: Labels) -> Place | None:
         """For a series of its answer, which may have lost the labels that showed it to be an exporter's own."""

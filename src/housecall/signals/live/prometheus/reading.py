@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from housecall.core.errors import SourceError
 from housecall.signals.live.prometheus.api import Api, Remarks, Series, TooLargeError
@@ -32,8 +33,9 @@ class Reading:
             return lines
 
     async def _lines(self, plan: Plan, step: int) -> list[Line]:
-        seconds, parts = self._timing.range(plan.recipe.family, step), plan.recipe.parts
-        if parts and await self._is_cheaper_in_parts(plan, step):
+        plan = await self._with_buckets(plan, step) if plan.recipe.buckets else plan
+        seconds = self._timing.range(plan.recipe.family, step)
+        if parts := plan.recipe.parts:
             # A part that was cut would give false numbers, so none has a `limit`: their size was reckoned beforehand.
             read = [await self._series(plan.promql(seconds, write=write), step, False) for write in parts.writers]
             found = await asyncio.to_thread(parts.combine, *read)
@@ -49,17 +51,19 @@ class Reading:
             self._asked[promql, step] = asyncio.create_task(self._api.series(promql, steps, self._remarks, limit))
         return await self._asked[promql, step]
 
-    async def _is_cheaper_in_parts(self, plan: Plan, step: int) -> bool:
-        if not (name := plan.recipe.buckets):
-            return True
-        if self._quantiles[name, plan.recipe.only] < 2:
-            return False
-        span = {"start": math.floor(self._timing.start), "end": math.ceil(self._timing.end)}
+    async def _with_buckets(self, plan: Plan, step: int) -> Plan:
+        """They are fetched only if two quantiles share them, and they are known to be few enough."""
+        name, span = plan.recipe.buckets, {"start": math.floor(self._timing.start), "end": math.ceil(self._timing.end)}
         try:
-            bounds = await self._api.once(
+            listed = await self._api.once(
                 ("bounds", name, *span.values()),
                 lambda: self._api.get("label/le/values", {"match[]": selector(name), **span}),
             )
         except SourceError:
-            return False
-        return 0 < len(bounds or ()) * plan.series * self._timing.steps(step).points <= MOST_BUCKET_POINTS
+            listed = None
+        points = len(listed or ()) * plan.series * self._timing.steps(step).points
+        if self._quantiles[name, plan.recipe.only] > 1 and 0 < points <= MOST_BUCKET_POINTS:
+            return plan
+        # VictoriaMetrics's own client library writes a range in place of a bound.
+        bounds = (*plan.bounds, "vmrange") if listed == [] else plan.bounds
+        return replace(plan, recipe=replace(plan.recipe, parts=None), bounds=bounds)

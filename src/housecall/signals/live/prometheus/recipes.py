@@ -23,6 +23,7 @@ class Scope:
     by: tuple[str, ...]
     seconds: int
     pod: str | None = None  # the label that POD_WORKLOAD and POD_TEMPLATE are cut from, if `by` has them
+    bounds: tuple[str, ...] = ("le",)  # the labels that tell buckets apart
 
     def call(self, function: str, name: str, *matchers: str) -> str:
         return f"{function}({selector(name, *self.matchers, *matchers)}[{self.seconds}s])"
@@ -90,4 +91,4 @@ def quantile_parts(name: str, quantile: float) -> Parts:
 
 
 def _buckets(name: str, scope: Scope) -> str:
-    return scope.over("sum", scope.rate(f"{name}_bucket"), "le")
+    return scope.over("sum", scope.rate(f"{name}_bucket"), *scope.bounds)

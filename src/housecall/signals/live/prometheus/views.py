@@ -96,7 +96,10 @@ def view_of(name: str) -> View:
 
 def first(labels: Labels, names: Iterable[str]) -> str | None:
     """The first of the names that has a value. Istio writes "unknown" for none."""
-    return next((name for name in names if labels.get(name, "unknown") != "unknown"), None)
+    for name in names:  # a large estate comes here 100,000 times, and a generator is slower
+        if name in labels and labels[name] != "unknown":
+            return name
+    return None
 
 
 def value(labels: Labels, names: Iterable[str]) -> str:
