@@ -3,7 +3,7 @@
 import asyncio
 
 from housecall.api.live import Live
-from housecall.api.waiting import wait_for
+from housecall.api.running import start
 from housecall.core.errors import SourceError
 from housecall.core.redaction import distinctive, redact_record
 from housecall.core.report import Health
@@ -11,7 +11,7 @@ from housecall.signals.live.stack import Member, open_stack
 
 
 def check_sources(live: Live) -> list[Health]:
-    return wait_for(_check_all(live))
+    return start(_check_all(live)).result()
 
 
 async def _check_all(live: Live) -> list[Health]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from housecall.agents.collecting import Reach, collect
-from housecall.api.running import Progress
-from housecall.api.waiting import wait_for
+from housecall.api.running import Progress, start
 from housecall.core.bundle import Bundle
 from housecall.core.config import Config, config_path, load_config
 from housecall.core.errors import ConfigError
@@ -40,4 +39,4 @@ class Live:
             async with open_stack(self.config.sources, self.path.parent) as members:
                 return await collect(event, pool, [*members, reported], reach, progress)
 
-        return wait_for(work())
+        return start(work()).result()

@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
+from housecall.api.waiting import Abandonable, Interruptible
 from housecall.core.errors import HousecallError
 from housecall.core.events import Alert, Event, Focus
 from housecall.core.home import home as default_home
@@ -47,10 +48,10 @@ def event_of(alert: Alert | None, focus: Focus) -> Event:
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
     """A thread of its own gives the work its own event loop, even when the caller has one, as in a notebook."""
-    future: Future[T] = Future()
+    future: Future[T] = Interruptible()
 
     async def finish() -> None:
-        # Inside the loop, whose shutdown waits for every worker thread, even one that a hung source has lost.
+        asyncio.get_running_loop().set_default_executor(Abandonable())
         try:
             future.set_result(await work)
         except BaseException as error:  # noqa: BLE001 - raised again by `result`

@@ -1,12 +1,9 @@
-"""Wait for sources that may never answer, in such a way that Ctrl-C is heard and the process can end."""
+"""Wait for work that may never end, in such a way that Ctrl-C is heard and the process can end."""
 
-import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import Thread
-from typing import Any, ParamSpec, TypeVar
-
-from housecall.api.running import start
+from typing import ParamSpec, TypeVar
 
 WAKE_SECONDS = 0.2
 
@@ -14,19 +11,16 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    async def abandonable() -> T:
-        asyncio.get_running_loop().set_default_executor(_Abandonable())
-        return await work
+class Interruptible(Future[T]):
+    """Polars installs a handler for Ctrl-C under which an endless wait is resumed, and Python never hears of it."""
 
-    future = start(abandonable())
-    # Polars installs a handler for Ctrl-C under which an endless wait is resumed, and Python never hears of it.
-    while not future.done():
-        wait([future], WAKE_SECONDS)
-    return future.result()
+    def result(self, timeout: float | None = None) -> T:
+        while timeout is None and not self.done():
+            wait([self], WAKE_SECONDS)
+        return super().result(timeout)
 
 
-class _Abandonable(ThreadPoolExecutor):
+class Abandonable(ThreadPoolExecutor):
     """A pool's own threads are waited for at exit, even one that is stuck on a dead mount."""
 
     def submit(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
