@@ -93,6 +93,19 @@ def test_one_source_being_down_leaves_the_diagnosis_and_is_named(scripts, slow_p
     assert [source.name for source in report.sources if source.outcome == "failed"] == ["loki"]
 
 
+def test_a_dead_source_is_shown_once_and_with_its_reason(scripts, tmp_path):
+    scripts.add("all", dict.fromkeys(EVERYTHING, SourceError("It is down.")))
+    result = run("diagnose")
+    assert "since all could not be read" in result.stdout
+    for text in (result.stdout, result.stderr, run("capture", tmp_path / "new.zip").stderr):
+        assert (text.count("It is down."), "all (" in text) == (1, False)
+
+
+def test_sources_that_hold_nothing_say_why(scripts):
+    scripts.add("metrics", {"metrics.series": Answer("empty", detail="It has no series.")})
+    assert diagnose().reason == "The sources hold nothing for that time. It has no series."
+
+
 def test_a_source_that_never_answers_is_given_up_on(scripts, calm):
     scripts.serve("metrics", calm, "metrics.series")
     scripts.add("loki", {"logs.lines": lambda query: asyncio.Event().wait()}, deadline="10ms")

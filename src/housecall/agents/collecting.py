@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from housecall.agents.gathering import plan_call
@@ -145,7 +145,7 @@ def _bundle(readings: Sequence[Reading], members: Sequence[Member], event: Event
     # A password that is part of a component's name cannot be hidden without renaming the component.
     seen = [secret for each in readings for secret in each.answer.secrets]
     known = distinctive(secret for secret in distinctive(own + seen) if not any(secret in name for name in names))
-    signals, sources = assemble(_once_each(readings), known)
+    signals, sources = assemble(readings, known)
     unusable = [
         SourceStatus(name=redact(member.name), outcome="failed", detail=redact(member.problem, known))
         for member in members
@@ -160,14 +160,3 @@ def _bundle(readings: Sequence[Reading], members: Sequence[Member], event: Event
         focus=redact_record(Focus(at=event.at, service=event.service, namespace=event.namespace), known),
         sources=(*sources, *unusable),
     )
-
-
-def _once_each(readings: Sequence[Reading]) -> list[Reading]:
-    """A source that is down fails every query in the same words, which need only be read once."""
-    first: dict[tuple[str, str], Reading] = {}
-    kept = []
-    for each in readings:
-        if each.answer.outcome == "failed" and first.setdefault((each.source, each.answer.detail), each) is not each:
-            each = replace(each, answer=replace(each.answer, detail="for the same reason"))
-        kept.append(each)
-    return kept

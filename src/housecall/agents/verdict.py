@@ -6,6 +6,7 @@ from housecall.agents.gathering import Gathered
 from housecall.agents.ranking import Suspect
 from housecall.analysis.study import Study
 from housecall.core.events import Event
+from housecall.core.folding import folded
 from housecall.core.report import SourceStatus, Verdict
 
 SURE = 0.7  # the confidence from which a cause is asserted
@@ -29,6 +30,8 @@ def decide(suspects: Sequence[Suspect], event: Event, blind: str | None) -> tupl
 
 def blind_spot(data: Gathered, study: Study, sources: Sequence[SourceStatus], covered: bool) -> str | None:
     cluster = data.signals.cluster
+    if any(source.capability for source in sources) and not any(source.rows for source in sources):
+        return _nothing_read(sources)
     if not data.skills:
         return "No Skill that matches this event reads any of the bundle's data."
     if not study.periods and study.state_is_later:
@@ -36,11 +39,18 @@ def blind_spot(data: Gathered, study: Study, sources: Sequence[SourceStatus], co
     if not study.periods and not (cluster and (cluster.live.pods or cluster.host_services)):
         manifests = "Manifests alone do not show how a cluster is doing. Add the state of its pods."
         return manifests if cluster else "There is too little data around the event to tell what is usual."
-    if unread := [source.name for source in sources if source.outcome in ("failed", "partial")]:
+    if unread := [source.name for source in folded(sources) if source.outcome in ("failed", "partial")]:
         return f"Nothing is wrong in what could be read, but {unread[0]} could not be read in full."
     if silent := _silent(sources):
         return f"Nothing is wrong in the data, but {silent[0]} had none for that time."
     return None if covered else "Nothing is wrong in the data, but some of it is from another time."
+
+
+def _nothing_read(sources: Sequence[SourceStatus]) -> str:
+    if failed := [source.entry for source in sources if source.outcome in ("failed", "partial")]:
+        return f"There is nothing to go on, since {failed[0]} could not be read."
+    said = [source.detail for source in sources if source.capability in ("kubernetes.state", *_TELEMETRY)]
+    return f"The sources hold nothing for that time. {next(filter(None, said), '')}".rstrip()
 
 
 def _silent(sources: Sequence[SourceStatus]) -> list[str]:

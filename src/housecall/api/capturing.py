@@ -12,6 +12,7 @@ from housecall.api.running import Progress
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
 from housecall.core.events import Focus
+from housecall.core.folding import folded
 from housecall.core.home import PRIVATE_FOLDER
 from housecall.signals.bundle import pack_bundle
 from housecall.skills.pool import load_pool
@@ -30,7 +31,7 @@ def capture(
     _claim(out)
     bundle = read_live(focus, since, alert, config, home, load_pool(home), progress)
     if not any(source.rows for source in bundle.sources):
-        reasons = [f"{source.name}: {source.detail}" for source in bundle.sources if source.detail]
+        reasons = [f"{source.name}: {source.detail}" for source in folded(bundle.sources) if source.detail]
         raise HousecallError(" ".join(["The sources gave nothing to save.", *reasons[:3]]))
     progress(f"Writing {out}")
     packed = pack_bundle(bundle)

@@ -27,6 +27,7 @@ def capture(
     from housecall.api import capturing
     from housecall.core.errors import HousecallError
     from housecall.core.events import Focus
+    from housecall.core.folding import folded
     from housecall.core.home import home
     from housecall.reports.story import answer
 
@@ -40,5 +41,5 @@ def capture(
         sources = [source.model_dump(mode="json") for source in bundle.sources]
         emit(json.dumps({"bundle": out, "sources": sources}) + "\n")
     else:
-        emit("".join(safe(f"{source.name}: {answer(source)}") + "\n" for source in bundle.sources))
+        emit("".join(safe(f"{source.name}: {answer(source)}") + "\n" for source in folded(bundle.sources)))
     note(f"Wrote {out}. Diagnose it with: housecall diagnose {shlex.quote(out)}")

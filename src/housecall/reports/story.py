@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from housecall.core.facts import Fact
+from housecall.core.folding import folded
 from housecall.core.report import CallStatus, Cause, Chart, Moment, Outcome, Report, Run, SkillRun, SourceStatus
 from housecall.reports.text import count, instant, period
 
@@ -52,7 +53,7 @@ def tell(report: Report) -> Story:
 
 
 def worst_first(run: Run) -> tuple[SourceStatus, ...]:
-    return tuple(sorted(run.sources, key=lambda source: _WORST_FIRST.index(source.outcome)))
+    return tuple(sorted(folded(run.sources), key=lambda source: _WORST_FIRST.index(source.outcome)))
 
 
 def unread(run: Run) -> tuple[SourceStatus, ...]:
