@@ -7,7 +7,7 @@ import asyncio
 from pathlib import Path
 
 import polars as pl
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError, ValidationInfo, field_validator
 
 from housecall import Answer, Query, Source, SourceError
 
@@ -22,6 +22,11 @@ class Switch(BaseModel):
 class Flags(Source):
     class Settings(BaseModel, extra="forbid"):
         path: Path
+
+        @field_validator("path")
+        @classmethod
+        def _beside_the_configuration(cls, path: Path, info: ValidationInfo) -> Path:
+            return info.context["folder"] / path
 
     capabilities = ("changes.recent",)
 

@@ -250,13 +250,13 @@ def test_a_change_from_a_pipeline_becomes_the_suspect(scripts, slow_price):
     assert (cause.check, "2.8.0 in place of 2.7.1" in cause.summary) == ("bad-change", True)
 
 
-def test_the_example_source_works_as_its_page_says(scripts, slow_price, tmp_path, monkeypatch):
+def test_the_example_source_works_as_its_page_says(scripts, slow_price, home, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples" / "source")
     switch = {"time": at(ONSET - 30).isoformat(), "service": "price", "flag": "new-rounding", "state": "on"}
-    (tmp_path / "flags.jsonl").write_text(json.dumps(switch))
+    (home / "flags.jsonl").write_text(json.dumps(switch))
     scripts.serve("metrics", slow_price, "metrics.series", "topology.edges")
     scripts.install("flags", "housecall_flags:Flags")
-    scripts.configure("flags", type="flags", path=str(tmp_path / "flags.jsonl"))
+    scripts.configure("flags", type="flags", path="flags.jsonl")
     assert "new-rounding on" in diagnose(at=ALERTED, service="web").causes[0].summary
     assert json.loads(run("doctor", "--json").stdout.splitlines()[1]) == {
         "name": "flags",
