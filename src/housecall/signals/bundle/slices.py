@@ -18,10 +18,12 @@ MOST_REMARKS = 5  # each slice reports its own losses
 
 
 def is_sliced(path: Path, name: str) -> bool:
-    """Only a long table: the columns of a wide one are named by looking at them all."""
+    """Only a long table of numbers: a wide one's names, and what `1.234` means, are told by looking at them all."""
     if not name.lower().endswith(".parquet") or parquet_rows(path) <= SLICE_ROWS:
         return False
-    return find_columns("metrics", parquet_slice(path, 0, 1).header).keys() >= {"service", "metric", "value"}
+    sheet = parquet_slice(path, 0, 1)
+    places = find_columns("metrics", sheet.header)
+    return places.keys() >= {"service", "metric", "value"} and sheet.cells.dtypes[places["value"]].is_numeric()
 
 
 def read_in_slices(path: Path, build: Callable[[Sheet], pl.DataFrame]) -> tuple[Sheet, pl.DataFrame]:
