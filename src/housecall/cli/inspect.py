@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import typer
 
@@ -25,6 +25,8 @@ AllOption = Annotated[bool, typer.Option("--all", help="Also those that are snoo
 @dataclass(frozen=True)
 class _OnlyNews(Output):
     """For cron, which mails whatever is printed."""
+
+    silent: ClassVar[bool] = True  # no progress either
 
     def show(self, report: "Run") -> None:
         from housecall.core.inspection import Inspection

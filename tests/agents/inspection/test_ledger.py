@@ -1,6 +1,7 @@
 """The life of a finding, from one inspection to the next."""
 
 import itertools
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -223,3 +224,30 @@ def test_an_unusable_database_does_not_cost_the_findings(disk, home):
 
     assert marks(report) == ["new"]
     assert "Earlier findings are not known" in report.warnings[-2]
+
+
+@pytest.mark.parametrize("stem", ["disk", "memory"])
+def test_a_finding_does_not_close_because_its_limit_is_no_longer_reported(at, stem):
+    def inspected(hours, limit):
+        return at(hours).add("db", f"{stem}_used_bytes", 98).add("db", f"{stem}_limit_bytes", limit).inspect()
+
+    full, unknown, enlarged = inspected(0, 100), inspected(1, np.nan), inspected(2, 500)
+
+    assert (marks(full), marks(unknown), marks(enlarged)) == (["new"], ["old"], [])
+
+
+def test_replacing_the_pods_of_a_workload_that_is_down_does_not_close_its_finding(at):
+    def inspected(hours, ready, pod):
+        estate = at(hours).add("web", "qps", 1)
+        commands = {
+            "kubectl get deployments -n shop": f"NAME   READY   AGE\nweb    {ready}/2     9d\n",
+            "kubectl get pods -n shop": f"NAME                   READY   STATUS    RESTARTS   AGE\n{pod}\n",
+        }
+        (estate.write() / "commands.json").write_text(json.dumps(commands))
+        return estate.inspect()
+
+    down = inspected(0, 0, "web-7d9f8b6c5d-b2x4z   0/1     Pending   0          2h")
+    replaced = inspected(1, 0, "web-7d9f8b6c5d-c2x4z   0/1     Pending   0          1m")
+    well = inspected(2, 2, "web-7d9f8b6c5d-c2x4z   1/1     Running   0          1h")
+
+    assert (marks(down), marks(replaced), marks(well)) == (["new"], ["old"], [])

@@ -165,8 +165,49 @@ def test_an_enlarged_disk_is_no_longer_about_to_fill(estate):
 @given(st.integers(0, 2**32), st.floats(0.001, 1), st.floats(0, 0.05), st.floats(-1, 50))
 def test_an_interval_holds_its_own_estimate(seed, rise, noise, room):
     values = np.linspace(0, rise, 168) + np.random.default_rng(seed).normal(0, noise * rise, (1, 168))
-    growth = steady_growth(values, 3600)
+    growth = steady_growth(values, 3600).fastest
 
     earliest, likely, latest = time_to(growth, 0, room)
 
     assert 0 <= earliest <= likely <= (np.inf if latest is None else latest)
+
+
+def test_a_busy_morning_does_not_hide_what_the_week_does(estate):
+    morning = np.maximum(estate.days + 0.25, 0)
+    estate.add("db", "disk_used_ratio", estate.ramp(0.45, 0.73) + 0.04 * morning)
+    estate.add("api", "rss_mb", estate.ramp(400, 900) + 200 * morning)
+    estate.add("search", "latency_ms", estate.ramp(200, 400) + 100 * morning)
+
+    found = {one.kind: one for one in estate.found()}
+
+    assert found.keys() == {"risk.disk", "risk.leak", "risk.latency"}
+    assert days_left(found["risk.disk"]) == pytest.approx(6.4, abs=0.3)
+    assert "MB in 7 days" in found["risk.leak"].summary
+
+
+def test_a_disk_of_unknown_size_is_told_of_only_if_it_grows_fast_and_never_called_safe(estate):
+    estate.add("fast", "disk_used_bytes", estate.ramp(100, 400) * GIB).add("slow", "disk_used_bytes", GIB)
+    estate.add("sized", "disk_used_bytes", estate.ramp(1, 4) * GIB).add("sized", "disk_used_pct", estate.ramp(1, 4))
+
+    report = estate.inspect(save=False)
+
+    assert [(one.component, one.check, one.due) for one in report.findings] == [("fast", "disk-growing", None)]
+    assert "no size for disks of fast, slow," in report.warnings[0]
+
+
+def test_hours_of_growth_that_keep_pace_with_traffic_are_no_leak(tmp_path):
+    estate = Estate(tmp_path, days=1 / 12, step=60)
+    for service, requests in (("busier", estate.ramp(400, 800)), ("leaky", 400)):
+        estate.add(service, "db_connections", estate.ramp(40, 80)).add(service, "qps", requests)
+
+    assert [one.component for one in estate.found()] == ["leaky"]
+
+
+def test_a_forecast_names_its_units_its_guesses_and_an_interval_of_some_width(tmp_path):
+    estate = Estate(tmp_path, days=1 / 12, step=60)
+    estate.add("a", "disk_free_gb", estate.ramp(30, 18)).add("b", "disk_usage", 99)
+
+    found = {one.component: one for one in estate.found()}
+
+    assert "in about 3 h (2.8 h to 3.4 h): 18 GB free, filling by 6 GB an hour" in found["a"].summary
+    assert "read as a share of 100" in found["b"].evidence[0].detail

@@ -75,6 +75,11 @@ def test_a_step_that_stayed_is_found_days_later_and_a_weekend_is_none(estate):
         ("x509_cert_not_after", lambda days: NOW.timestamp() - DAY, "critical"),
         ("DaysToExpiry", lambda days: np.floor(18 - days), "info"),
         ("tls_cert_expires_in_seconds", lambda days: (5 - days) * DAY, "warning"),
+        ("ssl_cert_expiry", lambda days: np.floor(45 - days), None),
+        ("ssl_cert_expiry", lambda days: np.floor(10 - days), "warning"),
+        ("ssl_cert_expiry", lambda days: (10 - days) * DAY, "warning"),
+        ("tls_certs_expiring", lambda days: 3, None),
+        ("cert_expiry_threshold_days", lambda days: 14, None),
         ("probe_ssl_earliest_cert_expiry", lambda days: NOW.timestamp() + 60 * DAY, None),
         ("certmanager_certificate_expiration_timestamp_seconds", lambda days: 0, None),
         ("certmanager_certificate_renewal_timestamp_seconds", lambda days: NOW.timestamp() + DAY, None),
@@ -113,6 +118,73 @@ def test_a_restart_loop_explains_its_dead_target_but_old_restarts_are_nothing(es
 
     assert finding.summary == "loop keeps restarting: 4 times in 60 min."
     assert "down" in finding.also[0]
+
+
+def test_an_uptime_that_keeps_falling_back_is_a_restart_loop_but_an_availability_is_none(tmp_path):
+    estate = Estate(tmp_path, days=1 / 12, step=60)
+    seconds = (estate.days * DAY).round()
+    estate.add("loop", "uptime_seconds", seconds % 900).add("old", "uptime_seconds", seconds + DAY)
+    estate.add("share", "uptime", 100 * (seconds % 900 > 0))
+
+    assert [one.summary for one in estate.found()] == ["loop keeps restarting: 4 times in 60 min."]
+
+
+def test_a_young_service_can_go_silent_and_some_targets_are_not_all(estate):
+    estate.add("young", "qps", np.where((estate.days > -2.5) & (estate.days < -0.2), 1, np.nan))
+    estate.add("web", "up", estate.days < -0.1, zone="a").add("web", "up", 1, zone="b")
+
+    found = {one.component: one.summary for one in estate.found()}
+
+    assert found.keys() == {"young", "web"}
+    assert found["web"].endswith("1 of 2.")
+
+
+def test_a_burn_says_what_it_assumed_and_what_it_pooled(estate):
+    estate.add("guess", "error_rate", 0.3)
+    estate.add("pool", "error_ratio", 0.3, route="a").add("pool", "error_ratio", 0.1, route="b")
+
+    found = {one.component: one for one in estate.found()}
+
+    assert found["guess"].summary.endswith(", if error_rate is a share and not a count a second.")
+    assert found["pool"].summary.endswith(" h.")
+    assert "over 2 series, of which this is the worst" in found["pool"].evidence[0].detail
+
+
+def test_latency_that_wanders_is_seldom_taken_for_drift(estate):
+    fading = np.exp(-np.arange(400) / 160)  # a swing lasts about two days
+    for number in range(150):
+        swings = np.convolve(estate.noise(0.025), fading)[: len(estate.days)]
+        estate.add(f"swinging-{number}", "latency_ms", 100 * np.exp(swings))
+    estate.add("drift", "latency_ms", estate.wave(1, noise=0.05) * estate.ramp(100, 150))
+
+    drifting = [one.component for one in estate.found() if one.kind == "risk.latency"]
+
+    assert "drift" in drifting
+    assert len(drifting) <= 3
+
+
+def test_drift_through_all_of_a_short_bundle_is_found(tmp_path):
+    estate = Estate(tmp_path, days=1 / 12, step=60)
+    estate.add("api", "latency_ms", estate.ramp(100, 260)).add("mild", "latency_ms", estate.ramp(100, 130))
+
+    assert [one.component for one in estate.found()] == ["api"]
+
+
+def test_a_late_sample_of_ready_replicas_is_not_zero_replicas(estate):
+    estate.add("web", "kube_deployment_spec_replicas", 3)
+
+    assert (
+        estate.add("web", "kube_deployment_status_replicas_available", np.where(estate.days < 0, 3, np.nan)).found()
+        == ()
+    )
+
+
+def test_a_pod_of_unknown_age_is_given_no_period(estate):
+    pods = "NAME                   READY   STATUS             RESTARTS   AGE\n"
+    pods += "pay-7d9f8b6c5d-x2x4z   0/1     CrashLoopBackOff   90         <unknown>\n"
+    (estate.write() / "commands.json").write_text(json.dumps({"kubectl get pods -n shop": pods}))
+
+    assert [one.summary for one in estate.found()] == ["pay keeps restarting: 90 times in its pod's life."]
 
 
 def test_replicas_from_metrics(estate):

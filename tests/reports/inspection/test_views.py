@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from housecall.reports.inspection.forecast import plot
 from housecall.reports.inspection.markdown import render_markdown
 from housecall.reports.inspection.page import render_html
 from housecall.reports.inspection.terminal import render_terminal
-from tests.estates import troubled
+from tests.estates import NOW, Estate, troubled
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,10 @@ def test_what_the_data_says_stays_text(estate):
     assert "<script>" not in render_html(report)
     assert "\x1b" not in render_terminal(report, verbose=True).plain
     assert "<script>" not in re.sub(r"`[^`]*`", "", render_markdown(report)).replace("\\<", "")
+
+
+def test_a_finding_that_was_not_rechecked_says_from_when_its_forecast_counts(tmp_path):
+    before, after = Estate(tmp_path / "a"), Estate(tmp_path / "b", now=NOW + timedelta(days=1))
+    before.add("db", "disk_used_ratio", before.ramp(0.45, 0.8)).inspect()
+
+    assert "(not rechecked since 05-17 12:00)" in render_terminal(after.add("db", "qps", 1).inspect()).plain

@@ -85,7 +85,7 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
         window=Window(start=history.time(0), end=history.now) if history else None,
         seen=seen,
         folded={identity(scope, member.key) for each in sightings for member in each.members},
-        examined={digest_of(*key) for key in examined},
+        examined={digest_of(*key) for key in examined} | {_limit_of(key) for key in examined & survey.limited},
         witnesses={digest_of(name) for name in (*survey.witnesses, *_reporting(None if survey.stale else history))},
         stale=survey.stale,
         read_in_full=read_in_full,
@@ -106,13 +106,14 @@ def in_focus(event: Event, namespace: str, component: str) -> bool:
 
 def _tracked(sighting: Sighting, scope: str, bundle: Bundle, citer: Citer, *, drawn: bool) -> Tracked:
     keys = [each.key for each in sighting.folded] if sighting.crowd else [sighting.key]
-    witness = "" if sighting.crowd else sighting.named[0][0].witness
+    risk = sighting.named[0][0]
+    witness, limits = "" if sighting.crowd else risk.witness, [_limit_of(risk.key)] * risk.limited
     finding = sighting.finding(scope, citer, drawn=drawn)
     return Tracked(
         finding=redact_record(finding.model_copy(update={"first_seen": bundle.now, "last_seen": bundle.now})),
         scope=scope,
         bundle=bundle.name,
-        watch=tuple(digest_of(*_watched(key)) for key in keys),
+        watch=(*(digest_of(*_watched(key)) for key in keys), *limits),
         witness=witness and digest_of(witness),
         level=sighting.level,
         told=sighting.level,
@@ -122,6 +123,10 @@ def _tracked(sighting: Sighting, scope: str, bundle: Bundle, citer: Citer, *, dr
 def _watched(key: Key) -> Key:
     """A template that is no longer logged cannot itself be examined; its service's log can."""
     return key._replace(subject=ANY) if key.topic == "log" else key
+
+
+def _limit_of(key: Key) -> str:
+    return digest_of(*key, "limit")
 
 
 def _reporting(history: History | None) -> list[str]:

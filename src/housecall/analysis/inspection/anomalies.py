@@ -76,7 +76,7 @@ def _risk(history: History, row: int, found: Departures, place: int, needed: flo
         key,
         "anomaly",
         series.name,
-        number(observed),
+        number(observed) + f" on average over {hours} h" * (hours > 1),
         number(expected),
         strength if hours else min(strength, BRIEF),
         [measured(history, row, max(hours, 1) * HOUR, detail)],

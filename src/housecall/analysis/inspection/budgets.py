@@ -54,14 +54,12 @@ def _burn(
         return None
     if failures.counted and failed < FEWEST_FAILURES:
         return None
-    detail = f"{percent(share)} of requests failed in the last {span(lasted)}; {target:g}% allows {100 - target:.3g}%"
+    detail = f"{percent(share)} of requests failed in the last {span(lasted)}{failures.basis}"
+    detail += f"; {target:g}% allows {100 - target:.3g}%"
     series = history.series[failures.rows[0]]
-    if (
-        series.measure is ERRORS
-        and len(failures.rows) == 1
-        and not (is_ratio(series.metric) or is_percent(series.metric))
-    ):
-        detail += " (the metric never passes 1, so it is read as a share)"
+    named_share = is_ratio(series.metric) or is_percent(series.metric)
+    guessed = series.measure is ERRORS and len(failures.rows) == 1 and not named_share
+    detail += " (the metric never passes 1, so it is read as a share)" * guessed
     fact = stated(
         failures.key,
         "budget",
@@ -70,12 +68,13 @@ def _burn(
         f"{target:g}%",
         between(burn, *anchors),
         [
-            measured(history, row, lasted, "The other requests" if place else detail)
+            measured(history, row, lasted, "Requests that count towards the total" if place else detail)
             for place, row in enumerate(failures.rows)
         ],
         burn=f"{burn:.1f}" if burn < 10 else f"{burn:.0f}",
         period=span(lasted),
         lasts=span(PERIOD / burn),
+        caveat=f", if {series.metric} is a share and not a count a second" * guessed,
     )
     return Risk(failures.key, fact, burn, draw=partial(_outlook, history, failures, allowed), cause="at once")
 

@@ -2,15 +2,27 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 
 from housecall.analysis.inspection.growth import Growth, band, steady_growth, time_to
 from housecall.analysis.inspection.history import DAY, HOUR, MINUTE, History, lowest
-from housecall.analysis.inspection.risks import Key, Risk, Survey, between, key_of, measured, span, stated, thinned
+from housecall.analysis.inspection.risks import (
+    Key,
+    Risk,
+    Survey,
+    between,
+    key_of,
+    measured,
+    most_telling,
+    span,
+    stated,
+    thinned,
+)
 from housecall.analysis.inspection.stocks import Stock, filled, find_stocks, subject_of
-from housecall.analysis.numbers import Array
-from housecall.analysis.wording import number, percent
+from housecall.analysis.numbers import Array, mean
+from housecall.analysis.wording import listing, number, percent
 from housecall.core.facts import Evidence
 from housecall.core.inspection import Due, Outlook
 
@@ -27,6 +39,8 @@ BRIM = 0.95  # a series that has been this full before is not one that something
 # Strength by how many times its first level a leak has reached. Hours of growth may be a morning's, or a warm-up.
 BY_GROWTH = ((1.1, 0.1), (1.2, 0.2), (1.5, 0.45), (4, 0.7))
 BY_BRIEF_GROWTH = ((1.3, 0.1), (1.5, 0.2), (3, 0.45))
+# Data grows by design, so a disk whose size is not known must grow by more, and is never more than worth knowing.
+BY_DISK_GROWTH = ((1.3, 0.1), (1.5, 0.2), (4, 0.4))
 SHORTEST_LEAK = 30 * MINUTE
 FEWEST_LEAKED = 20  # descriptors, threads or connections
 
@@ -57,7 +71,9 @@ class _Case:
         return amounts / self.capacity if self.capacity > 0 else -amounts if self.stock.free else amounts
 
     def amount(self, value: float) -> str:
-        return percent(value / self.capacity) if self.capacity > 0 else number(abs(value))
+        if self.capacity > 0:
+            return percent(value / self.capacity)
+        return f"{number(abs(value))} {self.stock.unit}".strip()
 
     @property
     def standing(self) -> str:
@@ -66,21 +82,32 @@ class _Case:
 
 def examine_capacity(history: History, survey: Survey) -> set[int]:
     """Returns the rows that now have a risk."""
-    stocks, troubled = find_stocks(history), set()
+    stocks, troubled, unsized = find_stocks(history), set(), []
     for batch in history.batches(range(len(stocks))):
         own = [stocks[place] for place in batch]
         amounts, full, capacity = filled(history, own)
         collected = np.array([stock.resource == "heap" for stock in own])
-        growth = steady_growth(amounts, history.step, np.where(collected, np.nan, BRIM * capacity))
+        growths = steady_growth(amounts, history.step, np.where(collected, np.nan, BRIM * capacity))
         for place, stock in enumerate(own):
             series = history.series[stock.row]
             key = key_of(stock.topic, series, subject_of(stock, series))
-            case = _Case(history, stock, key, amounts[place], full[place], capacity[place], growth, place)
-            risks = [risk for risk in (_filling(case) or _leaking(case), _full(case)) if risk]
+            cases = [
+                _Case(history, stock, key, amounts[place], full[place], capacity[place], g, place) for g in growths
+            ]
+            risks = most_telling([*map(_filling, cases), *map(_leaking, reversed(cases))])
+            risks += filter(None, [_full(cases[0])])
+            if np.isfinite(full[place]):
+                survey.limited.add(key)
+            elif stock.topic == "disk":
+                unsized.append((key, most_telling(map(_swelling, reversed(cases)))))
             survey.risks += risks
             troubled |= {stock.row} if risks else set()
             if risks or _long_enough(history, stock):
                 survey.examined.add(key)
+    unsized = [(key, risks) for key, risks in unsized if key not in survey.limited]  # another series may have the size
+    survey.risks += [risk for _, risks in unsized for risk in risks]
+    if names := sorted({key.component for key, _ in unsized}):
+        survey.notes.append(f"The data gives no size for disks of {listing(names)}, so how full they are is not known.")
     return troubled
 
 
@@ -123,7 +150,8 @@ def _filling(case: _Case) -> Risk | None:
     )
     # Inside the last hours every inspection would find the time halved again.
     size = BY_DAYS_LEFT[-1][0] * DAY / max(likely, 6 * HOUR)
-    return Risk(case.key, fact, size, fact.evidence[0].query, due, lambda: _outlook(case, level, likely, latest))
+    draw = partial(_outlook, case, level, likely, latest)
+    return Risk(case.key, fact, size, fact.evidence[0].query, due, draw, limited=True)
 
 
 def _full(case: _Case) -> Risk | None:
@@ -148,7 +176,7 @@ def _full(case: _Case) -> Risk | None:
         state="full",
         when="now",
     )
-    return Risk(case.key, fact, size_of_full(share), fact.evidence[0].query, draw=lambda: _outlook(case))
+    return Risk(case.key, fact, size_of_full(share), fact.evidence[0].query, draw=partial(_outlook, case), limited=True)
 
 
 def size_of_full(share: float) -> float:
@@ -167,7 +195,8 @@ def _leaking(case: _Case) -> Risk | None:
     if stock.topic == "disk" or stock.resource == "quota" or not first > 0 or lasted < SHORTEST_LEAK:
         return None
     anchors = BY_GROWTH if lasted >= 2 * DAY else BY_BRIEF_GROWTH
-    if last / first < anchors[0][0] or (stock.topic == "quota" and last - first < FEWEST_LEAKED):
+    unexplained = last / first / (1 if lasted >= 2 * DAY else _busier(case))
+    if unexplained < anchors[0][0] or (stock.topic == "quota" and last - first < FEWEST_LEAKED):
         return None
     detail = f"Its mean rose from {case.amount(first)} to {case.amount(last)} over {span(lasted)}, and its troughs too"
     fact = stated(
@@ -176,7 +205,7 @@ def _leaking(case: _Case) -> Risk | None:
         case.metric,
         case.amount(last),
         case.amount(first),
-        between(last / first, *anchors),
+        between(unexplained, *anchors),
         _evidence(case, lasted, detail),
         case.history.last(lasted).start,
         resource=stock.resource,
@@ -186,8 +215,41 @@ def _leaking(case: _Case) -> Risk | None:
     return Risk(case.key, fact, last / first, fact.evidence[0].query, draw=lambda: _outlook(case))
 
 
+def _busier(case: _Case) -> float:
+    """How many times the service's traffic grew meanwhile. What only keeps pace with the morning is no leak."""
+    history, growth = case.history, case.growth
+    rows = history.traffic.get(history.series[case.stock.row].service, [])
+    window = history.values[rows, -history.columns(growth.seconds[case.place]) :]
+    part = history.columns(growth.part[case.place])
+    first, last = np.nansum(mean(window[:, :part])), np.nansum(mean(window[:, -part:]))
+    return max(float(last / first), 1) if first > 0 else 1
+
+
+def _swelling(case: _Case) -> Risk | None:
+    """A disk that fills towards a size that is not known."""
+    growth = case.growth
+    first, last, lasted = (float(each[case.place]) for each in (growth.first, growth.last, growth.seconds))
+    if not (first > 0 and lasted >= SHORTEST_LEAK and last / first >= BY_DISK_GROWTH[0][0]):
+        return None
+    fact = stated(
+        case.key,
+        "disk",
+        case.metric,
+        case.amount(last),
+        case.amount(first),
+        between(last / first, *BY_DISK_GROWTH),
+        _evidence(case, lasted, f"Its mean rose from {case.amount(first)} to {case.amount(last)} over {span(lasted)}"),
+        case.history.last(lasted).start,
+        state="growing",
+        when=f"in {span(lasted)}",
+    )
+    return Risk(case.key, fact, last / first, fact.evidence[0].query, draw=partial(_outlook, case))
+
+
 def _evidence(case: _Case, seconds: float, detail: str) -> list[Evidence]:
     history, limit = case.history, case.stock.limit_row
+    if case.stock.guessed:
+        detail += f" (the metric names no unit, and is read as a share of {case.capacity:g})"
     evidence = [measured(history, case.stock.row, seconds, detail)]
     if limit is not None:
         evidence.append(measured(history, limit, history.step, f"The capacity is {number(case.capacity)}"))

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from housecall.analysis.inspection.history import DAY, HOUR, History, held
+from housecall.analysis.inspection.history import DAY, HOUR, MINUTE, History, held
 from housecall.analysis.inspection.risks import Risk, Survey, between, key_of, measured, span, stated
 from housecall.analysis.metrics.measures import words
 from housecall.analysis.numbers import Array
@@ -15,8 +15,9 @@ from housecall.core.times import EARLIEST, LATEST
 # Strength by days left. Automatic renewal comes at 30, so at 21 it has been failing for more than a week.
 BY_DAYS_LEFT = ((0, 1), (3, 0.75), (14, 0.45), (21, 0.2), (23, 0.1))
 _EXPIRY = re.compile(r"(?=.*\b(ssl|tls|x ?509|cert\w*|chain)\b).*\b(expir\w+|not after|(days|ttl) \w*)|days to expiry")
-_NO_TIME = re.compile(r"\b(bucket|count|sum|total|expired|renewal)\b")
+_NO_TIME = re.compile(r"\b(bucket|count|sum|total|expired|renewal|threshold|errors?)\b")
 _NAMES = ("name", "secret_name", "cn", "subject_CN", "common_name", "domain", "host", "target", "filepath", "instance")
+_UNITS = {"days?": DAY, "hours?": HOUR, "minutes": MINUTE, "ms|milliseconds": 0.001, "seconds|secs?|s": 1}
 RENEWAL_SLACK = 0.8  # of the time that was left at earlier renewals
 
 
@@ -63,9 +64,19 @@ def _seconds_left(history: History, row: int) -> Array | None:
     for per_second in (1, 1000):
         if EARLIEST.timestamp() <= latest / per_second < LATEST.timestamp():
             return np.asarray(np.where(values > 0, values / per_second - times, np.nan))
-    unit = DAY if re.search(r"\bdays?\b", name) else HOUR if "hours" in name else 1
-    is_moment = unit == 1 and (latest == 0 or re.search(r"timestamp|not after|earliest", name))
+    named = next((size for word, size in _UNITS.items() if re.search(rf"\b({word})\b", name)), None)
+    if not (unit := named or _counts_down_in(values, history.step)):
+        return None
+    is_moment = unit <= 1 and (latest == 0 or re.search(r"timestamp|not after|earliest", name))
     return None if is_moment or abs(latest * unit) > EARLIEST.timestamp() else values * unit
+
+
+def _counts_down_in(values: Array, step: int) -> float | None:
+    """The unit of a time left whose name gives none: 45 may be seconds or days, but it loses a day a day."""
+    falls = -np.diff(held(values))
+    falls = falls[falls >= 0]  # less renewals
+    pace = falls.mean() / step if len(falls) else 0
+    return next((unit for unit in _UNITS.values() if 0.5 < pace * unit < 2), None)
 
 
 def _renews_later(left: Array, now: float) -> bool:

@@ -35,7 +35,7 @@ def _restarts(app: App, survey: Survey) -> None:
             detail = standing(pod).detail + (f", the last {span(pod.restart_age)} ago" if pod.restart_age else "")
             detail += f" ({ended})" if ended else ""
             evidence = Evidence(source="kubernetes", query=pod.source, detail=detail)
-            survey.risks.append(looping(key, f"pod/{pod.name}", pod.restarts, pod.age or HOUR, strength, evidence))
+            survey.risks.append(looping(key, f"pod/{pod.name}", pod.restarts, pod.age, strength, evidence))
 
 
 def _looping(pod: Pod) -> float:
@@ -57,8 +57,9 @@ def _replicas(app: App, survey: Survey) -> None:
     if not workload or workload.kind not in ("Deployment", "StatefulSet") or workload.desired is None:
         return
     key = Key("replicas", app.namespace, app.name)
-    survey.examined.add(key)
     starting = any(not pod.ready and pod.age is not None and pod.age < DEGRADED_SECONDS for pod in app.pods)
+    if not starting or (workload.ready or 0) > 1:  # a pod that has only just been replaced proves no recovery
+        survey.examined.add(key)
     ready = workload.desired if workload.ready is None or starting else workload.ready
     detail = f"{app.reference}: {workload.desired} desired" + (
         "" if workload.ready is None else f", {workload.ready} ready"

@@ -25,6 +25,12 @@ class Failures:
     shares: Array
     weights: Array  # requests a second, where that is known
     counted: bool  # whether it is known
+    pooled: int  # how many series of failures, or of their share, it takes together
+
+    @property
+    def basis(self) -> str:
+        """Evidence cites one series, whose own numbers are not those of all together."""
+        return f" (over {self.pooled} series, of which this is the worst)" * (self.pooled > 1)
 
     def share(self, columns: int) -> float:
         """Of the last columns, weighted by traffic, so that one failure at a quiet hour is not an hour of failures."""
@@ -100,7 +106,7 @@ def _counted(history: History, key: Key, failing: list[int], every: list[int]) -
     shares = np.minimum(np.nansum(history.values[failing], axis=0) / np.where(total > 0, total, np.nan), 1)
     worst = sorted(failing, key=lambda row: -np.nansum(history.values[row]))[:1]
     rest = [row for row in every if row not in failing][:1]
-    return Failures(key, (*worst, *rest), shares, total, _per_second(history.series[every[0]]))
+    return Failures(key, (*worst, *rest), shares, total, _per_second(history.series[every[0]]), len(failing))
 
 
 def _from_shares(history: History, key: Key, rows: list[int], every: list[int], whole: float) -> Failures:
@@ -110,8 +116,8 @@ def _from_shares(history: History, key: Key, rows: list[int], every: list[int], 
     twins = [next((row for row in every if history.series[row].labels == own), None) for own in labels]
     worst = rows[int(np.nansum(shares, axis=1).argmax())]
     if None in twins or not history.fresh[every].any():
-        return Failures(key, (worst,), mean(shares.T), np.ones(history.width), counted=False)
+        return Failures(key, (worst,), mean(shares.T), np.ones(history.width), counted=False, pooled=len(rows))
     weights = np.where(np.isfinite(shares), history.values[[twin for twin in twins if twin is not None]], np.nan)
     total = _total(weights)
     pooled = np.nansum(shares * weights, axis=0) / np.where(total > 0, total, np.nan)
-    return Failures(key, (worst,), pooled, total, _per_second(history.series[every[0]]))
+    return Failures(key, (worst,), pooled, total, _per_second(history.series[every[0]]), len(rows))

@@ -5,6 +5,7 @@ daily wave, and the sawtooth of log rotation or garbage collection, whose trough
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from housecall.analysis.numbers import Array, mean, median
 WINDOWS = (
     *((DAY, days) for days in (14, 7, 6, 5, 4)),
     *((hours * HOUR, 6) for hours in (12, 8, 4, 2, 1)),
-    *((minutes * MINUTE, 6) for minutes in (30, 10, 5, 2)),
+    *((minutes * MINUTE, 6) for minutes in (30, 20, 10, 5, 2)),
 )
 STEADY = 3.0  # the mean rise from part to part, in its own standard errors; one step scores 1
 STRAIGHT = 0.95  # or this correlation with time, over a week of parts; one step scores 0.87 at most
@@ -43,12 +44,19 @@ class Growth:
     trough: Array
 
 
-def steady_growth(values: Array, step: int, refills: Array | None = None, *, robust: bool = False) -> Growth:
+class Growths(NamedTuple):
+    """Both are needed: a busy morning is the faster, yet too brief to show what the week does."""
+
+    fastest: Growth
+    longest: Growth
+
+
+def steady_growth(values: Array, step: int, refills: Array | None = None, *, robust: bool = False) -> Growths:
     """A series that has been at its `refills` level before needs no new ground: it is known to go all the way.
 
     `robust` takes each part's median for its level and its trough, which suits latency and errors.
     """
-    found = np.full((8, len(values)), np.nan)
+    found, longest = np.full((2, 8, len(values)), np.nan)
     for seconds, count in WINDOWS:
         size = seconds // step
         if not size or seconds % step or size * (count - 0.1) > values.shape[1]:
@@ -75,7 +83,8 @@ def steady_growth(values: Array, step: int, refills: Array | None = None, *, rob
         steady &= ~(pace <= FASTER * known_pace) | cleaner
         measures = (pace, seconds * count, seconds, scatter, levels[rows, 0], levels[rows, -1])
         found[:, rows[steady]] = np.array(np.broadcast_arrays(*measures, highest(ahead), lowest(ahead)))[:, steady]
-    return Growth(*found)
+        longest = np.where(np.isnan(longest[0]), found, longest)
+    return Growths(Growth(*found), Growth(*longest))
 
 
 def _steadiness(levels: Array, troughs: Array) -> tuple[Array, Array, Array]:

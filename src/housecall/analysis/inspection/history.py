@@ -11,7 +11,7 @@ import polars as pl
 
 from housecall.analysis.metrics.counters import to_rates
 from housecall.analysis.metrics.grid import ABSURD, FEWEST_POINTS, MANY_VALUES, SAMPLED_SERIES
-from housecall.analysis.metrics.measures import OTHER, measure_of, rises_for_counter
+from housecall.analysis.metrics.measures import OTHER, TRAFFIC, measure_of, rises_for_counter
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, groups
 from housecall.core.records import Window
@@ -63,6 +63,16 @@ class History:
     @cached_property
     def latest(self) -> Array:
         return np.asarray(self.values[np.arange(len(self.series)), self.seen[1]])
+
+    @cached_property
+    def traffic(self) -> dict[str, list[int]]:
+        """Each service's rows of one metric that counts its requests."""
+        found: dict[str, list[int]] = {}
+        for row, one in enumerate(self.series):
+            if one.measure is TRAFFIC:
+                own = found.setdefault(one.service, [])
+                own += [row] * (not own or self.series[own[0]].metric == one.metric)
+        return found
 
     @cached_property
     def fresh(self) -> Array:

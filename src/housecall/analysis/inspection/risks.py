@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from housecall.analysis.inspection.history import DAY, History, blocks, highest, lowest
+from housecall.analysis.inspection.history import DAY, HOUR, History, blocks, highest, lowest
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, mean
 from housecall.analysis.wording import duration
@@ -17,6 +17,7 @@ from housecall.core.inspection import Due, Outlook, Points
 
 ANY = "*"  # as a subject: all that the component has of the topic
 DRAWN_POINTS = 360
+WORTH_TELLING = 0.2  # the strength at which the built-in Skills open a finding
 _GENERATED = re.compile(r"-[bcdfghj-np-tv-z2-9]{5}$")  # a pod's name, which its successor will not have
 
 
@@ -38,12 +39,14 @@ class Risk:
     due: Due | None = None
     draw: Callable[[], Outlook] | None = None
     cause: str = ""  # when many risks of a topic share this, they are one finding
+    limited: bool = False  # whether it rests on a limit, without which nothing can show that it is over
 
 
 @dataclass
 class Survey:
     risks: list[Risk] = field(default_factory=list)
     examined: set[Key] = field(default_factory=set)  # judged on current data, whether or not anything was wrong
+    limited: set[Key] = field(default_factory=set)  # those of them whose limit was known
     witnesses: set[str] = field(default_factory=set)  # the logs that lack no error, whatever others do
     notes: list[str] = field(default_factory=list)
     stale: bool = False  # whether the metrics end well before now, and so prove nothing about it
@@ -84,6 +87,11 @@ def measured(history: History, row: int, seconds: float, detail: str) -> Evidenc
     return Evidence(source="metrics", query=history.series[row].selector, detail=detail, window=history.last(seconds))
 
 
+def most_telling(risks: Iterable[Risk | None]) -> list[Risk]:
+    """Of several readings of one series, the first that would open a finding, or else the first. There may be none."""
+    return sorted(filter(None, risks), key=lambda risk: risk.fact.strength < WORTH_TELLING)[:1]
+
+
 def between(amount: float, *anchors: tuple[float, float]) -> float:
     """A strength, read off a line through pairs of amount and strength."""
     amounts, strengths = np.array(anchors).T
@@ -112,5 +120,7 @@ def thinned(history: History, values: Array, *, peaks: bool = True) -> Points:
 
 
 def span(seconds: float) -> str:
-    days = seconds / DAY
-    return f"{days:.1f} days".replace(".0", "") if 2 <= days < 10 else duration(timedelta(seconds=float(seconds)))
+    for size, unit in ((DAY, "days"), (HOUR, "h")):
+        if 2 <= seconds / size < 10:
+            return f"{seconds / size:.1f} {unit}".replace(".0", "")
+    return duration(timedelta(seconds=float(seconds)))

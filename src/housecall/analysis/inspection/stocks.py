@@ -37,6 +37,9 @@ _PSEUDO_FILESYSTEMS = {"squashfs", "iso9660", "erofs", "devtmpfs", "overlay", "n
 _COUNTS_CACHE = re.compile(r"^node_memory_(?!MemAvailable|MemTotal)|^container_memory_usage_bytes|^mem_free$")
 _ROLE_LABELS = {"used": "used", "hard": "limit", "limit": "limit", "max": "limit", "free": "free"}
 _UNITS = re.compile(r"\b(bytes|[kmg]i?b|megabytes|gigabytes)\b")
+_WRITTEN_UNITS = {"megabytes": "MB", "gigabytes": "GB"} | {
+    unit.lower(): unit for unit in ("KB", "KiB", "MB", "MiB", "GB", "GiB")
+}
 UNLIMITED = 2.0**60  # cgroups write "no limit" as a number about this large
 
 
@@ -47,6 +50,8 @@ class Stock:
     free: bool  # whether the series counts what is left
     whole: float | None = None  # the capacity, if the series is a share
     limit_row: int | None = None
+    unit: str = ""  # to write after an amount; bytes get a prefix instead
+    guessed: bool = False  # whether only its values suggest that it is a share
 
     @property
     def topic(self) -> str:
@@ -79,7 +84,9 @@ def find_stocks(history: History) -> list[Stock]:
         limit = max(fitting, key=lambda other: len(name.stem & named[other].stem), default=None)
         whole = _whole(series.metric, name, history.values[row]) if limit is None else None
         if name.resource != "quota" or limit is not None or whole or free:
-            stocks.append(Stock(row, name.resource, free, whole, limit))
+            unit = _WRITTEN_UNITS.get(name.unit, "")
+            guessed = bool(whole) and not name.share and name.resource == "disk"
+            stocks.append(Stock(row, name.resource, free, whole, limit, unit, guessed))
     return stocks
 
 

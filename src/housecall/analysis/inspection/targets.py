@@ -12,6 +12,7 @@ _STATES = {"up": "down", "probe_success": "failing"}
 DEAD_SECONDS = 10 * MINUTE  # a restart or a rollout is over sooner
 SILENT_SECONDS = 30 * MINUTE
 FORGOTTEN_SECONDS = 3 * DAY  # a service that has been silent this long was retired
+ESTABLISHED_SECONDS = 2 * DAY  # or a third of the data; what ran for less may be a job that has finished
 REGULAR = 0.9  # of its time that a service must have reported for, or it is a job that comes and goes
 ALL_DOWN, SOME_DOWN, SILENT = 0.8, 0.5, 0.45
 
@@ -54,7 +55,7 @@ def _down(history: History, key: Key, dead: list[int], rows: list[int], seconds:
         key,
         "target",
         first.metric,
-        f"{len(dead)} of {len(rows)} ({listing(names, 2)})" if "instance" in first.labels else "all",
+        f"{len(dead)} of {len(rows)}" + f" ({listing(names, 2)})" * ("instance" in first.labels),
         "1",
         ALL_DOWN if len(dead) == len(rows) else SOME_DOWN,
         [measured(history, row, _outage(history, row), f"0 for {span(_outage(history, row))}") for row in dead[:3]],
@@ -71,8 +72,9 @@ def _silent(history: History, key: Key, rows: list[int]) -> Risk | None:
     if len(reported) < 2:
         return None
     seconds, lived = (history.width - 1 - reported[-1]) * history.step, reported[-1] - reported[0] + 1
-    regular = len(reported) * np.median(np.diff(reported)) >= REGULAR * lived and lived >= history.width / 2
-    if not regular or not SILENT_SECONDS <= seconds <= FORGOTTEN_SECONDS:
+    regular = len(reported) * np.median(np.diff(reported)) >= REGULAR * lived
+    established = lived >= min(history.width / 3, history.columns(ESTABLISHED_SECONDS))
+    if not (regular and established) or not SILENT_SECONDS <= seconds <= FORGOTTEN_SECONDS:
         return None
     last = history.time(reported[-1])
     detail = f"The last sample of any of its {len(rows)} series is from {last:%Y-%m-%d %H:%M} UTC; other services go on"

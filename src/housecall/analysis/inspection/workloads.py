@@ -39,9 +39,10 @@ def examine_restarts(history: History, survey: Survey) -> set[int]:
     return rows
 
 
-def looping(key: Key, field: str, count: int, seconds: float, strength: float, evidence: Evidence) -> Risk:
-    fact = stated(key, "restarts", field, str(count), "0", strength, [evidence], period=span(seconds))
-    return Risk(key, fact, max(count * HOUR / max(seconds, HOUR), 1), evidence.query)
+def looping(key: Key, field: str, count: int, seconds: float | None, strength: float, evidence: Evidence) -> Risk:
+    period = span(seconds) if seconds else "its pod's life"
+    fact = stated(key, "restarts", field, str(count), "0", strength, [evidence], period=period)
+    return Risk(key, fact, max(count * HOUR / max(seconds or 0, HOUR), 1), evidence.query)
 
 
 @lru_cache(maxsize=65536)
@@ -51,6 +52,8 @@ def _restart_form(metric: str) -> str:
         return "rate"
     if re.search(r"\brestarts?\b", name) and not re.search(r"\b(policy|time|timestamp|seconds|info)\b", name):
         return "rate" if name.endswith("rate") else "count"
+    if re.search(r"\bup ?time( (seconds|secs?|s|ms|milliseconds|minutes))?( total)?$", name):
+        return "uptime"
     return "start" if name == "process start time seconds" else ""
 
 
@@ -63,8 +66,10 @@ def _restarts(history: History, row: int) -> Array:
             np.nan_to_num(held(values[::-1])[::-1]) * (np.arange(len(values)) > history.seen[0][row]) * history.step
         )
     rises = np.nan_to_num(np.diff(held(values), prepend=np.nan))
-    if _restart_form(series.metric) == "start":
-        began = rises > MINUTE / 2  # start times are derived from the boot time, and jitter
+    if (form := _restart_form(series.metric)) in ("start", "uptime"):
+        # Start times are derived from the boot time, and jitter. An uptime that does not climb is an availability.
+        climbs = (rises > 0).sum() > (rises <= 0).sum()
+        began = rises > MINUTE / 2 if form == "start" else (-rises > held(values)) & climbs
         return np.asarray(began & ~np.r_[False, began[:-1]] if history.step > MINUTE else began, dtype=float)
     # A count that keeps falling back is of each interval's own restarts, and no running total.
     return np.asarray(np.nan_to_num(values) if 3 * (rises < 0).sum() > (rises > 0).sum() > 2 else np.maximum(rises, 0))
@@ -80,8 +85,9 @@ def examine_replicas(history: History, survey: Survey) -> set[int]:
         survey.examined.add(key)
         desired, ready = rows["desired"], rows["ready"]
         wanted = sum(history.latest[row] for row in _one_metric(history, desired or ready))
-        recent = history.values[_one_metric(history, ready), -history.columns(DEGRADED_SECONDS) :]
-        serving = np.nansum(highest(recent)) if ready else wanted
+        counted = _one_metric(history, ready)
+        recent = highest(history.values[counted, -history.columns(DEGRADED_SECONDS) :])
+        serving = np.fmax(recent, history.latest[counted]).sum() if ready else wanted  # a late sample is no zero
         # With no desired count, one that was higher today is an autoscaler at its floor.
         if not desired and highest(history.values[ready[0], -history.columns(DAY) :]) > 1:
             continue

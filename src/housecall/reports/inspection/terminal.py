@@ -13,7 +13,7 @@ from housecall.reports.inspection import story as says
 from housecall.reports.screen import BLANK, COMMAND, MARGIN, Entry, Piece, Screen, compose, fit
 from housecall.reports.series import sparkline
 from housecall.reports.story import observation
-from housecall.reports.text import instant, number, percent, plain_lines
+from housecall.reports.text import clock, day, instant, number, percent, plain_lines
 
 _STYLES = {
     "critical": "bold red",
@@ -70,6 +70,8 @@ def _graded(finding: Finding, lines: list[Text]) -> Entry:
 
 def _marked(finding: Finding) -> Piece:
     mark = says.mark(finding)
+    if not finding.checked and finding.last_seen:  # its "in 3 h" counts from then
+        mark += f" since {day(finding.last_seen)[5:]} {clock(finding.last_seen)[:5]}"
     return (f"{mark.upper()} ", "bold magenta") if finding.checked and mark else (mark and f"({mark}) ", "dim")
 
 

@@ -39,6 +39,11 @@ checks:
     weight: 1
     summary: "The {subject} of {component} is nearly full: {observed}."
     next: *disk
+  - id: disk-growing
+    when: {kind: risk.disk, details: {state: growing}}
+    weight: 1
+    summary: "The {subject} of {component} has grown steadily from {expected} to {observed} {when}. Its size is not known."
+    next: Check how much room the {subject} of {component} has left. With its size among the metrics, you get a forecast.
   - id: memory-filling
     when: {kind: risk.memory, details: {state: filling}}
     weight: 1

@@ -14,7 +14,7 @@ checks:
     weight: 1
     summary: >-
       {component} burns its error budget at {burn} times the pace that {expected} allows: {observed} of requests failed
-      in the last {period}. At this pace 30 days' budget lasts {lasts}.
+      in the last {period}. At this pace 30 days' budget lasts {lasts}{caveat}.
     next: "Find the cause: `housecall diagnose --service {component}`"
   - id: latency-drift
     when: {kind: risk.latency, details: {shape: steady}}
