@@ -95,20 +95,24 @@ def test_a_call_inside_a_loop_changes_the_structure(world):
 
 
 @pytest.mark.parametrize(
-    ("labels", "spent", "said"),
+    ("labels", "check", "said"),
     [
-        ({"kind": "client", "peer": "postgresql"}, "waiting", "time waiting for postgresql, which left no span, rose"),
-        ({"kind": "SPAN_KIND_CLIENT"}, "waiting", "time waiting for what it calls"),
-        ({"kind": "internal"}, "working", "time outside any child span rose"),
+        (
+            {"kind": "client", "peer": "postgresql"},
+            "untraced-call",
+            "time waiting for postgresql, which left no span, rose",
+        ),
+        ({"kind": "SPAN_KIND_CLIENT"}, "untraced-call", "time waiting for its callee"),
+        ({"kind": "internal"}, "own-time", "time outside any child span rose"),
     ],
 )
-def test_waiting_for_a_database_is_not_called_work(world, labels, spent, said):
+def test_waiting_for_a_database_is_not_called_work(world, labels, check, said):
     for second in range(0, END, 5):
         took = 800 if second >= ONSET else 4
         world.span(second, "top", None, "cart", "GET /", second, took + 5)
         world.span(second, "ask", "top", "cart", "SELECT", second + 0.001, took)
         world.tables["spans"][-2] |= dict.fromkeys(labels)
         world.tables["spans"][-1] |= labels
-    (fact,) = [each for each in world.diagnose().facts if each.kind == "trace.self_time"]
-    assert fact.details["spent"] == spent
-    assert fact.evidence[0].detail.startswith(said)
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "cart", check)
+    assert report.causes[0].evidence[0].detail.startswith(said)

@@ -46,7 +46,7 @@ _TELEMETRY_KINDS = (
         meaning="Within a span, a line has a new sequel; the outcome is fails, stops, silent or branch",
         details=("outcome", "share", "line"),
     ),
-    FactKind(name="trace.self_time", meaning="Time outside any child span rose", details=("share",)),
+    FactKind(name="trace.self_time", meaning="Time outside any child span rose", details=("share", "spent", "callee")),
     FactKind(name="trace.gap", meaning="Time between a caller's span and its callee's rose", details=("edges",)),
     FactKind(name="trace.errors", meaning="More spans fail with no failed child"),
     FactKind(name="trace.unanswered", meaning="Calls fail, and the callee has no span for them"),

@@ -71,7 +71,7 @@ def _counts(row: dict[str, Any]) -> str:
 
 def _self_fact(row: dict[str, Any], periods: Periods) -> Fact:
     query = f'service="{row["service"]}" operation="{row["place"]}"'
-    waits, callee = row["outward"] is not None, row["outward"] or "what it calls"
+    waits, callee = row["outward"] is not None, row["outward"] or "its callee"
     spent = f"time waiting for {callee}, which left no span," if waits else "time outside any child span"
     detail = f"{spent} {_counts(row)}"
     return Fact(

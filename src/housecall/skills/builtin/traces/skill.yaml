@@ -4,16 +4,24 @@ calls:
   - {capability: topology.edges}
 knowledge:
   - {section: Own time, checks: own-time}
+  - {section: Untraced call, checks: untraced-call}
   - {section: Gap, checks: gap}
 checks:
   - id: own-time
-    when: {kind: trace.self_time}
+    when: {kind: trace.self_time, details: {spent: working}}
     weight: 0.8
     summary: >-
       {component} is slow in itself: its own time in {field} rose from {expected} to {observed} in {share} of spans.
     next:
       - Profile {field} in {component}, and look for a lock or an untraced call.
       - Check what changed in {component}.
+  - id: untraced-call
+    when: {kind: trace.self_time, details: {spent: waiting}}
+    weight: 0.8
+    summary: "{component} waits for {callee}: {field} rose from {expected} to {observed} in {share} of calls."
+    next:
+      - Check the load, locks and slow requests of {callee}, and the network to it.
+      - Check whether {component} changed what it asks, or ran out of connections.
   - id: gap
     when: {kind: trace.gap}
     weight: 0.8
