@@ -3,10 +3,14 @@
 import re
 from datetime import timedelta
 
+from housecall.core.phrases import first_few
+
 QUOTE_LIMIT = 400
 SHORT_LINE = 150  # fits a summary whole
 _CAUSE = re.compile(r"Caused by: |nested exception is |with root cause (?=\S)")
 _FRAMES = re.compile(r" at [\w.$]+\(")
+_TRACEBACK = "Traceback (most recent call last)"
+_RAISED = re.compile(r"(?<= )[A-Za-z][\w.]{0,100}(?:Error|Exception|Timeout)(?=: |$)")
 
 
 def number(value: float) -> str:
@@ -38,8 +42,10 @@ def quote(line: str) -> str:
     line = " ".join(line.split())
     if len(line) > SHORT_LINE and len(links := _CAUSE.split(line)) > 1:
         line = "… " + _FRAMES.split(links[-1], maxsplit=1)[0]
+    elif len(line) > SHORT_LINE and _TRACEBACK in line and (raised := list(_RAISED.finditer(line))):
+        line = "… " + line[raised[-1].start() :]
     return line if len(line) <= QUOTE_LIMIT else line[: QUOTE_LIMIT - 1] + "…"
 
 
 def listing(names: list[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return first_few(names, most)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from housecall.core.phrases import first_few
 from housecall.core.records import Window
 
 _COMMAND = re.compile(r"`(\s*[^`\s][^`]*)`")
@@ -76,5 +77,4 @@ def count(amount: int, noun: str) -> str:
 
 
 def some(names: Sequence[str], limit: int) -> str:
-    rest = len(names) - limit
-    return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+    return first_few(names, limit)

@@ -92,6 +92,7 @@ def test_a_credential_that_cannot_be_had_is_named_and_nothing_is_sent(token, com
         (Said("", 302, {"Location": "/login?state=1"}), "redirects to /login,"),
         (Said("Client sent an HTTP request to an HTTPS server.", 400), "https://"),
         (Said({"error": {"root_cause": [{"reason": "no such index"}]}}, 400), "(no such index)"),
+        (Said({"error": "no handler found for uri [/api] and method [GET]"}, 400), "check `type`"),
         (Said('{"status": "succ', 200), "other than JSON"),
     ],
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from housecall.core.cluster import Labels, PodSpec, Requirement, Selector
+from housecall.core.phrases import first_few
 
 _SCALES: dict[str, Decimal] = {
     **{unit: Decimal(1000) ** power for power, unit in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
@@ -78,6 +79,4 @@ def _term(one: Requirement) -> str:
 
 
 def names(items: Iterable[object], otherwise: str = "none") -> str:
-    distinct = list(dict.fromkeys(map(str, items)))
-    more = f" and {len(distinct) - MOST_NAMES} more" if len(distinct) > MOST_NAMES else ""
-    return ", ".join(distinct[:MOST_NAMES]) + more or otherwise
+    return first_few(map(str, items), MOST_NAMES) or otherwise

@@ -84,7 +84,7 @@ def _mend(reply: Reply, settings: HttpSettings, said: str, is_page: bool) -> str
     if 300 <= status < 400:
         place = redact(reply.headers.get("location", "").partition("?")[0])[:SAID_LIMIT]
         return f"It redirects to {place}, which is not followed. Correct `url`, or if that is a login, give a token."
-    if status in (404, 405):
+    if status in (404, 405) or "no handler found" in said:  # as OpenSearch says it, with a 400
         return f"It has no {reply.path}: check `type`, and the port and path prefix in `url`."
     if status == 429:
         return "It is limiting requests: lower `max_in_flight`, or try later."

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
+from housecall.core.phrases import first_few
 from housecall.signals.bundle.sheets import counted
 
 _UNITS = ((86_400, "days"), (3600, "h"), (60, "min"))
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
-    """The first few, and how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return first_few(names, most)
 
 
 def census(services: Collection[str], named_by: str = "") -> str:

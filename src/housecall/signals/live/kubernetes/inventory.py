@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from housecall.core.errors import SourceError
+from housecall.core.phrases import first_few
 from housecall.signals.live.kubernetes.api import Api, Listed
 from housecall.signals.live.kubernetes.items import Item
 from housecall.signals.live.kubernetes.resources import RESOURCES
@@ -121,6 +122,4 @@ def missing_rights(lists: Iterable[Listed]) -> str:
 
 
 def named(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - MOST_NAMED:,} more" if len(distinct) > MOST_NAMED else ""
-    return ", ".join(distinct[:MOST_NAMED]) + more
+    return first_few(names, MOST_NAMED)
