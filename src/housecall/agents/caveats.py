@@ -1,5 +1,6 @@
 """Signs that the data is not what its user takes it for."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from housecall.analysis.periods import STALE
@@ -8,6 +9,7 @@ from housecall.analysis.wording import listing
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.events import Event
+from housecall.core.report import SourceStatus
 
 
 def uncovered(bundle: Bundle, event: Event) -> list[str]:
@@ -28,6 +30,17 @@ def uncovered(bundle: Bundle, event: Event) -> list[str]:
                 f"cover {moment:%Y-%m-%d %H:%M} UTC. Times with no offset are read as UTC."
             )
     return warnings
+
+
+def unread(sources: Sequence[SourceStatus]) -> list[str]:
+    """What a live source that answered in full says it left alone. A fault may show only there."""
+    return [
+        f"{source.name}: {remark}."
+        for source in sources
+        if source.capability and source.outcome == "data"
+        for remark in source.detail.split("; ")
+        if " not read" in remark
+    ]
 
 
 def misnamed(study: Study, event: Event) -> list[str]:

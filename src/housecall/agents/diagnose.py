@@ -35,6 +35,7 @@ async def diagnose_event(
     uncovered = caveats.uncovered(bundle, event)
     verdict, reason = decide(suspects, event, blind_spot(data, seen, bundle.sources, covered=not uncovered))
     suspects = findings.shortlist(suspects) if verdict != "no_fault" else []
+    unread = caveats.unread(bundle.sources) if verdict != "cause_found" else []
     citer = Citer(bundle.signals.citations)
     causes = tuple(map(citer.cite, findings.causes(suspects, seen)))
     periods = findings.periods(causes, seen)
@@ -53,7 +54,7 @@ async def diagnose_event(
             window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": len(found.get(run.name, ()))}) for run in data.runs),
             sources=bundle.sources,
-            warnings=(*left_out, *uncovered, *caveats.misnamed(seen, event), *seen.notes),
+            warnings=(*left_out, *uncovered, *unread, *caveats.misnamed(seen, event), *seen.notes),
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),

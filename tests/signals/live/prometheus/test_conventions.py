@@ -48,6 +48,7 @@ def test_a_fault_is_found_in_metrics_that_follow_no_convention(either, estates, 
     report = diagnose(either, estates["home_made"], home, service="api")
     assert (report.verdict, report.causes[0].component) == ("cause_found", "worker")
     assert report.causes[0].evidence[0].query.startswith('rate(db_errors_total{job="worker"}')
+    assert ("not read" in report.sources[0].detail, report.warnings) == (True, ())
 
 
 def test_such_metrics_are_not_summed_and_what_went_unread_is_named(real, estates):
@@ -90,9 +91,10 @@ def test_buckets_that_are_ranges_give_quantiles_too(victoria, estates):
 
 
 def test_a_batch_job_in_a_service_that_answers_well_is_no_fault(real, estates, home):
-    assert diagnose(real, estates["batch"], home, service="api").verdict == "no_fault"
-    answer = read(real, estates["batch"])
-    assert ("db_pool_used" in distinct(answer, "metric"), "not read (import_rows_seen" in answer.detail) == (True, True)
+    report = diagnose(real, estates["batch"], home, service="api")
+    assert report.verdict == "no_fault"
+    assert any("not read (import_rows_seen" in warning for warning in report.warnings)
+    assert "db_pool_used" in distinct(read(real, estates["batch"]), "metric")
 
 
 def test_no_cause_is_asserted_where_all_is_well(either, estates, home):

@@ -19,4 +19,4 @@ def moment(seconds: float) -> str:
 def not_read(names: Collection[str]) -> str:
     distinct = len(set(names))
     subject = "1 other metric was" if distinct == 1 else f"{distinct:,} other metrics were"
-    return f"{subject} not read ({some(names)}); a Skill can name any"
+    return f"{subject} not read ({some(names)}), though a Skill can name any"
