@@ -95,7 +95,7 @@ def test_each_trouble_is_found_once_and_stays_open_while_prometheus_is_down(url,
     assert {finding.id for finding in blind.findings} == {finding.id for finding in first.findings}
     assert not blind.closed
     assert not any(finding.checked for finding in blind.findings)
-    assert "could not be read" in blind.reason
+    assert "There may be more: metrics could not be read" in blind.reason
 
 
 def test_a_live_run_replays_from_its_stored_bundle(url, home, tmp_path):

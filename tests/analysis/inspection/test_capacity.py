@@ -21,6 +21,8 @@ FORMS = {
     "unitless": lambda used: [("disk_usage", 100 * used, {})],
     "free share": lambda used: [("disk_free_pct", 100 - 100 * used, {})],
     "used and total": lambda used: [("disk_used_bytes", used * GIB, {}), ("disk_total_bytes", GIB, {})],
+    "persistent volume": lambda used: [("pv_used_ratio", used, {})],
+    "directory": lambda used: [("data_dir_free_bytes", (1 - used) * GIB, {})],
     "cloudwatch free": lambda used: [("FreeStorageSpace", (1 - used) * GIB, {})],
     "cloudwatch share": lambda used: [("MemoryUtilization", 100 * used, {})],
     "cloudwatch balance": lambda used: [("BurstBalance", 100 - 100 * used, {})],
@@ -211,3 +213,12 @@ def test_a_forecast_names_its_units_its_guesses_and_an_interval_of_some_width(tm
 
     assert "in about 3 h (2.8 h to 3.4 h): 18 GB free, filling by 6 GB an hour" in found["a"].summary
     assert "read as a share of 100" in found["b"].evidence[0].detail
+
+
+@pytest.mark.parametrize(("days", "period"), [(1.5, "36 h"), (10, "10 days")])
+def test_most_of_a_history_counts_whatever_its_length(tmp_path, days, period):
+    estate = Estate(tmp_path, days=days)
+
+    (finding,) = estate.add("api", "rss_bytes", estate.ramp(300, 650)).found()
+
+    assert finding.summary.endswith(f"in {period}.")

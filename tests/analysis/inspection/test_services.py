@@ -163,6 +163,14 @@ def test_latency_that_wanders_is_seldom_taken_for_drift(estate):
     assert len(drifting) <= 3
 
 
+def test_noise_is_not_taken_for_swings_that_would_excuse_a_drift(tmp_path):
+    estate = Estate(tmp_path, days=14, step=3600)
+    for number in range(20):
+        estate.add(f"api-{number}", "latency_ms", estate.ramp(100, 200) * np.exp(estate.noise(0.1)))
+
+    assert sum(one.kind == "risk.latency" for one in estate.found()) == 20
+
+
 def test_drift_through_all_of_a_short_bundle_is_found(tmp_path):
     estate = Estate(tmp_path, days=1 / 12, step=60)
     estate.add("api", "latency_ms", estate.ramp(100, 260)).add("mild", "latency_ms", estate.ramp(100, 130))

@@ -6,6 +6,7 @@ from datetime import datetime
 from housecall.agents.inspection.ledger import Changes
 from housecall.agents.inspection.observing import Observation
 from housecall.core.catalogue import CATALOGUE
+from housecall.core.folding import folded
 from housecall.core.inspection import SEVERITIES, Finding, Inspection
 from housecall.core.redaction import redact_record
 
@@ -43,7 +44,7 @@ def worst_first(finding: Finding) -> tuple[int, bool, float, str, str]:
 
 def _blind_spot(look: Observation) -> str:
     """Why silence would prove nothing, if there is a reason."""
-    if unread := [source.name for source in look.sources if source.outcome in ("failed", "partial")]:
+    if unread := [source.name for source in folded(look.sources) if source.outcome in ("failed", "partial")]:
         return f"{unread[0]}{f' and {len(unread) - 1} more' * (len(unread) > 1)} could not be read in full"
     asked = [(CATALOGUE[each.capability].table, each) for each in look.sources if each.capability in CATALOGUE]
     filled = {table for table, source in asked if source.rows}

@@ -195,7 +195,7 @@ def _leaking(case: _Case) -> Risk | None:
     if stock.topic == "disk" or stock.resource == "quota" or not first > 0 or lasted < SHORTEST_LEAK:
         return None
     anchors = BY_GROWTH if lasted >= 2 * DAY else BY_BRIEF_GROWTH
-    unexplained = last / first / (1 if lasted >= 2 * DAY else _busier(case))
+    unexplained = last / first / (1 if lasted >= DAY else _busier(case))
     if unexplained < anchors[0][0] or (stock.topic == "quota" and last - first < FEWEST_LEAKED):
         return None
     detail = f"Its mean rose from {case.amount(first)} to {case.amount(last)} over {span(lasted)}, and its troughs too"

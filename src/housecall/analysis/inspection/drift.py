@@ -43,6 +43,7 @@ FEWEST_DAYS_BEFORE = 4  # more than a weekend
 BEYOND_SWINGS = 1.5
 IN_DOUBT = 0.15  # the strength of one that is not: it opens no finding, and closes none
 SWING_HOURS = (5, 6, 7)  # long enough apart for swings to outgrow noise
+OVER_NOISE = 2  # noise alone makes changes that far apart vary about as much as neighbours, and seldom twice
 FEWEST_HOURS = 48  # of changes from one day to the next, to measure swings by
 MEDIAN_SQUARE = 0.455  # of a normal variable, in variances
 
@@ -123,9 +124,11 @@ def _swings(values: Array, step: int, seconds: float) -> float:
     if np.isfinite(changes).sum() < FEWEST_HOURS:
         return 0
     noise, *apart = (median(np.square(changes[lag:] - changes[:-lag])[None])[0] for lag in (1, *SWING_HOURS))
+    if not np.mean(apart) > OVER_NOISE * noise:
+        return 0
     # A change holds the wandering of two days, so twice the variance.
     an_hour = (np.mean(apart) - noise) / MEDIAN_SQUARE / 2 / (np.mean(SWING_HOURS) - 1)
-    return float(np.sqrt(np.fmax(an_hour, 0) * seconds / HOUR))
+    return float(np.sqrt(an_hour * seconds / HOUR))
 
 
 def _risk(history: History, key: Key, row: int, values: Array, rise: _Rise, share: bool) -> Risk | None:

@@ -14,8 +14,8 @@ from housecall.analysis.numbers import Array, mean, median
 
 # Seconds in a part, and parts; longest first. Whole days cancel the daily season.
 WINDOWS = (
-    *((DAY, days) for days in (14, 7, 6, 5, 4)),
-    *((hours * HOUR, 6) for hours in (12, 8, 4, 2, 1)),
+    *((DAY, days) for days in (14, 10, 7, 6, 5, 4)),
+    *((hours * HOUR, 6) for hours in (12, 8, 6, 4, 2, 1)),
     *((minutes * MINUTE, 6) for minutes in (30, 20, 10, 5, 2)),
 )
 STEADY = 3.0  # the mean rise from part to part, in its own standard errors; one step scores 1
@@ -26,7 +26,7 @@ CLEANER = 0.3  # or when it is faster at all, with this share of the scatter
 # Growth that began lately must have passed the series' earlier peak by this share of its earlier range.
 NEW_GROUND = 0.3
 # Student's t at 95%, by the number of rises: the two sides leave 90%.
-_T = {3: 2.92, 4: 2.35, 5: 2.13, 6: 2.02, 13: 1.78}
+_T = {3: 2.92, 4: 2.35, 5: 2.13, 6: 2.02, 9: 1.83, 13: 1.78}
 PACE_DOUBT = 0.1  # of the pace: however straight the past, the future is not known better than this
 
 

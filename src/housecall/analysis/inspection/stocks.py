@@ -25,7 +25,7 @@ _NO_STOCK = (
 )
 _RESOURCES = (
     ("inodes", r"inodes?|filesystem files"),
-    ("disk", r"disk|fs|filesystem|volume|storage|pvc"),
+    ("disk", r"disk|fs|filesystem|volume|storage|pvc?|dir|directory|drive"),
     ("heap", r"heap|jvm memory"),
     ("memory", r"mem|memory|rss|ram|working set"),
     ("file descriptors", r"fds?|file descriptors?|filefd|open files|handles"),
