@@ -1,5 +1,7 @@
 """What fails a release, and what does not."""
 
+import re
+
 import pytest
 
 from tests.rollouts import START, STEP, at, between, statuses
@@ -138,14 +140,86 @@ def test_errors_in_the_log_that_are_no_news_pass(rollout, lines):
 
 
 @pytest.mark.parametrize(
-    ("excerpt", "verdict"), [("gaps", "pass"), (f"trouble {at(-300):%FT%T}+00:00/{at(600):%FT%T}+00:00", "fail")]
+    ("excerpt", "verdict"), [("gaps", "hold"), (f"trouble {at(-300):%FT%T}+00:00/{at(600):%FT%T}+00:00", "fail")]
 )
 def test_a_log_that_was_read_in_part_claims_no_more_than_that(rollout, excerpt, verdict):
     for row in rollout.healthy().log("KeyError: {}", "cart-c", range(0, 600, 6)).tables["logs"]:
         row["excerpt"] = excerpt
     report = rollout.gate()
     assert report.verdict == verdict
-    assert "gaps" in report.warnings[0] if verdict == "pass" else "in the part that was read" in report.reasons[0]
+    assert "in the part that was read" in report.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"excerpt": "gaps"}, "has gaps"),
+        ({"excerpt": f"all {at(-300):%FT%T}+00:00/{at(30):%FT%T}+00:00"}, "only from 02:55:00 to 03:00:30 UTC"),
+    ],
+)
+def test_a_pass_says_what_of_the_log_it_did_not_see(rollout, change, warning):
+    for row in rollout.healthy().log("served {}", "cart-a", range(-300, 30, 6), "INFO").tables["logs"]:
+        row.update(change)
+    report = rollout.gate()
+    assert report.verdict == "pass"
+    assert warning in report.warnings[0]
+
+
+def test_so_it_does_of_lines_with_no_time(rollout):
+    (rollout.healthy().write() / "logs").mkdir()
+    (rollout.folder / "logs" / "cart.log").write_text("ERROR no such key\n" * 50)
+    assert "have no time" in rollout.gate().warnings[0]
+
+
+def test_the_warm_up_is_drawn_with_the_real_mix_of_routes(rollout):
+    report = rollout.requests(rate=90, route="/items").requests(new=0.5, rate=10, route="/refund").gate()
+    warming = [share for time, share in report.comparisons[0].canary_points if time < at(45)]
+    assert max(warming) == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_version_that_turns_its_callers_away_is_held(rollout):
+    rollout.healthy().gauge("http_requests_total", 0, lambda second: 20 * second, noise=0, status="404")
+    report = rollout.gate()
+    assert report.verdict == "hold"
+    assert re.fullmatch(r"(49|50)[.\d]*% of requests get a 4xx status on v2, against 0% on v1.", report.reasons[0])
+
+
+def test_but_not_where_the_old_one_does_so_too(rollout):
+    rollout.healthy().gauge("http_requests_total", lambda second: 20 * (second + 900), noise=0, status="404")
+    assert rollout.gate().verdict == "pass"
+
+
+def test_one_stray_line_on_the_baseline_does_not_hide_a_flood(rollout):
+    rollout.healthy().log("served {}", "cart-a", range(-600, 600, 9), "INFO").log("KeyError: {}", "cart-a", [100])
+    report = rollout.log("KeyError: {}", "cart-c", range(0, 600, 2)).gate()
+    assert report.verdict == "hold"
+    assert "270 like this on v2, 1 on v1" in report.reasons[0]
+
+
+def test_a_pass_says_how_it_read_an_error_rate_above_one(rollout):
+    report = rollout.gauge("rps", 2000).gauge("latency_seconds", 0.1).gauge("error_rate", 2).gate()
+    assert "error_rate goes above 1" in report.warnings[0]
+
+
+def test_an_old_version_that_stopped_is_neither_drawn_nor_cited_after_that(rollout):
+    report = rollout.requests(new=0.3).drop(lambda row: row["version"] == "v1" and row["time"] > at(420)).gate()
+    errors = report.comparisons[0]
+    assert (report.verdict, report.against) == ("fail", "baseline")
+    assert errors.baseline_points[-1][0] == errors.evidence[1].window.end == at(420)
+
+
+def test_our_words_are_kept_apart_from_a_quoted_line(replacement):
+    replacement.tables["topology"].append({"caller": "cart", "callee": "db"})
+    replacement.healthy().other("db", "query_latency_seconds", between(0, 999, 1.5, 0.01))
+    replacement.log("served {}", "cart-a", range(-600, 0, 9), "INFO").log("no answer", "cart-c", range(0, 600, 4))
+    assert "no answer (It calls db" in replacement.gate().reasons[0]
+
+
+def test_bursts_in_the_past_do_not_hide_a_lasting_rise(replacement):
+    replacement.requests().gauge("latency_seconds", lambda second: 0.1 if second % 45 else 2, 0.3)
+    report = replacement.gate()
+    assert report.verdict == "hold"
+    assert "most of its samples" in report.reasons[0]
 
 
 def test_the_rate_of_a_counter_of_errors_is_not_a_share(rollout):

@@ -5,6 +5,7 @@ import math
 
 import pytest
 
+from housecall.core.errors import HousecallError
 from tests.rollouts import STEP, Rollout, at, between, statuses
 
 
@@ -37,6 +38,26 @@ class TestEmptyCanary:
         assert report.verdict == "hold"
         assert "03:05:00 UTC, 5 min before" in report.reasons[0]
 
+    @pytest.mark.parametrize(("metric", "name"), [("error_ratio", "errors"), ("latency_seconds", "latency")])
+    def test_one_signal_that_ended_while_the_other_goes_on(self, rollout, metric, name):
+        rollout.gauge("request_rate", 50).gauge("error_ratio", 0.001).gauge("latency_seconds", 0.1)
+        report = rollout.drop(lambda row: is_canary(row) and row["metric"] == metric and row["time"] > at(300)).gate()
+        assert report.verdict == "hold"
+        assert report.reasons[0].startswith(f"The last sample of the {name} of v2 is from 03:05:00 UTC")
+
+    def test_metrics_that_cannot_be_read_are_not_called_absent(self, rollout):
+        rollout.log("served {}", "cart-c", range(0, 600, 60), "INFO")
+        (rollout.write() / "metrics.csv").write_bytes(b"\x00\x01 not a table")
+        report = rollout.gate()
+        assert (report.verdict, len(report.reasons)) == ("hold", 1)
+        assert report.reasons[0].startswith("metrics.csv was not read")
+
+    def test_a_broken_release_file_is_not_called_absent(self, rollout):
+        rollout.release = None
+        (rollout.healthy().write() / "release.json").write_text('{"service": ')
+        with pytest.raises(HousecallError, match="cannot be read: not valid JSON"):
+            rollout.gate()
+
     def test_all_data_ended_five_minutes_before_the_capture(self, rollout):
         (rollout.healthy().write() / "bundle.json").write_text(json.dumps({"version": 1, "captured_at": str(at(900))}))
         assert rollout.gate().verdict == "hold"
@@ -50,7 +71,9 @@ class TestEmptyCanary:
 
     def test_so_they_do_where_only_the_baseline_has_ever_failed(self, rollout):
         rollout.gauge("request_rate", 100).gauge("errors_total", lambda second: (second + 900) // 20, noise=0)
-        assert rollout.drop(lambda row: is_canary(row) and row["metric"] == "errors_total").gate().verdict == "pass"
+        report = rollout.drop(lambda row: is_canary(row) and row["metric"] == "errors_total").gate()
+        assert report.verdict == "pass"
+        assert "taken to have had none" in report.warnings[0]
 
     def test_a_counter_that_stands_still_has_counted_nothing(self, rollout):
         assert rollout.gauge("http_requests_total", 50_000, noise=0).gate().verdict == "hold"
@@ -112,6 +135,17 @@ class TestSharedBlip:
         report = rollout.other("web", "client_error_ratio", between(0, 999, 0.3, 0), callee="cart").gate()
         assert (report.verdict, statuses(report, "shared")) == ("pass", {"Errors seen by web"})
         assert "on v1 too" in report.reasons[1]
+
+    @pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.6, "fail")])
+    def test_it_is_no_noise_beside_a_single_old_instance(self, rollout, factor, verdict):
+        stall = between(240, 420, 2, 0.1)
+        rollout.requests().gauge("latency_seconds", stall, lambda second: factor * stall(second))
+        assert rollout.drop(lambda row: row["instance"] == "cart-b").gate().verdict == verdict
+
+    def test_an_outage_of_both_shows_nothing_either_way(self, rollout):
+        report = rollout.requests(between(0, 999, 1, 0)).gate()
+        assert report.verdict == "hold"
+        assert report.reasons[0].startswith("100% of requests fail on the new version and 100% on the old")
 
     def test_it_does_not_hide_a_real_regression(self, rollout):
         rollout.requests(between(120, 420, 0.1, 0), new=between(120, 420, 0.3, 0.2))

@@ -61,7 +61,7 @@ async def gate_release(
             comparisons=tuple(map(Citer(bundle.signals.citations).cite, seen.comparisons[:MOST_COMPARISONS])),
             skills=_credited(data.runs, ordered, seen.comparisons),
             sources=bundle.sources,
-            warnings=(*left_out, *(cautions(seen, signals.logs) if decision.verdict == "pass" else ())),
+            warnings=(*left_out, *(cautions(seen, bundle.signals.logs) if decision.verdict == "pass" else ())),
         )
     )
 

@@ -9,10 +9,12 @@ import polars as pl
 
 from housecall.analysis.logs.excerpts import has_gaps
 from housecall.analysis.releases.lacking import Lack
+from housecall.analysis.releases.messages import excerpt_of
 from housecall.analysis.releases.study import ReleaseStudy
 from housecall.analysis.wording import duration, listing
 from housecall.core.bundle import Bundle
 from housecall.core.gate import Comparison, GateVerdict, Wait
+from housecall.core.records import Window
 from housecall.core.report import SkillRun, SourceStatus
 from housecall.skills.pool import Pool
 
@@ -35,7 +37,9 @@ def decide(study: ReleaseStudy, blind: Sequence[Lack]) -> Decision:
         return Decision(
             "fail", (*_summaries(worse), *(lack.text for lack in study.lacks[:1] if not lack.seconds)), (step,)
         )
-    lacks, open_ = [*blind, *study.lacks], [each for each in study.comparisons if not each.harmless]
+    # With nothing compared, what a source that failed did not give must not be called absent.
+    unread = not study.comparisons and any(lack.unread for lack in blind)
+    lacks, open_ = [*blind, *([] if unread else study.lacks)], [each for each in study.comparisons if not each.harmless]
     if not lacks and not open_ and not study.comparisons:
         lacks = [Lack("Nothing could be compared.", "Run `housecall skills list` to see that a Skill sets tolerances.")]
     if not lacks and not open_:
@@ -90,7 +94,11 @@ def _round(amount: float) -> int:
 def blind_spots(bundle: Bundle, runs: Sequence[SkillRun], pool: Pool) -> list[Lack]:
     """What could hide harm: data that was not read, and Skills that could not have their say."""
     lacks = [
-        Lack(f"{source.name} was not read in full: {source.detail.rstrip('.')}.", "Mend that, and judge it again.")
+        Lack(
+            f"{source.name} was not read in full: {source.detail.rstrip('.')}.",
+            "Mend that, and judge it again.",
+            unread=source.outcome == "failed" and (source.capability or source.name).lower().startswith("metrics"),
+        )
         for source in bundle.sources
         if _hides_harm(source, live=any(each.capability for each in bundle.sources))
     ][:1]
@@ -124,8 +132,19 @@ def cautions(study: ReleaseStudy, logs: pl.DataFrame) -> Iterator[str]:
     """What a pass does not cover."""
     if study.requests is None:
         yield "No metric counts the requests, so the pass rests on samples alone, however few requests each one holds."
-    if logs.filter(pl.col("service") == study.release.service, has_gaps(logs)).height:
-        yield "The log has gaps, so it was not searched for new errors."
+    own = logs.filter(pl.col("service") == study.release.service)
+    if own.filter(has_gaps(own)).height:
+        yield "The log has gaps, in which there may be new errors."
+    elif study.window and (excerpt := excerpt_of(own)) and not _covers(excerpt.window, study.window, study.step):
+        start, end = excerpt.window.start, excerpt.window.end
+        yield f"The log was searched for new errors only from {start:%H:%M:%S} to {end:%H:%M:%S} UTC."
+    if own["time"].null_count():
+        yield "Lines of the log that have no time were not searched for new errors."
+    yield from study.assumed
     compared = {each.signal for each in study.comparisons if each.view == "own"}
     if absent := [signal for signal in ("errors", "latency") if signal not in compared]:
         yield f"There is no metric of {' or '.join(absent)} to compare."
+
+
+def _covers(outer: Window, inner: Window, slack: timedelta) -> bool:
+    return outer.start - slack <= inner.start and inner.end <= outer.end + slack

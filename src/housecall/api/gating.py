@@ -191,6 +191,9 @@ def _as_asked(
     if service and (known is None or known.service != service):  # another service's versions and time do not apply
         known = Release(service=service)
     if known is None:
+        broken = next((each.detail for each in content.sources if each.name == "release.json" and each.detail), None)
+        if broken:
+            raise HousecallError(f"release.json cannot be read: {broken.rstrip('.')}.")
         where = "The bundle has no release.json. " if content.name else ""
         raise HousecallError(f"{where}Name the service that is being released with --service.")
     given = {"canary": canary, "baseline": baseline, "started_at": started_at}

@@ -63,4 +63,6 @@ def _shares(control: Control, found: Comparison) -> bool:
 
 
 def _as(found: Comparison, status: Status, why: str) -> Comparison:
-    return found.model_copy(update={"status": status, "summary": f"{found.summary} {why}", "more": None})
+    # A summary may end in a line of the log, which our words must not seem to be part of.
+    summary = f"{found.summary} ({why})" if found.signal == "logs" else f"{found.summary} {why}"
+    return found.model_copy(update={"status": status, "summary": summary, "more": None})

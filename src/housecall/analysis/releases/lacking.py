@@ -6,17 +6,23 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from housecall.analysis.numbers import Array
 from housecall.analysis.releases.comparing import Judged
 from housecall.analysis.releases.sides import Sides
 from housecall.analysis.releases.stating import names, subject
+from housecall.analysis.releases.traffic import Count
+from housecall.analysis.releases.units import written
 from housecall.analysis.wording import duration, listing
 from housecall.core.events import Release
-from housecall.core.gate import Comparison
+from housecall.core.gate import Against, Comparison
 from housecall.core.tolerances import GateRules
 
 # Data is stale after this long, or this many steps if that is longer. A quiet service skips a sample or two.
 STALE, STALE_STEPS = timedelta(minutes=2), 3.5
 MOST_VERSIONS = 8
+MOSTLY = 0.5  # from this share of failures on, the built-in tolerance rules out no harm at all
+MORE_REFUSED = 0.1  # of requests. Crawlers and expired sessions move the share by less
+_FRESH = {"errors": "errors", "latency": "latency", "custom": "custom metrics"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Lack:
     step: str = ""  # what to do about it
     seconds: float | None = None  # for which waiting would mend it; None if it may never
     requests: float | None = None
+    unread: bool = False  # the metrics could not be read
 
 
 def unknown_versions(release: Release, versions: Mapping[str, datetime]) -> Iterator[Lack]:
@@ -78,12 +85,54 @@ def stale(judged: Sequence[Judged], sides: Sides, now: datetime) -> Iterator[Lac
     lines = [each.pair.canary for each in needed if each.pair.track.about_requests] or [e.pair.canary for e in needed]
     if not lines:
         return
-    last = sides.grid.time(int(np.flatnonzero(np.isfinite(lines).any(axis=0))[-1]))
-    if now - last > max(STALE, STALE_STEPS * sides.grid.step):
+    who, newest = sides.release.canary or sides.release.service, sides.grid.time(int(_sampled(lines)[-1]))
+    if now - newest > max(STALE, STALE_STEPS * sides.grid.step):
+        yield _ended(f"{who} at work", newest, now, "Check that it still runs, gets traffic and is scraped.")
+        return
+    # One signal that goes on says nothing of another that stopped. Each may have a step of its own.
+    for signal, name in _FRESH.items():
+        if lines := [each.pair.canary for each in needed if each.pair.track.signal == signal]:
+            columns = _sampled(lines)
+            last, steps = sides.grid.time(int(columns[-1])), np.median(np.diff(columns)) if len(columns) > 1 else 1
+            if newest - last > max(STALE, STALE_STEPS * float(steps) * sides.grid.step):
+                yield _ended(f"the {name} of {who}", last, now, "Check that the metric is still reported.")
+
+
+def _sampled(lines: Sequence[Array]) -> Array:
+    return np.flatnonzero(np.isfinite(lines).any(axis=0))
+
+
+def _ended(what: str, last: datetime, now: datetime, step: str) -> Lack:
+    ago = f"{duration(now - last)} before the end of the time judged"
+    return Lack(f"The last sample of {what} is from {last:%H:%M:%S} UTC, {ago}.", step)
+
+
+def drowned(found: Sequence[Comparison]) -> Iterator[Lack]:
+    """In an outage of both versions, a canary that is broken too looks no worse than its baseline."""
+    errors = (each for each in found if each.required and each.signal == "errors" and each.unit == "share")
+    if worst := next((each for each in errors if each.status == "ok" and each.canary >= MOSTLY), None):
+        canary, baseline = (written(level, "share") for level in (worst.canary, worst.baseline))
         yield Lack(
-            f"The last sample of {sides.release.canary or sides.release.service} at work is from {last:%H:%M:%S} UTC, "
-            f"{duration(now - last)} before the end of the time judged.",
-            "Check that it still runs, gets traffic and is scraped.",
+            f"{canary} of requests fail on the new version and {baseline} on the old, too many to show that it works.",
+            "Mend what makes both fail, and judge it again with a later `--started-at`.",
+        )
+
+
+def refusing(counts: Sequence[Count], sides: Sides, against: Against) -> Iterator[Lack]:
+    """A 4xx is the caller's fault, and no error. But a version that turns its callers away is not shown to work."""
+    new, old = np.zeros(2), np.zeros(2)
+    for count in counts:
+        side, both = sides.side(count.series.labels), np.nan_to_num([count.refused, count.requests])
+        if side == "canary" or (side == "mixed" and against == "before"):
+            new += both[:, sides.settled(count.series.labels)].sum(axis=1)
+        if side == "baseline" or against == "before":
+            old += both[:, sides.before if against == "before" else sides.settled()].sum(axis=1)
+    if new[1] and old[1] and new[0] / new[1] - old[0] / old[1] > MORE_REFUSED:
+        here, there = names(sides, against, mixed=False)
+        canary, baseline = (written(refused / served, "share") for refused, served in (new, old))
+        yield Lack(
+            f"{canary} of requests get a 4xx status {here}, against {baseline} {there}.",
+            "Check its routes and credentials. If this is meant, ignore the route in a Skill.",
         )
 
 

@@ -27,12 +27,22 @@ SUSPECT_RISK = 0.2
 def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: GateRules, risk: float) -> list[Comparison]:
     """Lines that name neither version nor instance can only be compared before against after."""
     lines = logs.filter(pl.col("service") == sides.release.service, pl.col("time").is_not_null())
-    lines = lines.filter(~has_gaps(lines))  # with lines missing, "none on the baseline" could be false
+    unbroken = lines.filter(~has_gaps(lines))
+    found = _new_errors(unbroken, sides, against, rules, risk)
+    if unbroken.height < lines.height and all(each.harmless for each in found):
+        # The baseline may have logged the same in a gap, so this cannot fail a release. But the errors were logged.
+        doubted = (each for each in _new_errors(lines, sides, against, rules, risk) if not each.harmless)
+        return [each.model_copy(update={"status": "suspect"}) for each in doubted] or found
+    return found
+
+
+def _new_errors(lines: pl.DataFrame, sides: Sides, against: Against, rules: GateRules, risk: float) -> list[Comparison]:
     if lines.is_empty():
         return []
     lines = _with_sides(lines, sides, against)
     new, old, time = pl.col("new"), pl.col("old"), pl.col("time")
-    excerpt = _excerpt(lines)
+    gaps = not lines.filter(has_gaps(lines)).is_empty()
+    excerpt = None if gaps else excerpt_of(lines)
     spans = _exposures(lines, excerpt, sides, against)
     errors = with_levels(lines).filter(IS_ERROR)
     if not spans[0] or errors.is_empty():
@@ -44,6 +54,7 @@ def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: Gate
         .agg(
             lines=new.sum(),
             events=burst.filter(new).n_unique(),
+            old_lines=old.sum(),
             known=burst.filter(old).n_unique(),
             mixed=pl.col("mixed").filter(new).any(),
             example=pl.col("message").filter(new).last(),
@@ -52,21 +63,25 @@ def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: Gate
         )
         .sort(["events", "template"], descending=[True, False])
     )
-    fresh = table.filter(pl.col("known") == 0, pl.col("events") > 0)
+    fresh = table.filter(pl.col("known") <= UNSEEN, pl.col("events") > 0)
     # A release may reword an old error, or move it to another line. As much as vanished may appear.
     vanished = int(table.filter(pl.col("events") == 0)["known"].sum())
     exposure = spans[0] / spans[1] if spans[1] else 1.0
     found = []
     for row in fresh.to_dicts():
         if allowance := rules.allowance("logs", row["template"], "hourly"):
-            usual = exposure * (vanished * (1 + allowance.relative) + UNSEEN)
+            usual = exposure * ((vanished + row["known"]) * (1 + allowance.relative) + UNSEEN)
             allowed = usual + allowance.absolute * spans[0] / 3600
             status: Status = "ok"
             if sequential.too_many(row["events"], allowed, risk / fresh.height) and spans[1]:
                 status = "worse"
             elif sequential.too_many(row["events"], allowed, SUSPECT_RISK):
                 status = "suspect"
-            found.append(_state(row | {"cut": excerpt is not None}, status, allowed, spans[0], sides, against))
+            if row["known"]:  # one stray line on the old version must not hide a flood, but the error is not new
+                if status != "worse":
+                    continue
+                status = "suspect"
+            found.append(_state(row | {"cut": gaps or excerpt is not None}, status, allowed, spans, sides, against))
     return found[:MOST_TEMPLATES]
 
 
@@ -87,10 +102,10 @@ def _with_sides(lines: pl.DataFrame, sides: Sides, against: Against) -> pl.DataF
     )
 
 
-def _excerpt(lines: pl.DataFrame) -> Excerpt | None:
+def excerpt_of(lines: pl.DataFrame) -> Excerpt | None:
     if EXCERPT not in lines.columns:
         return None
-    return next(map(Excerpt.parse, lines[EXCERPT].drop_nulls().head(1)), None)
+    return next(filter(None, map(Excerpt.parse, lines[EXCERPT].drop_nulls().unique(maintain_order=True))), None)
 
 
 def _exposures(lines: pl.DataFrame, excerpt: Excerpt | None, sides: Sides, against: Against) -> tuple[float, float]:
@@ -110,23 +125,24 @@ def _seconds(times: pl.Series) -> float:
 
 
 def _state(
-    row: dict[str, Any], status: Status, allowed: float, seconds: float, sides: Sides, against: Against
+    row: dict[str, Any], status: Status, allowed: float, spans: tuple[float, float], sides: Sides, against: Against
 ) -> Comparison:
     against = "before" if row["mixed"] else against
     here, there = stating.names(sides, against, row["mixed"])
     line = wording.quote(row["example"])
-    counted = f"{row['lines']:,} like this {here}, none {there}" + " in the part that was read" * row["cut"]
+    subject, usual = ("Rare error in the log", row["old_lines"]) if row["known"] else ("New error in the log", "none")
+    counted = f"{row['lines']:,} like this {here}, {usual} {there}" + " in the part that was read" * row["cut"]
     return Comparison(
         signal="logs",
-        subject="New error in the log",
+        subject=subject,
         metric=row["template"],
         against=against,
         status=status,
-        summary=f"New error in the log, {counted}: {line}",
+        summary=f"{subject}, {counted}: {line}",
         unit="hourly",
-        baseline=0,
-        canary=3600 * row["events"] / seconds,
-        allowed=3600 * allowed / seconds,
+        baseline=3600 * row["known"] / spans[1] if row["known"] else 0,
+        canary=3600 * row["events"] / spans[0],
+        allowed=3600 * allowed / spans[0],
         samples=row["lines"],
         evidence=(
             Evidence(

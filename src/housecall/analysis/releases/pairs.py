@@ -172,7 +172,10 @@ def _combine(parts: list[Pair]) -> Pair:
         weights = np.where(np.isfinite(canaries + baselines), weights, np.nan)
         canary, requests = _average(canaries, weights), total(list(weights)) if counted else None
         baseline = np.where(np.isfinite(canary), _average(baselines, weights), pool(old, width)[0])
-    drawn = np.where(np.isfinite(canary), canary, _average(np.array([part.drawn for part in parts]), np.array(1.0)))
+    # The warm-up is drawn with the same mix, or a rare route that fails would show as a spike that never was.
+    mix = np.array([[1.0 if part.requests is None else np.nansum(part.requests)] for part in parts])
+    warming = _average(np.array([part.drawn for part in parts]), mix if mix.any() else mix + 1)
+    drawn = np.where(np.isfinite(canary), canary, warming)
     return replace(first, new=new, old=old, canary=canary, baseline=baseline, requests=requests, drawn=drawn)
 
 

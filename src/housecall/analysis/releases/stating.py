@@ -26,6 +26,7 @@ _DOUBTS = {
     "": "",
     "fading": " The difference is shrinking, as in a long warm-up.",
     "lately": " But its last samples are beyond that.",
+    "typically": " But most of its samples are far above most of those before.",
     "earlier": " It began before the release did.",
 }
 
@@ -111,7 +112,9 @@ def _bound(level: float, pair: Pair) -> float | None:
 
 
 def _evidence(pair: Pair, weighed: Weighed, sides: Sides) -> tuple[Evidence, ...]:
-    past = weighed.columns if pair.against == "baseline" else np.flatnonzero(np.isfinite(pair.baseline))
+    past = np.flatnonzero(np.isfinite(_measured(pair)))
+    if pair.against == "baseline":  # an old version that stopped early stands in for the rest with its median
+        past = next(each for each in (np.intersect1d(past, weighed.columns), past, weighed.columns) if len(each))
     new, old = names(sides, pair.against, pair.mixed)
     requests = "" if weighed.requests is None else f" and about {weighed.requests:,.0f} requests"
     return tuple(
@@ -130,6 +133,12 @@ def _evidence(pair: Pair, weighed: Weighed, sides: Sides) -> tuple[Evidence, ...
     )
 
 
+def _measured(pair: Pair) -> Array:
+    """The baseline without what was filled in where the old version has no sample."""
+    sampled = np.isfinite([track.values for track in pair.old]).any(axis=0)
+    return np.where(sampled, pair.baseline, np.nan)
+
+
 def selector(series: Sequence[Series]) -> str:
     """By the labels that all the series share."""
     first = series[0]
@@ -145,7 +154,7 @@ def with_points(comparison: Comparison, pair: Pair, sides: Sides) -> Comparison:
     """With some of the past, and the same for every plot, so that they can be read together."""
     past = max(sides.seconds[-1] / 2, 5 * sides.grid.step.total_seconds())
     shown = np.flatnonzero(sides.seconds >= -past)
-    lines = {"canary_points": pair.drawn, "baseline_points": pair.baseline}
+    lines = {"canary_points": pair.drawn, "baseline_points": _measured(pair)}
     return comparison.model_copy(update={name: _points(line, shown, sides.grid) for name, line in lines.items()})
 
 

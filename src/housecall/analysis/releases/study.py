@@ -1,5 +1,6 @@
 """From a release's telemetry to its comparisons, and to what is still missing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -24,7 +25,7 @@ from housecall.analysis.releases.pairs import Pair, design, release_pairs
 from housecall.analysis.releases.restarts import compare_restarts
 from housecall.analysis.releases.scope import callees_of, known_services, released_meanwhile, relevant
 from housecall.analysis.releases.sides import Sides, complete, versions_in
-from housecall.analysis.releases.tracks import read_tracks
+from housecall.analysis.releases.tracks import NO_FAILURES, PER_SECOND, read_tracks
 from housecall.analysis.releases.traffic import Traffic
 from housecall.analysis.wording import duration
 from housecall.core.events import Release
@@ -51,6 +52,7 @@ class ReleaseStudy:
     step: timedelta = timedelta(0)  # between samples
     watched: timedelta = timedelta(0)  # since the warm-up
     shared: list[str] = field(default_factory=list)  # trouble that the old version has too
+    assumed: list[str] = field(default_factory=list)  # where the data can be read in two ways
 
 
 def study_release(signals: Signals, asked: Release, rules: GateRules, now: datetime | None) -> ReleaseStudy:
@@ -80,7 +82,19 @@ def study_release(signals: Signals, asked: Release, rules: GateRules, now: datet
     watched = now - sides.start - timedelta(seconds=sides.arrival) - sides.warm_up
     study = ReleaseStudy(release, lacks, found, against, window, requests, grid.step, watched)
     shared = [f"{each.change} on {each.name}" for each in untouched if each.is_baseline and each.troubled]
-    return replace(study, lacks=lacks or _lacks(study, judged, sides, rules, now), shared=shared)
+    refusing = lacking.refusing(traffic.served(release.service), sides, against)
+    lacks = lacks or [*_lacks(study, judged, sides, rules, now), *refusing]
+    return replace(study, lacks=lacks, shared=shared, assumed=list(dict.fromkeys(_assumptions(judged))))
+
+
+def _assumptions(judged: list[Judged]) -> Iterator[str]:
+    for pair in (each.pair for each in judged if each.required):
+        new, old = ({track.note for track in tracks} for tracks in (pair.new, pair.old))
+        if new == {NO_FAILURES} and old - new:
+            yield "Only the old version has a series of failures, so the new one is taken to have had none."
+        if PER_SECOND in new:
+            metric = pair.track.series.metric
+            yield f"{metric} goes above 1, so it is read as failures a second. If it is a percentage, name it so."
 
 
 def _comparisons(
@@ -142,4 +156,4 @@ def _lacks(study: ReleaseStudy, judged: list[Judged], sides: Sides, rules: GateR
             *little,
         ]
     unseen = lacking.unseen(judged, study.comparisons, sides, rules, concurrent=study.against == "baseline")
-    return [*unseen, *lacking.stale(judged, sides, now), *little]
+    return [*unseen, *lacking.stale(judged, sides, now), *lacking.drowned(study.comparisons), *little]

@@ -28,6 +28,8 @@ _SIGNALS: dict[measures.Measure, Signal] = {
     measures.SATURATION: "saturation",
     measures.DOWN: "downtime",
 }
+NO_FAILURES = "with no series of failures, so none"
+PER_SECOND = "read as failures a second, as a share of requests"
 _INSTANCE_LABELS = ("instance", "pod", "pod_name", "host", "hostname")
 # Only these tell parts of a service apart. Any other label may differ between versions, as an image's tag does.
 _PART_LABEL = re.compile(r"caller|callee|container|(\w+_)?(route|path|handler|uri|endpoint|operation|method)|span_name")
@@ -132,13 +134,15 @@ def _track(series: Series, values: Array, peak: float, traffic: Traffic, rules: 
     if series.measure is measures.SUCCESS:
         failing = 1 - values * (size if unit == "share" else 1 if peak <= MOST_RATIO else 0.01)
         return Track(series, signal, "share", failing.clip(0, 1), requests, "what it lacks of 100%")
-    if unit == "share" or (not series.derived and peak <= 1 and _ERROR_RATE.fullmatch(measures.words(series.metric))):
+    a_rate = not series.derived and _ERROR_RATE.fullmatch(measures.words(series.metric))
+    if unit == "share" or (a_rate and peak <= 1):
         return Track(series, signal, "share", (values * size).clip(0, 1), requests)
     if requests is None:
         return Track(series, signal, "number", values)
     # A count of failures often has no series until the first failure.
     failures = np.where(np.logical_or.accumulate(np.isfinite(values)), per_sample(series, values, traffic.grid), 0)
-    return Track(series, signal, "share", _share(failures, requests), requests, "as a share of requests")
+    note = PER_SECOND if a_rate else "as a share of requests"
+    return Track(series, signal, "share", _share(failures, requests), requests, note)
 
 
 def _share(failures: Array, requests: Array) -> Array:
@@ -170,7 +174,7 @@ def _never_failed(tracks: list[Track], traffic: Traffic) -> Iterator[Track]:
             if covered.isdisjoint((service, named, one) for named in (version, "") for one in (instance, "")):
                 series = replace(others[0].series, labels=count.series.labels) if others else count.series
                 none = _share(np.zeros_like(count.requests), count.requests)
-                yield Track(series, "errors", "share", none, count.requests, "with no series of failures, so none")
+                yield Track(series, "errors", "share", none, count.requests, NO_FAILURES)
 
 
 def _with_downtime(tracks: list[Track]) -> list[Track]:

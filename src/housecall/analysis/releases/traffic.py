@@ -12,6 +12,7 @@ from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, groups
 
 _STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
+_REFUSAL = re.compile(r"4(\d\d|xx)", re.IGNORECASE)
 _OUTBOUND = re.compile(r"\b(client|outbound|outgoing|upstream|egress|dependency)\b")
 _PER_MINUTE = re.compile(r"\b(rpm|per min\w*)\b")
 _PER_SECOND = re.compile(r"\b(rate|[rqt]ps|per s\w*|throughput)\b")
@@ -28,6 +29,7 @@ class Count:
     requests: Array  # in each sample
     failures: Array
     has_status: bool
+    refused: Array  # those with a 4xx status
 
 
 def is_outbound(series: Series) -> bool:
@@ -64,11 +66,10 @@ class Traffic:
             every = total([rows[row][1] for row in same]).clip(0)
             failed = [rows[row][1] for row in same if rows[row][0].measure is measures.ERRORS]
             requests = per_sample(bare[same[0]], every, grid)
-            failures = (
-                np.nansum(failed, axis=0) * requests / np.where(every > 0, every, np.nan) if failed else every * 0
-            )
+            failures = _part(failed, every, requests)
+            refused = [rows[row][1] for row in same if _is_refusal(rows[row][0])]
             has_status = any(rows[row][0].labels != bare[row].labels for row in same)
-            self.counts.append(Count(bare[same[0]], requests, failures, has_status))
+            self.counts.append(Count(bare[same[0]], requests, failures, has_status, _part(refused, every, requests)))
         self._families: dict[tuple[str, bool], dict[str, list[Count]]] = {}
         for count in self.counts:
             family = self._families.setdefault((count.series.service, is_outbound(count.series)), {})
@@ -91,6 +92,14 @@ class Traffic:
             if (found := self._sums[key].get(tuple(series.labels[name] for name in names))) is not None:
                 return found
         return None
+
+
+def _part(some: list[Array], every: Array, requests: Array) -> Array:
+    return np.asarray(np.nansum(some, axis=0) * requests / np.where(every > 0, every, np.nan) if some else every * 0)
+
+
+def _is_refusal(series: Series) -> bool:
+    return any(_STATUS_LABEL.search(name) and _REFUSAL.fullmatch(value) for name, value in series.labels.items())
 
 
 def _alike(one: str, other: str) -> int:

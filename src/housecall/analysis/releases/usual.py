@@ -16,6 +16,9 @@ WORST = 0.9
 SWING = 2.2  # interquartile ranges, or three standard deviations of a normal law. Quartiles ignore a blip
 MOST_SWING = math.log(5)  # however noisy the baseline, a pass rules out this factor
 MOST_INSTANCES = 20  # enough to know how instances differ
+FEWEST_FOR_SHARING = 5  # samples. Fewer say nothing of whether two lines move together
+DOUBT = 2.0  # standard errors taken off how closely they do, since a few samples often agree by chance
+MOST_SHARED = 0.999  # identical lines would leave no noise at all
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,19 @@ def beside(pair: Pair, scale: Scale, columns: Array) -> Usual:
         noise = Noise(float(correlation), float(variance), max(noise.weight for noise in noises))
     else:  # no two of them ran together for long
         noise = noise_of(scale.onto(pair.baseline[np.isfinite(pair.baseline)]), arms=2)
+        noise = _unshared(noise, scale.onto(pair.canary[columns]), scale.onto(pair.baseline[columns]))
     return Usual(noise, _high(mean(gaps[:, columns])), _swing(each))
+
+
+def _unshared(noise: Noise, new: Array, old: Array) -> Noise:
+    """What moves both versions, such as a stall of their database, is no noise in their difference."""
+    if len(new) < FEWEST_FOR_SHARING or not (np.ptp(new) and np.ptp(old)):
+        return noise
+    one, other = ((line - line.mean()) / np.ptp(line) for line in (new, old))
+    seen = min(max(float(one @ other) / math.sqrt((one @ one) * (other @ other)), 0.0), MOST_SHARED)
+    shared = max(math.tanh(math.atanh(seen) - DOUBT / math.sqrt(len(new) - 3)), 0.0)  # Fisher's lower bound
+    correlation = (1 - shared) * noise.correlation + shared * noise_of(new - old).correlation
+    return Noise(correlation, (1 - shared) * noise.variance, noise.weight)
 
 
 def earlier(pair: Pair, scale: Scale, length: int) -> Usual:

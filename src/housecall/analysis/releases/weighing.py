@@ -21,9 +21,10 @@ FEWEST_FOR_SWING = 6  # samples, before a noisy baseline may lower the bar for a
 FADED = 0.5  # a difference that has fallen to this share of what it first was is a warm-up that is still going on
 GROWTHS = (1.2, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)  # of the data, tried in turn for a verdict
 SOON = 1.5  # for a difference that is changing
+RECENT = 12  # samples, whose median is the level at which the release found the service
 _OPEN = ("suspect", "unsure")
 
-Doubt = Literal["", "fading", "earlier", "lately"]
+Doubt = Literal["", "fading", "earlier", "lately", "typically"]
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ def weigh(pair: Pair, allowance: Allowance, risks: Risks, load: float = 1.0) -> 
     test = _Test(found, wary, scale.at(allowed) - base, limit, len(columns), span, base, requests, allowance.strict)
     status = test.status(risks)
     doubt = _doubt(pair, status, test, differences, old)
+    if status == "ok" and not doubt and _typically_slower(pair, allowance, scale, new, old):
+        doubt = "typically"
     settling = (times for times in GROWTHS if test.grown(times).status(risks) in ("ok", "worse"))
     return Weighed(
         status="suspect" if doubt else status,
@@ -154,6 +157,14 @@ def _thresholds(
     if scale.floor is not None:
         lenient = min(max(lenient, usual.swing if samples >= FEWEST_FOR_SWING else 0.0), MOST_SWING)
     return uneven + tolerated, max(limit, lenient)
+
+
+def _typically_slower(pair: Pair, allowance: Allowance, scale: Scale, new: Array, old: Array) -> bool:
+    """Bursts and busy hours raise the mean of the past and the bar with it, which must not hide a lasting rise."""
+    if not (pair.against == "before" and pair.whole and pair.view == "own" and pair.track.signal == "latency"):
+        return False
+    typical = scale.level(max(float(np.median(old)), float(np.median(old[-RECENT:]))))
+    return bool(np.median(new) > scale.at(typical + allowance.margin * allowance.tolerated(typical)))
 
 
 def _doubt(pair: Pair, status: Status, test: _Test, differences: Array, old: Array) -> Doubt:
