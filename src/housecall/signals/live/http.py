@@ -92,7 +92,7 @@ class Http:
         if self._client:
             await self._client.aclose()
 
-    async def _try(self, client: httpx.AsyncClient, request: httpx.Request) -> Reply | httpx.HTTPError:
+    async def _try(self, client: httpx.AsyncClient, request: httpx.Request) -> Reply | Exception:
         if self._given_up:
             raise SourceError(self._given_up)
         timeout, left = self.settings.timeout.total_seconds(), seconds_left()
@@ -113,7 +113,7 @@ class Http:
             if self._timeouts >= MOST_TIMEOUTS:
                 self._given_up = message
             raise SourceError(message) from None
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, OSError) as error:  # httpx lets a TLS alert through when it comes after the handshake
             return error
         self._timeouts = 0
         return reply
@@ -210,7 +210,7 @@ def _why(error: OSError) -> str:
     return "it must be unencrypted PEM" if isinstance(error, ssl.SSLError) else str(error.strerror)
 
 
-def _pause(outcome: Reply | httpx.HTTPError, attempt: int) -> float | None:
+def _pause(outcome: Reply | Exception, attempt: int) -> float | None:
     """Seconds before the next try, or None if another would do no good."""
     pause = min(FIRST_PAUSE * 2.0**attempt, LONGEST_PAUSE) * random.uniform(0.75, 1.25)
     if not isinstance(outcome, Reply):

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 
+from housecall.core.phrases import first_few
+
 SHOWN = 3
 
 
 def some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - SHOWN:,} more" if len(distinct) > SHOWN else ""
-    return ", ".join(distinct[:SHOWN]) + more
+    return first_few(names, SHOWN)
 
 
 def moment(seconds: float) -> str:
