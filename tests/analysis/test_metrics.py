@@ -347,3 +347,9 @@ def test_units_and_row_order_do_not_matter(tmp_path_factory, scale, random):
         return world.diagnose().facts[0].strength
 
     assert strength(scale, random.shuffle) == pytest.approx(strength(1, len))
+
+
+def test_a_replica_that_drains_in_a_rollout_is_no_fall_in_traffic(world):
+    world.series("search", "request_rate", 20, 3, times=range(0, 1290, 15), instance="old")
+    world.series("search", "request_rate", 20, times=range(1200, 1800, 15), instance="new")
+    assert kinds(world.diagnose(at=at(ONSET)), "search", least=0) == set()

@@ -30,6 +30,7 @@ OVER = 0.75  # with no time given, trouble that goes on comes before trouble tha
 COVERS = 0.7  # of the incident; a shift that ends sooner loses strength
 OUTLASTED = 0.5  # and keeps at least this, since a burst can leave a backlog behind
 HEADROOM = 0.3  # for a rise in a resource whose share of its limit stays low
+LAST_SCRAPES = 3  # a series that is in none of these has ended
 
 _DIGITS = re.compile(r"\d+")
 _HEALTH = ((measures.LATENCY,), (measures.ERRORS, measures.SUCCESS))
@@ -44,7 +45,7 @@ class Bearing:
 
 
 def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
-    strength = _within_limits(panel, shifts)
+    strength = _within_limits(panel, shifts) * ~_drained(panel, shifts)
     if not event.at:
         strength = strength * np.where(shifts.eased, OVER, 1)
     named = _named_metric(panel, event)
@@ -70,6 +71,14 @@ def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
         strength = strength * _felt(panel, shifts, moved, event)
     strength = strength * _large_enough(panel, shifts, strength, moved)
     return Bearing(strength, leading, bool(moved.any()), notes)
+
+
+def _drained(panel: Panel, shifts: Shifts) -> Array:
+    """A replica's traffic that fell as it was retired, while others of its service go on."""
+    reporting = panel.seen[:, -LAST_SCRAPES:].any(axis=1)
+    going_on = {(each.service, each.metric) for each, alive in zip(panel.series, reporting, strict=True) if alive}
+    replaced = np.array([(each.service, each.metric) in going_on for each in panel.series], dtype=bool)
+    return np.asarray(panel.flags(measures.TRAFFIC, measures.VOLUME) & ~shifts.rose & ~reporting & replaced)
 
 
 def _within_limits(panel: Panel, shifts: Shifts) -> Array:
