@@ -62,6 +62,7 @@ def test_findings_are_listed_dismissed_snoozed_and_reopened(full):
 
 def test_quiet_prints_only_news(full):
     assert ["NEW" in run("inspect", full, "--quiet").output, run("inspect", full, "--quiet").stdout] == [True, ""]
+    assert run("inspect", full, full, "--quiet").output == ""
 
 
 def test_with_no_bundle_and_no_configuration_it_says_what_to_do():

@@ -24,8 +24,8 @@ def run_each(bundles: Sequence[str] | None, work: Work[R], output: Output) -> li
     reports, failed = [], False
     for position, bundle in enumerate(wanted, start=1):
         subject = "live" if bundle is None else bundle if len(wanted) == 1 else f"[{position}/{len(wanted)}] {bundle}"
-        report, problem = attempt(partial(_run, work, bundle, subject))
-        if output.on_screen and len(wanted) > 1:
+        report, problem = attempt(partial(_run, work, bundle, None if output.silent else subject))
+        if output.on_screen and not output.silent and len(wanted) > 1:
             emit("\n" * (position > 1) + safe(subject) + "\n")
         if report is not None:
             reports.append(report)
@@ -43,11 +43,13 @@ def run_each(bundles: Sequence[str] | None, work: Work[R], output: Output) -> li
     return reports
 
 
-def _run(work: Work[R], bundle: str | None, subject: str) -> R:
+def _run(work: Work[R], bundle: str | None, subject: str | None) -> R:
     from housecall.core.errors import BundleError
 
     if bundle == "":  # an unset shell variable, most likely; as a path it would mean the current folder
         raise BundleError("A bundle's name is empty.")
+    if subject is None:
+        return work(bundle, lambda stage: None)
     with progress(subject) as update:
         return work(bundle, update)
 

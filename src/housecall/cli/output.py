@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import typer
 
@@ -51,6 +51,8 @@ def print_text(text: "Text") -> None:
 @dataclass(frozen=True)
 class Output:
     """The output options of one command."""
+
+    silent: ClassVar[bool] = False  # no progress and no headings, for cron, which mails whatever is printed
 
     json: bool
     markdown: str | None

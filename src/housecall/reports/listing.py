@@ -21,7 +21,7 @@ def render_listing(runs: Sequence[RunSummary], *, width: int = 80, encoding: str
             screen.clean(run.id),
             f"{day(run.created_at)} {clock(run.created_at)[:5]}",
             screen.clip(run.bundle, int(width * BUNDLE_SHARE)),
-            f"{run.component}: {run.summary}" if run.component else run.verdict.replace("_", " "),
+            _result(run),
         )
         for run in runs
     ]
@@ -30,3 +30,9 @@ def render_listing(runs: Sequence[RunSummary], *, width: int = 80, encoding: str
     lines = [Text("".join(map(set_cell_size, row, widths)) + screen.clip(row[-1], room)) for row in rows]
     lines[0].stylize("bold")
     return Text("\n").join(lines)
+
+
+def _result(run: RunSummary) -> str:
+    if run.scene != "diagnose":
+        return f"{run.scene}, {run.verdict}: {run.summary}"
+    return f"{run.component}: {run.summary}" if run.component else run.verdict.replace("_", " ")
