@@ -75,7 +75,7 @@ def weigh(panel: Panel, shifts: Shifts, event: Event) -> Bearing:
 
 def _drained(panel: Panel, shifts: Shifts) -> Array:
     """A replica's traffic that fell as it was retired, while others of its service go on."""
-    reporting = panel.seen[:, -LAST_SCRAPES:].any(axis=1)
+    reporting = np.asarray(panel.seen[:, -LAST_SCRAPES:].any(axis=1))
     going_on = {(each.service, each.metric) for each, alive in zip(panel.series, reporting, strict=True) if alive}
     replaced = np.array([(each.service, each.metric) in going_on for each in panel.series], dtype=bool)
     return np.asarray(panel.flags(measures.TRAFFIC, measures.VOLUME) & ~shifts.rose & ~reporting & replaced)
