@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from housecall.reports.gate.story import tell
 from tests.rollouts import START, STEP, at, between, statuses
 
 
@@ -213,6 +214,14 @@ def test_our_words_are_kept_apart_from_a_quoted_line(replacement):
     replacement.healthy().other("db", "query_latency_seconds", between(0, 999, 1.5, 0.01))
     replacement.log("served {}", "cart-a", range(-600, 0, 9), "INFO").log("no answer", "cart-c", range(0, 600, 4))
     assert "no answer (It calls db" in replacement.gate().reasons[0]
+
+
+def test_another_service_is_not_given_as_the_cause_of_what_only_the_canary_does(rollout):
+    report = rollout.requests(new=0.3).gate()
+    own = report.diagnosis.causes[0]
+    causes = (own.model_copy(update={"component": "db"}), own)
+    story = tell(report.model_copy(update={"diagnosis": report.diagnosis.model_copy(update={"causes": causes})}))
+    assert (tell(report).found, story.cause.component, story.found) == (True, "cart", False)
 
 
 def test_bursts_in_the_past_do_not_hide_a_lasting_rise(replacement):

@@ -12,7 +12,7 @@ MEANINGS: dict[Status, str] = {
     "suspect": "probably beyond it, but not shown to be the release's doing",
     "unsure": "too little seen to rule harm out",
     "shared": "as bad on the old version",
-    "ok": "harm is ruled out",
+    "ok": "serious harm is ruled out",
 }
 
 
@@ -31,7 +31,7 @@ class Story:
     new: str  # the names of the two sides
     old: str
     rows: tuple[Row, ...]
-    cause: Cause | None  # the diagnosis's first
+    cause: Cause | None  # the diagnosis's first that can explain the verdict
     found: bool  # whether that may be called the cause
     steps: tuple[str, ...]
 
@@ -39,8 +39,11 @@ class Story:
 def tell(report: GateReport) -> Story:
     release, diagnosis = report.event.release, report.diagnosis
     canary, baseline = (release.canary, release.baseline) if release else (None, None)
-    cause = diagnosis.causes[0] if diagnosis and diagnosis.causes else None
-    found = bool(cause and diagnosis and diagnosis.verdict == "cause_found")
+    causes = diagnosis.causes if diagnosis else ()
+    # Another service hurts both versions, so it cannot be why one is worse than the other.
+    beside = any(each.status == "worse" and each.against == "baseline" for each in report.comparisons)
+    cause = next((each for each in causes if not beside or each.component == report.event.service), None)
+    found = bool(cause and diagnosis and diagnosis.verdict == "cause_found" and cause is causes[0])
     return Story(
         title=" ".join(filter(None, [report.event.service, canary])),
         new=canary or "after",
