@@ -26,6 +26,8 @@ SUSPECT_RISK = 0.2
 
 def compare_logs(logs: pl.DataFrame, sides: Sides, against: Against, rules: GateRules, risk: float) -> list[Comparison]:
     """Lines that name neither version nor instance can only be compared before against after."""
+    if logs.is_empty():
+        return []
     lines = logs.filter(pl.col("service") == sides.release.service, pl.col("time").is_not_null())
     unbroken = lines.filter(~has_gaps(lines))
     found = _new_errors(unbroken, sides, against, rules, risk)

@@ -26,9 +26,9 @@ def versions_in(own: pl.DataFrame) -> dict[str, datetime]:
     return dict(named.group_by("version").agg(pl.min("time")).sort("time", "version").rows())
 
 
-def complete(release: Release, own: pl.DataFrame) -> Release:
+def complete(release: Release, versions: dict[str, datetime]) -> Release:
     """Fill in what the user left out and the data shows: the one version that is new, and when it came."""
-    versions, canary = versions_in(own), release.canary
+    canary = release.canary
     if canary is None and versions:
         since = release.started_at or min(versions.values()) + timedelta(microseconds=1)
         new = [name for name, first in versions.items() if first >= since and name != release.baseline]

@@ -60,7 +60,8 @@ def study_release(signals: Signals, asked: Release, rules: GateRules, now: datet
     own = metrics.filter(pl.col("service") == asked.service)
     if own.is_empty():
         return ReleaseStudy(asked, [Lack(known_services(metrics, asked.service), "Check the service's name.")])
-    versions, release = versions_in(own), complete(asked, own)
+    versions = versions_in(own)
+    release = complete(asked, versions)
     lacks = list(lacking.unknown_versions(release, versions))
     # With a version that nobody named in the data, the name is the likely mistake, and any comparison would mislead.
     if release.started_at is None or (lacks and versions.keys() - {release.canary, release.baseline}):
