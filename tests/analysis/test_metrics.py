@@ -43,6 +43,7 @@ def bystanders(world):
         ("up", "down"),
         ("db_pool_waiting", "saturation"),
         ("storage_request_duration_seconds", "latency"),
+        ("grpc_server_handling_seconds", "latency"),
         ("memory_cache_lookup_latency_ms", "latency"),
         ("cpu_p95", "cpu"),
         ("rate_limit_errors", "errors"),
@@ -173,7 +174,9 @@ def test_a_histograms_mean_is_latency(world):
 def test_a_series_of_failures_that_begins_with_the_first_failure(world):
     world.series("price", "requests", 40, status="200")
     world.series("price", "requests", 12, times=range(ONSET, END, 15), status="503")
-    assert first(world.diagnose()) == ("cause_found", "price", "failing")
+    report = world.diagnose()
+    assert first(report) == ("cause_found", "price", "failing")
+    assert "requests with status 503 rose" in report.causes[0].evidence[0].detail
 
 
 @pytest.mark.parametrize(("latency", "verdict"), [(0.9, "cause_found"), (0.05, "no_fault")])

@@ -131,7 +131,7 @@ def _fact(panel: Panel, shifts: Shifts, row: int, strength: float, cpu: dict[str
     window = Window(start=panel.grid.time(shifts.first[row]), end=panel.grid.time(shifts.end[row]))
     factor = f" ({wording.number(level / usual)} times)" if usual > 0 and level >= 1.5 * usual else ""
     seen_by = f" (as {series.service} sees it)" if series.component != series.service else ""
-    detail = f"{series.name}{seen_by} {direction} from {expected} to {observed}{factor}"
+    detail = f"{series.name}{series.failure}{seen_by} {direction} from {expected} to {observed}{factor}"
     if not panel.seen[row, : cut.baseline_end].any():
         detail += f"; this series is new, and so its past is {'that of its siblings' if usual else 'taken as 0'}"
     if recovery := _recovery(panel, shifts, row):

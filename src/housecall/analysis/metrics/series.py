@@ -46,6 +46,11 @@ class Series:
         return f"{self.derived}({self.metric})" if self.derived else self.metric
 
     @property
+    def failure(self) -> str:
+        """The status that makes a count of requests one of errors, in words that can follow its name."""
+        return "".join(f" with {name} {value}" for name, value in _failing(self.labels)[:1])
+
+    @property
     def selector(self) -> str:
         labels = ", ".join(f'{name}="{value}"' for name, value in {"service": self.service, **self.labels}.items())
         return f"{self.derived}({self.metric}{{{labels}}})" if self.derived else f"{self.metric}{{{labels}}}"
@@ -88,10 +93,7 @@ def _describe(key: dict[str, str]) -> Series | None:
     service, metric = key.pop("service"), key.pop("metric")
     labels = {name: value for name, value in key.items() if value}
     measure = measures.measure_of(metric)
-    failed = measure is measures.TRAFFIC and any(
-        _STATUS_LABEL.search(name) and _FAILURE.fullmatch(value) for name, value in labels.items()
-    )
-    if failed:
+    if measure is measures.TRAFFIC and _failing(labels):
         measure = measures.ERRORS
     elif measure is measures.CALL_LATENCY and labels.get("callee"):
         measure = measures.LATENCY
@@ -100,6 +102,10 @@ def _describe(key: dict[str, str]) -> Series | None:
     elif measure is measures.CPU and labels.get("mode") == "idle":
         measure = measures.VOLUME
     return Series(service, metric, labels, measure) if measure else None
+
+
+def _failing(labels: dict[str, str]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in labels.items() if _STATUS_LABEL.search(name) and _FAILURE.fullmatch(value)]
 
 
 def _derive(series: Series, how: str, metric: str | None = None) -> Series:
