@@ -2,12 +2,14 @@
 
 import asyncio
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import CATALOGUE, Request
 from housecall.core.globs import fits
+from housecall.core.records import Window
 from housecall.core.report import Outcome, SourceStatus
 from housecall.signals.answer import Answer
 
@@ -53,11 +55,11 @@ def _serves(source: SourceStatus, request: Request) -> bool:
 
 
 def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
+    if table.is_empty():
+        return table
     is_spans = request.capability == "traces.spans"
     if request.window:
-        table = _keep(
-            table, pl.col("start" if is_spans else "time").is_between(request.window.start, request.window.end)
-        )
+        table = _during(table, "start" if is_spans else "time", request.window)
     if request.services:
         wanted = _among(table, "service", request.services)
         if "callee" in table.columns and "metric" in table.columns:  # what its callers see of a service is about it
@@ -71,6 +73,14 @@ def _select(table: pl.DataFrame, request: Request) -> pl.DataFrame:
         from_end = pl.int_range(pl.len(), 0, -1).over("service", "container", "run")
         table = _keep(table, from_end <= request.lines)
     return table
+
+
+def _during(table: pl.DataFrame, column: str, window: Window) -> pl.DataFrame:
+    first, last = table[column].min(), table[column].max()
+    covered = isinstance(first, datetime) and isinstance(last, datetime) and window.start <= first <= last <= window.end
+    if covered and not table[column].has_nulls():
+        return table
+    return _keep(table, pl.col(column).is_between(window.start, window.end))
 
 
 def _keep(table: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:

@@ -18,6 +18,8 @@ _ANY_CLUE = "(?i-u)" + "|".join(map(pl.escape_regex, CLUES))
 
 def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame:
     """Redact every text column. One that is named like a credential is masked whole."""
+    if table.is_empty():
+        return table
     return table.with_columns(
         pl.when(pl.col(column.name).is_not_null()).then(pl.lit(MASK)).alias(column.name)
         if is_secret_name(column.name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from housecall.core.tables import CITATIONS
 from housecall.signals.labels import SERVICE_LABELS, WORKLOAD_LABELS
@@ -61,6 +62,7 @@ ALIASES = {
 _SUFFIX = r"(?:unix|epoch)?(?:utc|gmt|iso|[mun]?s|secs?|seconds|(?:milli|micro|nano)(?:s|seconds)?)?"
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower().replace("µ", "u"))
 

@@ -160,6 +160,8 @@ class _Reader:
         """All log lines, then the latest time in the table and in the raw files."""
         table, raw = self._table("logs", tables.logs_table), self._raw_logs()
         logs = pl.concat([table, raw], how="diagonal") if raw.height else table
+        if logs.is_empty():
+            return logs, None, None
         logs = redact_table(mask_key_lines(logs), self.known)
         messages, cut = cut_long(logs["message"])
         if cut:
@@ -223,6 +225,8 @@ def _log_origin(name: str) -> tuple[str, str | None, str | None]:
 
 
 def _latest(times: pl.Series) -> datetime | None:
+    if not times.count():
+        return None
     stray = strays(times)
     latest = (times.filter(~stray) if stray.any() else times).max()
     return latest if isinstance(latest, datetime) else None
