@@ -14,6 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.schema import CreateTable
 
+from housecall import gate, inspect
 from housecall.core.errors import StoreError
 from housecall.store import database, migrations, open_store
 from housecall.store.schema import REVISIONS, metadata
@@ -60,6 +61,18 @@ def test_a_database_of_the_first_format_still_opens(home):
         assert store.runs.bundle("7f3a").startswith(b"PK")
         store.runs.add(slow_price(id="later"))
         assert [run.id for run in store.runs.recent(5)] == ["later", report.id]
+
+
+def test_gates_findings_and_changes_of_the_third_format_still_open_and_replay(home, tmp_path):
+    run_sql(home, Path(__file__).with_name("format-3.sql").read_text(encoding="utf-8"))
+    with open_store(home) as store:
+        inspection, verdict = (store.runs.get(run.id) for run in store.runs.recent(5))
+        assert (verdict.verdict, verdict.diagnosis.causes[0].component) == ("fail", "cart")
+        assert [change.description for change in store.changes.recent(5)] == ["v2 in place of v1"]
+        for run in (inspection, verdict):
+            (tmp_path / f"{run.event.scene}.zip").write_bytes(store.runs.bundle(run.id))
+    assert gate(tmp_path / "gate.zip").verdict == "fail"
+    assert [finding.id for finding in inspect(tmp_path / "inspect.zip").muted] == [inspection.findings[0].id]
 
 
 def test_a_current_database_opens_without_alembic(home):
