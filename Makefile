@@ -19,11 +19,11 @@ lint: .venv/.dev
 install: .venv/.package
 
 bench-env: .venv/.package
-	$(INSTALL) --group bench
+	$(INSTALL) --editable '.[all]' --group bench
 
 constraints: $(BIN)/uv ## Pin every dependency at its newest version
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev --group bench --output-file constraints.txt pyproject.toml
+		--all-extras --group dev --group bench --output-file constraints.txt pyproject.toml
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit("Housecall needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
@@ -38,5 +38,5 @@ $(BIN)/uv:
 
 .venv/.dev: .venv/.package
 	@echo "Installing the test tools" >&2
-	@$(INSTALL) --group dev
+	@$(INSTALL) --editable '.[all]' --group dev
 	@touch $@

@@ -93,7 +93,12 @@ def test_ctrl_c_stops_at_once_and_keeps_what_was_finished(asked):
 def test_the_options_reach_the_diagnosis(asked):
     diagnose("a", "--at", "2025-03-04T11:12:00+08:00", "--service", "web", "--namespace", "shop")
     (given,) = ({name: value for name, value in call.items() if value is not None} for call in asked)
-    assert given == {"at": datetime(2025, 3, 4, 3, 12, tzinfo=UTC), "service": "web", "namespace": "shop"}
+    assert given == {
+        "at": datetime(2025, 3, 4, 3, 12, tzinfo=UTC),
+        "service": "web",
+        "namespace": "shop",
+        "use_model": True,
+    }
 
 
 def test_files_are_written_beside_the_terminal_view(asked, tmp_path):

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from housecall.agents.diagnose import diagnose_event
+from housecall.api.consulting import with_knowledge
+from housecall.api.noticing import with_proposals
+from housecall.api.reasoning import with_reasoning
 from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
@@ -37,12 +40,14 @@ def diagnose(
     config: Path | str | None = None,
     home: Path | str | None = None,
     save: bool = True,
+    use_model: bool = True,
     progress: Progress | None = None,
 ) -> Report:
     """Diagnose one bundle (a folder, `.zip` or `.tar.gz`), or with none, the live sources that `config` names.
 
     `at`, `service` and `namespace` take the place of the alert's; `at` with no offset is UTC. `home` holds your
-    Skills and the database, where the run is stored unless `save` is false. Raises `HousecallError` on bad input.
+    Skills and the database, where the run is stored unless `save` is false. A model that `config` names explains
+    the result, unless `use_model` is false. Raises `HousecallError` on bad input.
     """
     progress, folder = progress or silent, home_folder(home)
     focus = Focus(at=at and in_utc(at), service=service, namespace=namespace)
@@ -58,11 +63,14 @@ def diagnose(
     event = event_of(content.alert, content.focus)
     running = start(diagnose_event(event, content, pool, run_id=new_id(), clock=datetime.now(UTC), progress=progress))
     packed = pack_bundle(content) if save else None
-    report = running.result()
+    report, live, read = with_knowledge(running.result(), folder), bundle is None, content
+    if use_model:
+        report, read = with_reasoning(report, content, pool, config, folder, live=live, progress=progress)
     if packed is None:
         return report
+    report = with_proposals(report, read, pool, config, folder, live=live, use_model=use_model, progress=progress)
     progress("Storing the run")
-    return keep(report, packed, folder)
+    return keep(report, packed if read is content else pack_bundle(read), folder)
 
 
 def read_live(

@@ -7,7 +7,26 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from housecall.cli import capture, change, demo, diagnose, gate, inspect, runs, setup, skills
+from housecall.cli import (
+    ask,
+    authoring,
+    capture,
+    change,
+    correct,
+    demo,
+    diagnose,
+    gate,
+    incidents,
+    inspect,
+    knowledge,
+    maintain,
+    models,
+    notify,
+    runs,
+    serve,
+    setup,
+    skills,
+)
 from housecall.cli.streams import BAD_INPUT, attempt, complain
 
 
@@ -42,6 +61,9 @@ app.add_typer(change.app, name="change")
 app.add_typer(inspect.findings, name="findings")
 app.add_typer(runs.app, name="runs")
 app.add_typer(skills.app, name="skills")
+authoring.register(skills.app)
+for commands in (ask, correct, knowledge, models, serve, incidents, notify, maintain):
+    commands.register(app)
 
 
 def _print_version(asked: bool) -> None:

@@ -28,6 +28,7 @@ def diagnose(
     markdown: MarkdownOption = None,
     html: HtmlOption = None,
     verbose: VerboseOption = False,
+    no_model: options.NoModelOption = False,
 ) -> None:
     """Find the cause of an incident, in the live sources or in bundles.
 
@@ -48,6 +49,7 @@ def diagnose(
             since=age,
             alert=alert,
             config=config,
+            use_model=not no_model,
             progress=progress,
         )
 

@@ -7,8 +7,9 @@ import typer
 
 ConfigOption = Annotated[
     str | None,
-    typer.Option("--config", metavar="FILE", help="Names the live sources. Default: the home's housecall.yaml."),
+    typer.Option("--config", metavar="FILE", help="Names sources and models. Default: the home's housecall.yaml."),
 ]
+NoModelOption = Annotated[bool, typer.Option("--no-model", help="Ask no model, even if one is configured.")]
 AtOption = Annotated[
     str | None, typer.Option("--at", metavar="TIME", help="About when it began. UTC, unless it has an offset.")
 ]

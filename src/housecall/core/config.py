@@ -1,13 +1,22 @@
-"""`housecall.yaml`: which live sources there are."""
+"""`housecall.yaml`: the live sources, the models, and how the service runs."""
 
 import os
 import re
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from housecall.core.errors import ConfigError, HousecallError, SourceError, explain
 from housecall.core.records import Record
@@ -16,6 +25,8 @@ from housecall.core.yaml_size import TooLargeError, check_size
 
 FILE_NAME = "housecall.yaml"
 MAX_FILE_BYTES = 1_000_000
+
+T = TypeVar("T")
 
 
 def _duration(value: object) -> object:
@@ -84,11 +95,43 @@ class Secret(Record):
         return self.value or ""
 
 
+Section = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
+
+
 class Config(Record):
     version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
     lookback: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(hours=1)
-    # Each type of source checks its own settings, so that a mistake in one does not cost the others.
-    sources: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})] = {}
+    # Each section and source is checked by its reader, so that a mistake in one does not cost the others.
+    sources: Section = {}
+    models: Section = {}
+    model_limits: Section = {}
+    database: Section = {}
+    server: Section = {}
+    incidents: Section = {}
+    notify: Section = {}
+    schedule: Section = {}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The configuration of one home."""
+
+    home: Path
+    path: Path
+    config: Config
+
+    @classmethod
+    def load(cls, chosen: Path | str | None, home: Path) -> "Settings":
+        """A home needs no file; one that was asked for must exist. Raises ConfigError."""
+        path = config_path(chosen, home)
+        return cls(home, path, Config() if chosen is None and not os.path.lexists(path) else load_config(path))
+
+    def section(self, name: str, shape: type[T]) -> T:
+        """Raises ConfigError."""
+        try:
+            return TypeAdapter(shape).validate_python(getattr(self.config, name), context={"folder": self.path.parent})
+        except ValidationError as error:
+            raise ConfigError(f"{self.path}: {name}: {explain(error)}.") from None
 
 
 def config_path(chosen: Path | str | None, home: Path) -> Path:

@@ -23,6 +23,14 @@ class SourceError(HousecallError):
     """A live source cannot answer. The message says why, and how to mend it."""
 
 
+class ModelError(HousecallError):
+    """No model gave a usable answer. What was computed without one still stands."""
+
+
+class BudgetError(ModelError):
+    """A cap on tokens, money, calls or time was reached."""
+
+
 class StoreError(HousecallError):
     """The database cannot be opened, or lacks what was asked for."""
 

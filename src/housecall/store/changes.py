@@ -9,7 +9,7 @@ from housecall.core.errors import HousecallError
 from housecall.core.records import Record, Window
 from housecall.core.redaction import redact_record
 from housecall.store.database import Database
-from housecall.store.schema import changes
+from housecall.store.schema.runs import changes
 from housecall.store.values import naive, storable
 
 NAME_LIMIT = 253  # that of a Kubernetes name

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from housecall.core.errors import StoreError
 from housecall.core.inspection import Tracked
 from housecall.store.database import Database
-from housecall.store.schema import findings
+from housecall.store.schema.runs import findings
 from housecall.store.values import storable
 
 

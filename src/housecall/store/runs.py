@@ -13,7 +13,7 @@ from housecall.core.inspection import Inspection
 from housecall.core.records import Record
 from housecall.core.report import Report, Run
 from housecall.store.database import Database
-from housecall.store.schema import bundles, runs
+from housecall.store.schema.runs import bundles, runs
 from housecall.store.values import naive, storable
 
 LAST = "last"

@@ -1,19 +1,8 @@
-"""The tables as they are today. A change here needs a migration, and must suit both SQLite and PostgreSQL."""
+"""Runs with their bundles, reported changes, and findings."""
 
 import sqlalchemy as sa
 
-# Every migration, oldest first. Listed here so that a current database is recognised without importing Alembic.
-REVISIONS = ("0001", "0002", "0003")
-
-# SQLite leaves constraints unnamed, and a later migration cannot alter what it cannot name.
-metadata = sa.MetaData(
-    naming_convention={
-        "pk": "pk_%(table_name)s",
-        "uq": "uq_%(table_name)s_%(column_0_name)s",
-        "fk": "fk_%(table_name)s_%(column_0_name)s",
-        "ix": "ix_%(table_name)s_%(column_0_name)s",
-    }
-)
+from housecall.store.schema.naming import metadata
 
 runs = sa.Table(
     "runs",

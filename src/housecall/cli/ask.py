@@ -1,0 +1,7 @@
+"""`housecall ask`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall authoring`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall correct`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

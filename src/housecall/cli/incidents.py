@@ -1,0 +1,7 @@
+"""`housecall incidents`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall knowledge`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

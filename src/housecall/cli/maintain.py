@@ -1,0 +1,7 @@
+"""`housecall maintain`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall models`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall notify`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

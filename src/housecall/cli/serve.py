@@ -1,0 +1,7 @@
+"""`housecall serve`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

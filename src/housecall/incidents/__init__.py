@@ -1,0 +1,1 @@
+"""Alerts into incidents, and what follows from them."""

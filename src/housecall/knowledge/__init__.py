@@ -1,0 +1,1 @@
+"""Documents and lessons that agents consult."""

@@ -1,0 +1,1 @@
+"""Corrections, Skill authoring and replay."""

@@ -1,0 +1,1 @@
+"""The one way to ask a model: choice, caps, failover and the log."""

@@ -1,0 +1,8 @@
+"""Documents and their passages."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Corrections, remembered cases and lessons."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

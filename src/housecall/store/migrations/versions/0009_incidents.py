@@ -1,0 +1,8 @@
+"""Alerts, incidents and their journal."""
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Notifications on their way out."""
+
+revision = "0011"
+down_revision = "0010"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Workers and their heartbeats."""
+
+revision = "0012"
+down_revision = "0011"
+
+
+def upgrade() -> None:
+    pass

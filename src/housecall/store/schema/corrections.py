@@ -1,0 +1,1 @@
+"""Corrections, remembered cases and lessons."""

@@ -1,0 +1,1 @@
+"""Releases that a controller asks about."""

@@ -1,0 +1,1 @@
+"""Versions of Skills, and proposed edits."""
