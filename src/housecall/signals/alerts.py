@@ -1,5 +1,6 @@
 """Webhook bodies from Alertmanager and Grafana."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -11,8 +12,9 @@ from housecall.core.events import Alert
 from housecall.core.times import LATEST, parse_time
 from housecall.signals.labels import component_of
 
-# These always fire, or are about the monitoring and not about a service.
-_NOT_AN_INCIDENT = {"Watchdog", "InfoInhibitor", "DeadMansSwitch", "DatasourceNoData", "DatasourceError"}
+HEARTBEATS = frozenset({"Watchdog", "InfoInhibitor", "DeadMansSwitch"})  # these fire by design
+ABOUT_MONITORING = frozenset({"DatasourceNoData", "DatasourceError"})  # whatever service their labels name
+_NOT_AN_INCIDENT = HEARTBEATS | ABOUT_MONITORING
 
 
 def _time(value: object) -> datetime | None:
@@ -76,12 +78,20 @@ def _alert(entry: _Entry, body: _Body) -> Alert:
         started_at=entry.starts_at,
         ended_at=entry.ends_at if resolved else None,
         service=component_of(labels),
-        namespace=labels.get("exported_namespace") or labels.get("namespace") or labels.get("kubernetes_namespace"),
-        summary=annotations.get("summary") or annotations.get("description") or annotations.get("message") or "",
+        namespace=namespace_of(labels),
+        summary=summary_of(annotations),
         labels=labels,
         annotations=annotations,
         expression=_expression(entry.link),
     )
+
+
+def namespace_of(labels: Mapping[str, str]) -> str | None:
+    return labels.get("exported_namespace") or labels.get("namespace") or labels.get("kubernetes_namespace")
+
+
+def summary_of(annotations: Mapping[str, str]) -> str:
+    return annotations.get("summary") or annotations.get("description") or annotations.get("message") or ""
 
 
 def _expression(link: object) -> str:

@@ -1,0 +1,228 @@
+"""One transaction over incidents: what is read is kept in memory, and what changed is written at its end."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from housecall.core.grouping import Case, Memory
+from housecall.core.incidents import EntryKind, Episode, NoSuchIncidentError
+from housecall.store.episodes import EPISODE_COLUMNS, Row, aware, chunks, episode_of, update
+from housecall.store.schema.incidents import episodes, incidents, journal, untriaged
+from housecall.store.tallies import count
+from housecall.store.values import naive, storable
+
+MOST_CANDIDATES = 300  # of open incidents, and again of resolved ones, that a new alert is compared with
+EARLIER_READ = 8  # episodes of one alert; enough to see it flap
+
+_MEMORY = TypeAdapter(Memory)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """An episode that is new, or whose status has changed."""
+
+    episode: Episode
+    counted: str | None  # the status that its incident knows of
+    series: str
+
+
+@dataclass
+class Turn:
+    """An episode among the others of the same alert."""
+
+    id: str
+    started_at: datetime
+    ended_at: datetime | None
+    incident_id: str | None
+
+
+def find(connection: sa.Connection, incident: str) -> sa.RowMapping:
+    """By its id, or a unique start of it."""
+    start = storable(incident).strip().lower()[:64]
+    # Ids are hexadecimal, so this range holds those with that start in any collation.
+    query = sa.select(incidents).where(incidents.c.id >= start, incidents.c.id <= start + "z").limit(2)
+    found = [row for row in connection.execute(query).mappings() if start and row["id"].startswith(start)]
+    if len(found) > 1:
+        raise NoSuchIncidentError(f"Several incidents start with '{start}'. Give more of the id.")
+    if not found:
+        raise NoSuchIncidentError(f"No incident starts with '{start}'. `housecall incidents` lists them.")
+    return found[0]
+
+
+def case_of(stored: sa.RowMapping) -> Case:
+    row = aware(stored)
+    del row["words"]
+    row["status"] = "open" if row["status"] == "open" else "resolved"
+    return Case(
+        **row | {"services": tuple(json.loads(row["services"])), "memory": _MEMORY.validate_json(row["memory"])}
+    )
+
+
+class Ledger:
+    def __init__(self, connection: sa.Connection, now: datetime) -> None:
+        self.now = now
+        self._connection = connection
+        self._cases: dict[str, Case] = {}
+        self._stored: set[str] = set()
+        self._changed: dict[str, Case] = {}
+        self._placed: list[Row] = []
+        self._entries: list[Row] = []
+        self._tallies: Counter[tuple[str, str]] = Counter()
+
+    def case(self, incident: str) -> Case:
+        return self._cases.get(incident) or self._keep(find(self._connection, incident))
+
+    def survivor(self, incident: str) -> Case:
+        """The incident, or the one that it was merged into."""
+        case = self.case(incident)
+        return self.survivor(case.merged_into) if case.merged_into else case
+
+    def candidates(self, resolved_since: datetime) -> list[Case]:
+        firing = sa.select(incidents).where(incidents.c.status == "open").order_by(incidents.c.updated_at.desc())
+        ended = sa.select(incidents).where(incidents.c.resolved_at >= naive(resolved_since))
+        queries = (firing, ended.order_by(incidents.c.resolved_at.desc()))
+        found = [case for query in queries for case in self._all(query.limit(MOST_CANDIDATES))]
+        return [case for case in found if not case.merged_into]
+
+    def unannounced(self, limit: int) -> list[Case]:
+        return self._all(sa.select(incidents).where(incidents.c.announce_at <= naive(self.now)).limit(limit))
+
+    def touch(self, case: Case) -> None:
+        """Have a new or changed incident written."""
+        case.updated_at = self.now
+        self._cases[case.id] = self._changed[case.id] = case
+
+    def note(
+        self,
+        case: Case,
+        kind: EntryKind,
+        text: str,
+        *,
+        actor: str = "",
+        other: Case | None = None,
+        notifies: bool = False,
+    ) -> None:
+        self.touch(case)
+        entry = {"incident_id": case.id, "time": naive(self.now), "kind": kind, "notifies": notifies}
+        self._entries.append(entry | {"text": storable(text), "actor": storable(actor), "other_id": other and other.id})
+        self._tallies["notifications", ""] += notifies
+
+    def tally(self, kind: str, name: str = "", amount: int = 1) -> None:
+        self._tallies[kind, name] += amount
+
+    def take_arrivals(self, limit: int) -> list[Arrival]:
+        """The oldest that triage has not seen. They are off the queue once the transaction is committed."""
+        queued = self._connection.execute(sa.select(untriaged).order_by(untriaged.c.number).limit(limit)).all()
+        if not queued:
+            return []
+        self._connection.execute(untriaged.delete().where(untriaged.c.number <= queued[-1].number))
+        query = sa.select(*EPISODE_COLUMNS, episodes.c.counted, episodes.c.series)
+        rows = self._connection.execute(query.where(episodes.c.id.in_([row.episode_id for row in queued]))).mappings()
+        return [Arrival(episode_of(aware(row)), row["counted"], row["series"]) for row in rows]
+
+    def turns(self, series: Collection[str]) -> dict[str, list[Turn]]:
+        """The latest episodes of each of these alerts that has had more than one, oldest first."""
+        repeated = sa.select(episodes.c.series).where(episodes.c.series.in_(series)).group_by(episodes.c.series)
+        latest = (
+            sa.select(*(episodes.c[field.name] for field in fields(Turn)))
+            .where(episodes.c.series == sa.bindparam("series"))
+            .order_by(episodes.c.started_at.desc())
+            .limit(EARLIER_READ)
+        )
+        return {
+            name: [Turn(**aware(row)) for row in self._connection.execute(latest, {"series": name}).mappings()][::-1]
+            for name in self._connection.scalars(repeated.having(sa.func.count() > 1)).all()
+        }
+
+    def supersede(self, ends: dict[str, datetime], why: str) -> None:
+        end = {"status": "resolved", "ended_because": why}
+        update(self._connection, [{"id": name, "ended_at": naive(moment), **end} for name, moment in ends.items()])
+        if ends:
+            self._connection.execute(untriaged.insert(), [{"episode_id": name} for name in ends])
+
+    def place(self, episode: Episode, case: Case, because: str) -> None:
+        self._placed.append(
+            {"id": episode.id, "incident_id": case.id, "joined_because": because, "counted": episode.status}
+        )
+
+    def members(self, case: Case, *, merged_from: Collection[str] = ()) -> Iterator[Episode]:
+        """An incident's episodes, with the status that its counts include, a page at a time."""
+        self._write_places()
+        query = sa.select(*EPISODE_COLUMNS, episodes.c.number, episodes.c.counted).order_by(episodes.c.number)
+        query = query.where(episodes.c.incident_id == case.id).limit(1000)
+        if merged_from:
+            query = query.where(episodes.c.merged_from.in_(merged_from))
+        after = 0
+        while rows := self._connection.execute(query.where(episodes.c.number > after)).mappings().all():
+            yield from (episode_of(aware(row) | {"status": row["counted"]}) for row in rows)
+            after = rows[-1]["number"]
+
+    def merged_into(self, case: Case) -> list[Case]:
+        return self._all(sa.select(incidents).where(incidents.c.merged_into == case.id))
+
+    def move_all(self, source: Case, target: Case, because: str) -> None:
+        self._write_places()
+        first_home = sa.func.coalesce(episodes.c.merged_from, source.id)
+        moved = episodes.update().values(incident_id=target.id, merged_from=first_home, joined_because=because)
+        self._connection.execute(moved.where(episodes.c.incident_id == source.id))
+
+    def move(self, ids: Sequence[str], target: Case, because: str) -> None:
+        moved = episodes.update().values(incident_id=target.id, merged_from=None, joined_because=storable(because))
+        for some in chunks(ids):
+            self._connection.execute(moved.where(episodes.c.id.in_(some)))
+
+    def end_all(self, case: Case, why: str, revives_at: datetime) -> None:
+        mine = episodes.update().where(episodes.c.incident_id == case.id)
+        end = {"ended_at": naive(self.now), "ended_because": storable(why), "revives_at": naive(revives_at)}
+        self._connection.execute(mine.where(episodes.c.status == "open").values(status="resolved", **end))
+        self._connection.execute(mine.where(episodes.c.counted == "open").values(counted="resolved"))
+
+    def last_end(self, case: Case) -> datetime | None:
+        self._write_places()
+        query = sa.select(sa.func.max(episodes.c.ended_at)).where(episodes.c.incident_id == case.id)
+        ended: datetime | None = self._connection.scalar(query)
+        return ended and ended.replace(tzinfo=UTC)
+
+    def write(self) -> None:
+        self._write_places()
+        rows = [_row(case) for case in self._changed.values()]
+        if new := [row for row in rows if row["id"] not in self._stored]:
+            self._connection.execute(incidents.insert(), new)
+        if old := [row | {"which": row["id"]} for row in rows if row["id"] in self._stored]:
+            self._connection.execute(incidents.update().where(incidents.c.id == sa.bindparam("which")), old)
+        if self._entries:
+            self._connection.execute(journal.insert(), self._entries)
+        count(self._connection, self.now, self._tallies)
+
+    def _write_places(self) -> None:
+        update(self._connection, self._placed)
+        self._placed = []
+
+    def _all(self, query: sa.Select[tuple[object, ...]]) -> list[Case]:
+        return [self._keep(row) for row in self._connection.execute(query).mappings()]
+
+    def _keep(self, row: sa.RowMapping) -> Case:
+        if row["id"] not in self._cases:
+            self._cases[row["id"]] = case_of(row)
+            self._stored.add(row["id"])
+        return self._cases[row["id"]]
+
+
+def _row(case: Case) -> Row:
+    row = {
+        name: naive(value) if isinstance(value, datetime) else storable(value) if isinstance(value, str) else value
+        for name, value in vars(case).items()
+    }
+    return row | {
+        "status": "merged" if case.merged_into else case.status,
+        "services": json.dumps(case.services),
+        "words": storable(" ".join((case.id, case.title, case.component or "", case.cluster, *case.services))).lower()[
+            :300
+        ],
+        "memory": _MEMORY.dump_json(case.memory).decode(),
+    }
