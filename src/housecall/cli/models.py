@@ -1,7 +1,90 @@
-"""`housecall models`."""
+"""`housecall models`: the configured models, and every call that was made to them."""
+
+import json
+from typing import Annotated
 
 import typer
 
+from housecall.cli.options import ConfigOption
+from housecall.cli.output import JsonOption, print_health
+from housecall.cli.progress import progress
+from housecall.cli.streams import emit, note, safe
+
+_NONE = "No model is configured, and none is needed. To add one, see `models:` in docs/models.md."
+_MOST_LISTED = 1_000_000
+
+models = typer.Typer(no_args_is_help=True, help="List and check models, and see what they were sent and what it cost.")
+
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.add_typer(models, name="models")
+
+
+@models.command("list")
+def list_models(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """List the models in the order in which they are asked, with what each has used today (UTC)."""
+    from housecall.api import models as api
+    from housecall.core.config import Settings
+    from housecall.core.home import home
+    from housecall.reports.spending import spend_text
+
+    settings = Settings.load(config, home())
+    if not settings.config.models:
+        note(_NONE)
+        return
+    for each in api.list_models(settings):
+        where = f"{each.model} at {each.url}, {'local' if each.local else 'not local'}, {each.context:,} tokens"
+        facts = [
+            where if each.url else "",
+            each.barred and f"Not asked. {each.barred}",
+            f"Today: {spend_text(each.today)}",
+        ]
+        text = "\n  ".join(map(safe, [each.name, *filter(None, facts)]))
+        emit((json.dumps(each.model_dump(mode="json")) if as_json else text) + "\n")
+
+
+@models.command()
+def check(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Put one short question to each model. Exit status 1 if one fails."""
+    from housecall.api.models import check_models
+    from housecall.core.config import Settings
+    from housecall.core.home import home
+
+    settings = Settings.load(config, home())
+    if not settings.config.models:
+        note(_NONE)
+        return
+    with progress("Asking the models"):
+        found = check_models(settings)
+    print_health(found, as_json, f"The models are set in {settings.path}")
+
+
+@models.command()
+def log(
+    run: Annotated[str | None, typer.Option("--run", metavar="ID", help="Only the calls for this run.")] = None,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """List calls to models, newest first. With --json, each has all that was sent and received."""
+    from housecall.core.home import home
+    from housecall.reports.spending import call_line
+    from housecall.store import open_store
+
+    with open_store(home()) as store:
+        calls = store.model_calls.recent(min(limit, _MOST_LISTED), store.runs.get(run).id if run == "last" else run)
+    for call in calls:
+        emit((json.dumps(call.model_dump(mode="json")) if as_json else safe(call_line(call))) + "\n")
+    if not calls:
+        note("No model was called for that run." if run else "No model has been called.")
+
+
+@models.command()
+def sent(call: Annotated[str, typer.Argument(metavar="CALL", help="Its id, or `last`.")]) -> None:
+    """Print the body of one request, exactly as it left this machine."""
+    from housecall.core.home import home
+    from housecall.store import open_store
+
+    with open_store(home()) as store:
+        found = store.model_calls.get(call)
+    note(f"POST {found.url}")
+    emit(found.sent.encode() + b"\n")

@@ -1,7 +1,9 @@
 """Where a report goes, and in which form."""
 
+import json
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
@@ -13,9 +15,11 @@ from housecall.cli.streams import emit, note
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from housecall.core.report import Run
+    from housecall.core.report import Health, Run
 
 STDOUT = "-"
+
+UNWELL = 1  # the exit status of a check that fails
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
 MarkdownOption = Annotated[
@@ -36,6 +40,22 @@ def print_report(report: "Run", *, verbose: bool = False) -> None:
     console = Console()
     render = views_of(report).terminal
     print_text(render(report, width=console.width, encoding=console.encoding, verbose=verbose))
+
+
+def print_health(found: "Sequence[Health]", as_json: bool, where: str) -> None:
+    """Exits if one is not ok, saying `where` it can be mended."""
+    from rich.console import Console
+
+    from housecall.reports.health import render_health
+
+    if as_json:
+        emit("".join(json.dumps(each.model_dump()) + "\n" for each in found))
+    else:
+        console = Console()
+        print_text(render_health(found, width=console.width, encoding=console.encoding))
+    if not all(each.ok for each in found):
+        note(where)
+        raise typer.Exit(UNWELL)
 
 
 def print_text(text: "Text") -> None:

@@ -1,6 +1,5 @@
 """`housecall init` and `housecall doctor`: name the live sources, and check them."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,11 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from housecall.cli.options import ConfigOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_health
 from housecall.cli.progress import progress
-from housecall.cli.streams import emit, note
-
-UNWELL = 1
+from housecall.cli.streams import note
 
 
 def _url(flag: str, about: str) -> Any:
@@ -80,13 +77,11 @@ def init(
 
 def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Check each live source, and say how to mend those that fail."""
-    from rich.console import Console
 
     from housecall.api.checking import check_sources
     from housecall.api.live import Live
     from housecall.core.config import config_path
     from housecall.core.home import home
-    from housecall.reports.health import render_health
 
     if config is None and not config_path(None, home()).exists():
         note("No live source is configured. Bundles need none; for a live stack, run `housecall init --help`.")
@@ -94,11 +89,4 @@ def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     live = Live.load(config, home())
     with progress("Checking the sources"):
         found = check_sources(live)
-    if as_json:
-        emit("".join(json.dumps(each.model_dump()) + "\n" for each in found))
-    else:
-        console = Console()
-        print_text(render_health(found, width=console.width, encoding=console.encoding))
-    if not all(each.ok for each in found):
-        note(f"The sources are set in {live.path}")
-        raise typer.Exit(UNWELL)
+    print_health(found, as_json, f"The sources are set in {live.path}")

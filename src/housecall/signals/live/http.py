@@ -1,4 +1,4 @@
-"""The one way in which sources reach a server: bounded, patient, and plain about what went wrong."""
+"""The one way in which Housecall reaches a server: bounded, patient, and plain about what went wrong."""
 
 import asyncio
 import base64
@@ -13,7 +13,7 @@ import httpx
 from housecall.core.errors import SourceError
 from housecall.core.redaction import distinctive, is_secret_name
 from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http_failures import RefusedError, Reply, refusal, unreachable
+from housecall.signals.live.http_failures import RefusedError, Reply, UnreachableError, refusal, unreachable
 from housecall.signals.live.http_settings import HttpSettings
 from housecall.signals.live.proxies import proxy_for
 from housecall.signals.live.source import Source
@@ -63,13 +63,20 @@ class Http:
         method: str = "GET",
         form: Parameters | None = None,
         body: object = None,
+        content: bytes | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
         """`path` starts with a slash, and the caller has quoted any value in it."""
         client = self._connect()
         sent = self._credentials() | dict(headers or {})
         request = client.build_request(
-            method, self.settings.url + path, params=params, data=form, json=body, headers=httpx.Headers(sent, "utf-8")
+            method,
+            self.settings.url + path,
+            params=params,
+            data=form,
+            json=body,
+            content=content,
+            headers=httpx.Headers(sent, "utf-8"),
         )
         # The slot is held through the pauses too, so that a server that asks for less gets less.
         async with self._slots:
@@ -86,6 +93,7 @@ class Http:
         message = unreachable(outcome, self.settings)
         if isinstance(outcome, httpx.ConnectError):
             self._given_up = message
+            raise UnreachableError(message)
         raise SourceError(message)
 
     async def close(self) -> None:
@@ -94,7 +102,7 @@ class Http:
 
     async def _try(self, client: httpx.AsyncClient, request: httpx.Request) -> Reply | Exception:
         if self._given_up:
-            raise SourceError(self._given_up)
+            raise UnreachableError(self._given_up)
         timeout, left = self.settings.timeout.total_seconds(), seconds_left()
         try:
             # httpx times each read, which a server that sends a byte now and then would never trip.
@@ -107,7 +115,7 @@ class Http:
                 raise SourceError(f"{self.settings.url} took too long in all. Raise the source's `deadline`.") from None
             message = (
                 f"{self.settings.url} did not answer within {timeout:g} s. "
-                "It may be overloaded or behind a firewall; if it is only slow, raise the source's `timeout`."
+                "It may be overloaded or behind a firewall; if it is only slow, raise its `timeout`."
             )
             self._timeouts += 1
             if self._timeouts >= MOST_TIMEOUTS:
@@ -218,10 +226,7 @@ def _pause(outcome: Reply | Exception, attempt: int) -> float | None:
     # Prometheus answers 503 when it gave up on a query.
     if outcome.status not in _PASSING or b'"errorType":"timeout"' in outcome.content[:200].replace(b" ", b""):
         return None
-    asked = outcome.headers.get("retry-after", "")
-    if not (asked.isascii() and asked.isdigit()):
-        return pause
-    return max(pause, float(asked)) if float(asked) <= LONGEST_PAUSE else None
+    return max(pause, outcome.retry_after) if outcome.retry_after <= LONGEST_PAUSE else None
 
 
-__all__ = ["Http", "HttpSource", "RefusedError", "Reply"]
+__all__ = ["Http", "HttpSource", "RefusedError", "Reply", "UnreachableError"]

@@ -24,15 +24,25 @@ class Reply:
     headers: Mapping[str, str]
     content: bytes
 
+    @property
+    def retry_after(self) -> float:
+        asked = self.headers.get("retry-after", "")
+        return float(asked) if asked.isascii() and asked.isdigit() else 0.0
+
 
 class RefusedError(SourceError):
     """The server answered, but not with what was asked for."""
 
-    def __init__(self, message: str, status: int, said: str, body: Any = None) -> None:
+    def __init__(self, message: str, status: int, said: str, body: Any = None, retry_after: float = 0) -> None:
         super().__init__(message)
         self.status = status
         self.said = said  # the server's own words, redacted and cut short
         self.body = body  # its answer, if that was JSON
+        self.retry_after = retry_after  # seconds, if it asked for a pause
+
+
+class UnreachableError(SourceError):
+    """No connection was made, so the request was not sent."""
 
 
 def refusal(reply: Reply, settings: HttpSettings, known: Collection[str]) -> RefusedError:
@@ -49,7 +59,7 @@ def refusal(reply: Reply, settings: HttpSettings, known: Collection[str]) -> Ref
     else:
         what = f"{reply.status}{' with a web page' if is_page else ''}"
     message = f"{settings.url} answered {what}{f' ({said})' if said else ''}. {_mend(reply, settings, said, is_page)}"
-    return RefusedError(message.strip(), reply.status, said, body)
+    return RefusedError(message.strip(), reply.status, said, body, reply.retry_after)
 
 
 def _title(page: str) -> str:
