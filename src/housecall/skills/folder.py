@@ -1,13 +1,16 @@
-"""Read one Skill from its folder."""
+"""Read one Skill from its files."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
+from posixpath import normpath
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from housecall.core.errors import SkillError, explain
+from housecall.core.proposals import Files
 from housecall.core.records import Record
 from housecall.core.report import Passage
 from housecall.core.yaml_size import TooLargeError, check_size
@@ -24,37 +27,67 @@ R = TypeVar("R", bound=Record)
 _Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # ten times as fast, where PyYAML has it
 
 
-def read_skill(folder: Path, origin: Origin) -> Skill:
-    front_matter, guidance = split_front_matter(_text(folder, DOCUMENT))
+class Source(Record):
+    """A Skill's own text, from its folder or from the database."""
+
+    folder: Path  # for a stored Skill, where it would be exported to
+    files: Files
+    version: str | None = None  # that of a stored Skill
+
+
+def read_source(folder: Path) -> Source:
+    """The two files, and those that they quote. Nothing else in a folder is ever read."""
+    files = {DOCUMENT: _text(folder, DOCUMENT)}
+    read_header(files, folder.name)
+    files[SPEC] = _text(folder, SPEC)
+    for wanted in read_spec(files).knowledge:
+        # Passages end up in reports, so a shared Skill must not be able to quote any file on the machine.
+        if "\0" in wanted.file or not (folder / wanted.file).resolve().is_relative_to(folder.resolve()):
+            raise SkillError(f"{SPEC}: knowledge file {wanted.file!r} lies outside the Skill's folder")
+        files[normpath(wanted.file)] = _text(folder, wanted.file)
+    return Source(folder=folder, files=files)
+
+
+def read_header(files: Files, name: str) -> Header:
+    front_matter, _ = split_front_matter(_held(files, DOCUMENT))
     if front_matter is None:
         raise SkillError(f"{DOCUMENT} must start with its name and description between two `---` lines")
     header = _parse(Header, "\n" + front_matter, DOCUMENT)
-    if header.name != folder.name:
-        raise SkillError(f"{DOCUMENT}: the name {header.name!r} must equal the folder's, {folder.name!r}")
-    spec = _parse(Spec, _text(folder, SPEC), SPEC)
+    if header.name != name:
+        raise SkillError(f"{DOCUMENT}: the name {header.name!r} must equal the folder's, {name!r}")
+    return header
+
+
+def read_spec(files: Files) -> Spec:
+    return _parse(Spec, _held(files, SPEC), SPEC)
+
+
+def read_skill(source: Source, origin: Origin) -> Skill:
+    folder, files = source.folder, source.files
+    header, spec = read_header(files, folder.name), read_spec(files)
     return Skill(
         name=header.name,
         description=header.description.strip(),
-        version=header.metadata.get("version", "1"),
+        version=source.version or header.metadata.get("version", "1"),
         origin=origin,
         folder=folder,
-        guidance=guidance,
+        guidance=split_front_matter(files[DOCUMENT])[1],
         extends=spec.extends,
         enabled=spec.enabled,
         match=spec.match,
         calls=spec.calls,
         checks=spec.checks,
-        knowledge=tuple(_look_up(folder, wanted) for wanted in spec.knowledge),
+        knowledge=tuple(_look_up(source, wanted) for wanted in spec.knowledge),
         gate=spec.gate,
         own_gate=spec.gate,
         objectives=spec.objectives,
     )
 
 
-def mentions_gate(folder: Path) -> bool:
+def mentions_gate(folder: Path, files: Files | None = None) -> bool:
     """Whether a Skill that cannot be loaded seems meant for releases."""
     try:
-        return bool(re.search(r"\bgate\b|\btolerances\b", _text(folder, SPEC)))
+        return bool(re.search(r"\bgate\b|\btolerances\b", _held(files, SPEC) if files else _text(folder, SPEC)))
     except SkillError:
         return False
 
@@ -73,6 +106,7 @@ def _text(folder: Path, name: str) -> str:
         raise SkillError(f"{name} cannot be read: {error.strerror}") from None
 
 
+@lru_cache(maxsize=512)  # a pool is built anew for each run, and for each edit that is tried
 def _parse(model: type[R], text: str, name: str) -> R:
     try:
         check_size(text)
@@ -92,13 +126,16 @@ def _parse(model: type[R], text: str, name: str) -> R:
         raise SkillError(f"{name}: {explain(error)}") from None
 
 
-def _look_up(folder: Path, wanted: Knowledge) -> Reading:
-    # Passages end up in reports, so a shared Skill must not be able to quote any file on the machine.
-    if "\0" in wanted.file or not (folder / wanted.file).resolve().is_relative_to(folder.resolve()):
-        raise SkillError(f"{SPEC}: knowledge file {wanted.file!r} lies outside the Skill's folder")
-    _, body = split_front_matter(_text(folder, wanted.file))
+def _held(files: Files, name: str) -> str:
+    if name not in files:
+        raise SkillError(f"{name} is missing")
+    return files[name]
+
+
+def _look_up(source: Source, wanted: Knowledge) -> Reading:
+    _, body = split_front_matter(_held(source.files, normpath(wanted.file)))
     text = section(body, wanted.section) if wanted.section else body
     if text is None:
         raise SkillError(f"{SPEC}: {wanted.file} has no heading {wanted.section!r}")
-    passage = Passage(source=f"{folder.name}/{wanted.file}", title=wanted.section or wanted.file, text=text)
+    passage = Passage(source=f"{source.folder.name}/{wanted.file}", title=wanted.section or wanted.file, text=text)
     return Reading(passage=passage, checks=wanted.checks)

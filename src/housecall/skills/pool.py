@@ -1,14 +1,16 @@
-"""All the Skills in force: the built-in ones, overridden and extended by those in the home."""
+"""All the Skills in force: the built-in ones, overridden and extended by those in the home and its database."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
-from housecall.core.errors import SkillError
+from housecall.core.errors import HousecallError, SkillError
+from housecall.core.proposals import Files, SkillVersion
 from housecall.core.records import Record
-from housecall.skills.folder import DOCUMENT, SPEC, mentions_gate, read_skill
+from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source
 from housecall.skills.skill import Origin, Skill
+from housecall.skills.stored import in_force, latest_versions
 from housecall.skills.validation import problems
 
 BUILT_IN = Path(__file__).parent / "builtin"
@@ -25,6 +27,25 @@ class Broken(Record):
 class Pool(Record):
     skills: dict[str, Skill] = {}
     broken: tuple[Broken, ...] = ()
+    sources: dict[str, Source] = {}  # the text of each Skill that is not built in
+    notes: tuple[str, ...] = ()  # warnings about stored Skills
+
+    def files(self, name: str) -> Files:
+        """A Skill's own text. Empty for one that is only built in, or not there."""
+        return self.sources[name].files if name in self.sources else {}
+
+    def with_files(self, name: str, files: Files) -> "Pool":
+        """The pool as it would be with this text, or with none. Raises SkillError if that breaks any Skill."""
+        sources = {other: source for other, source in self.sources.items() if other != name}
+        if files:
+            folder = self.sources[name].folder if name in self.sources else Path(name)
+            sources[name] = Source(folder=folder, files=files)
+        pool = add_sources(built_in(), sources.values(), "user")
+        known = {each.folder.name for each in self.broken} - {name}
+        if harmed := next((each for each in pool.broken if each.folder.name not in known), None):
+            raise SkillError(f"The Skill {harmed.folder.name} would not be valid: {'; '.join(harmed.problems)}")
+        unread = tuple(each for each in self.broken if each.folder.name not in self.sources)
+        return pool.model_copy(update={"broken": (*unread, *pool.broken), "notes": self.notes})
 
     def get(self, name: str) -> Skill:
         if name in self.skills:
@@ -36,7 +57,22 @@ class Pool(Record):
 
 
 def load_pool(home: Path) -> Pool:
-    return add_skills(built_in(), skill_folders(home / "skills"), "user")
+    """Creates no database, and does without one that cannot be read."""
+    try:
+        return pool_of(home, latest_versions(home))
+    except HousecallError as error:
+        return pool_of(home, ()).model_copy(update={"notes": (f"Stored Skills were left out: {error}",)})
+
+
+def pool_of(home: Path, latest: Iterable[SkillVersion]) -> Pool:
+    sources, broken = _read(skill_folders(home / "skills"))
+    notes: list[str] = []
+    for version in (version for version in latest if version.files):
+        name = version.skill
+        sources[name], found = in_force(version, sources.get(name), home / "skills" / name)
+        notes += found
+    pool = add_sources(Pool(skills=built_in().skills, broken=broken), sources.values(), "user")
+    return pool.model_copy(update={"notes": tuple(notes)})
 
 
 @cache
@@ -69,28 +105,45 @@ def skill_folders(parent: Path) -> list[Path]:
 
 
 def add_skills(pool: Pool, folders: Iterable[Path], origin: Origin) -> Pool:
-    """A new Skill takes the place of one with the same name. If it is broken, the old one stays."""
-    skills, broken = dict(pool.skills), list(pool.broken)
-    waiting: dict[str, Skill] = {}
+    sources, broken = _read(folders)
+    return add_sources(pool.model_copy(update={"broken": (*pool.broken, *broken)}), sources.values(), origin)
+
+
+def _read(folders: Iterable[Path]) -> tuple[dict[str, Source], tuple[Broken, ...]]:
+    sources, broken = {}, []
     for folder in folders:
         try:
-            waiting[folder.name] = read_skill(folder, origin)
+            sources[folder.name] = read_source(folder)
         except SkillError as error:
-            broken.append(_broken(folder, str(error)))
+            broken.append(Broken(folder=folder, problems=(str(error),), gating=mentions_gate(folder)))
+    return sources, tuple(broken)
+
+
+def add_sources(pool: Pool, sources: Iterable[Source], origin: Origin) -> Pool:
+    """A new Skill takes the place of one with the same name. If it is broken, the old one stays."""
+    skills, broken = dict(pool.skills), list(pool.broken)
+    new = {source.folder.name: source for source in sources}
+    waiting: dict[str, Skill] = {}
+    for name, source in new.items():
+        try:
+            waiting[name] = read_skill(source, origin)
+        except SkillError as error:
+            broken.append(_broken(source, str(error)))
     while ready := [skill for skill in waiting.values() if skill.extends == skill.name or skill.extends not in waiting]:
         for skill in ready:
             del waiting[skill.name]
             whole, found = _resolve(skill, skills)
             if found:
-                broken.append(_broken(skill.folder, *found))
+                broken.append(_broken(new[skill.name], *found))
             else:
                 skills[skill.name] = whole
-    broken += [_broken(skill.folder, "extends: goes round in a circle") for skill in waiting.values()]
-    return Pool(skills=dict(sorted(skills.items())), broken=tuple(broken))
+    broken += [_broken(new[skill.name], "extends: goes round in a circle") for skill in waiting.values()]
+    own = pool.sources | new if origin == "user" else {}
+    return Pool(skills=dict(sorted(skills.items())), broken=tuple(broken), sources=own)
 
 
-def _broken(folder: Path, *found: str) -> Broken:
-    return Broken(folder=folder, problems=found, gating=mentions_gate(folder))
+def _broken(source: Source, *found: str) -> Broken:
+    return Broken(folder=source.folder, problems=found, gating=mentions_gate(source.folder, source.files))
 
 
 def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]]:
@@ -101,9 +154,10 @@ def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]
         return skill, [f"extends: there is no valid Skill {skill.extends!r}"]
     parent = known[skill.extends]
     replaced_checks = {check.id for check in skill.checks}
-    replaced_calls = {call.capability for call in skill.calls}
+    replaced_calls = {call.capability for call in skill.calls if not call.extra}
     whole = skill.model_copy(
         update={
+            "guidance": f"{skill.guidance}\n\n{parent.guidance}".strip(),
             "match": skill.match or parent.match,
             "calls": (*skill.calls, *(call for call in parent.calls if call.capability not in replaced_calls)),
             "checks": (*skill.checks, *(check for check in parent.checks if check.id not in replaced_checks)),

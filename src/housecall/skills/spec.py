@@ -42,6 +42,7 @@ class Call(Record):
     capability: str
     parameters: dict[str, Patterns] = {}
     required: bool = False
+    extra: bool = False  # beside the inherited calls to this capability, and not in their place
 
 
 class Condition(Record):

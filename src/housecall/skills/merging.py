@@ -1,0 +1,135 @@
+"""Join two changes to a Skill's files. A rebase, a revert and a hand edit over a stored version are each such a join."""
+
+from difflib import SequenceMatcher, unified_diff
+from typing import Any
+
+from housecall.core.proposals import Files
+from housecall.skills.document import split_front_matter
+from housecall.skills.folder import DOCUMENT, SPEC
+from housecall.skills.layout import load, rewrite
+
+_ENTRIES = ("calls", "checks", "knowledge", "objectives")
+_Hunk = tuple[int, int, list[str]]
+
+
+def merge(base: Files, ours: Files, theirs: Files) -> tuple[Files, list[str]]:
+    """Ours, with what theirs changed since the base; and the places where both changed, in which ours stands."""
+    if ours in (base, theirs) or theirs == base:
+        return (theirs if ours == base else ours), []
+    if not ours or not theirs:
+        return ours, ["the whole Skill"]
+    files: Files = {}
+    clashes: list[str] = []
+    for name in dict.fromkeys([*ours, *theirs]):
+        old, mine, other = (side.get(name, "") for side in (base, ours, theirs))
+        if mine in (old, other) or other == old:
+            files[name] = other if mine == old else mine
+        elif name == SPEC:
+            files[name] = rewrite(mine, _join_spec(load(old) or {}, load(mine), load(other), clashes))
+        else:
+            # With no common past, their front matter stands in for one, so that ours is kept and not doubled.
+            files[name], clashed = _join_lines(old or (_front(other) if name == DOCUMENT else ""), mine, other)
+            clashes += [name] if clashed else []
+    return {name: text for name, text in files.items() if text}, clashes
+
+
+def diff(before: Files, after: Files) -> str:
+    """In the unified form."""
+    lines: list[str] = []
+    for name in sorted({*before, *after}):
+        old, new = (side.get(name, "").splitlines() for side in (before, after))
+        labels = (f"a/{name}" if name in before else "/dev/null", f"b/{name}" if name in after else "/dev/null")
+        lines += unified_diff(old, new, *labels, lineterm="")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def skeleton(files: Files) -> Files:
+    """What names a Skill and says when it applies, without anything that it reads, checks or says."""
+    spec = {key: value for key, value in load(files[SPEC]).items() if key not in _ENTRIES}
+    return {DOCUMENT: _front(files[DOCUMENT]), SPEC: rewrite(files[SPEC], spec)}
+
+
+def is_idle(files: Files, name: str) -> bool:
+    """Whether it would make no difference if the Skill were not there."""
+    spec = load(files[SPEC])
+    bare = spec.keys() <= {"format", "extends", "match"} and files[DOCUMENT].strip() == _front(files[DOCUMENT]).strip()
+    return bare and (spec.get("extends") != name or "match" not in spec)
+
+
+def _front(document: str) -> str:
+    body = split_front_matter(document)[1]
+    return document.rstrip().removesuffix(body).rstrip() + "\n"
+
+
+def _join_spec(old: dict[str, Any], mine: dict[str, Any], other: dict[str, Any], clashes: list[str]) -> dict[str, Any]:
+    joined = {}
+    for key in dict.fromkeys([*mine, *other]):
+        if key in _ENTRIES:
+            value = _join_entries(key, *(side.get(key) or [] for side in (old, mine, other)), clashes) or None
+        else:
+            value = _join(key, old.get(key), mine.get(key), other.get(key), clashes)
+        if value is not None:
+            joined[key] = value
+    return joined
+
+
+def _join(place: str, old: Any, mine: Any, other: Any, clashes: list[str]) -> Any:
+    if mine == old:
+        return other
+    if other in (old, mine):
+        return mine
+    if all(isinstance(side, dict) for side in (old, mine, other)):
+        keys = dict.fromkeys([*mine, *other])
+        values = {key: _join(place, old.get(key), mine.get(key), other.get(key), clashes) for key in keys}
+        return {key: value for key, value in values.items() if value is not None}
+    if place not in clashes:
+        clashes.append(place)
+    return mine
+
+
+def _join_entries(key: str, old: list[Any], mine: list[Any], other: list[Any], clashes: list[str]) -> list[Any]:
+    was, ours, theirs = (_named(key, old, side) for side in (old, mine, other))
+    names = dict.fromkeys([*ours, *theirs])
+    joined = [
+        _join(name.partition("\n")[0], was.get(name), ours.get(name), theirs.get(name), clashes) for name in names
+    ]
+    return [entry for entry in joined if entry is not None]
+
+
+def _named(key: str, old: list[Any], entries: list[Any]) -> dict[str, Any]:
+    """A check has its id. Any other entry is known by what it says, or by the one of its sort that it replaced."""
+    if key == "checks":
+        return {f"the check {entry['id']}": entry for entry in entries}
+    gone = [entry for entry in old if entry not in entries]
+    named = {}
+    for entry in entries:
+        sort = entry.get("capability")
+        former = None if entry in old else next((each for each in gone if each.get("capability") == sort), None)
+        if former:
+            gone.remove(former)
+        named[f"{f'the call {sort}' if sort else key}\n{sorted((former or entry).items())}"] = entry
+    return named
+
+
+def _join_lines(old: str, mine: str, other: str) -> tuple[str, bool]:
+    base = old.splitlines()
+    hunks = _hunks(base, mine.splitlines())
+    clashed = False
+    for start, end, lines in _hunks(base, other.splitlines()):
+        met = [hunk for hunk in hunks if (hunk[0] < end and start < hunk[1]) or hunk[:2] == (start, end)]
+        if not met:
+            hunks.append((start, end, lines))
+        elif start == end == met[0][0] == met[0][1]:  # both added here
+            known = "\n".join(met[0][2])
+            for paragraph in "\n".join(lines).split("\n\n"):
+                met[0][2].extend([] if paragraph.strip() in known else ["", *paragraph.strip("\n").split("\n")])
+        elif (start, end, lines) not in met:
+            clashed = True
+    for start, end, lines in sorted(hunks, reverse=True):
+        base[start:end] = lines
+    return "".join(f"{line}\n" for line in base), clashed
+
+
+def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:
+    codes = SequenceMatcher(None, old, new).get_opcodes()
+    return [(start, end, new[first:last]) for code, start, end, first, last in codes if code != "equal"]
