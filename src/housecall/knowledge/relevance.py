@@ -1,0 +1,31 @@
+"""Whether a passage answers a question. A rank alone cannot say: something always comes first."""
+
+from dataclasses import dataclass
+
+# Chosen on the tuning questions of benchmarks/knowledge.
+COVERED = 0.55  # of the question's weight, when words are all that there is to go by
+PARTLY_COVERED = 0.3
+HEADING_COVERED = 0.65
+CLOSE = 0.5  # cosines: enough alone,
+NEAR = 0.38  # enough with some of the words,
+FAR = 0.2  # and so low that shared words are chance
+
+
+@dataclass(frozen=True)
+class Likeness:
+    covered: float  # how much of the question is in the passage, rare words counting for more
+    titled: float  # how much of one of the passage's headings is in the question
+    named: bool  # they share a rare identifier
+    lacks_name: bool  # the question has identifiers, and the passage none of them
+    cosine: float | None
+
+    @property
+    def answers(self) -> bool:
+        if self.named:
+            return True
+        by_words = self.covered >= COVERED or self.titled >= HEADING_COVERED
+        if self.cosine is None:
+            return by_words
+        if by_words:
+            return self.cosine >= FAR
+        return not self.lacks_name and self.cosine >= (NEAR if self.covered >= PARTLY_COVERED else CLOSE)

@@ -1,0 +1,60 @@
+"""The terms of a text, by which a question meets a passage."""
+
+import re
+from functools import lru_cache
+
+VERSION = 1  # of this analysis. An index that was built with another is built again.
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts whose words are found by pairs of characters
+_TOKEN = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+(?:[_.\-]+[^\W_{_UNSPACED}]+)*")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+[a-z]*")
+_IDENTIFIER = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|^[A-Z]{6,}$|[a-z]{2}\.[a-z]{2}|^[A-Za-z]+-?\d{3,}$")
+LONGEST_TOKEN = 80  # a longer one is a hash or an address
+
+_COMMON = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can cannot could
+    did do does doing don doesn each for from get gets getting got had has have having he her here his how i if in into
+    is isn it its just keep keeps me more most much must my need no nor not now of on once one only or other our own
+    please redacted s same she should so some such t than that the their them then there these they this those to too
+    until us very want was way we were what when where whether which while who whom whose why will with won would you
+    your""".split()  # noqa: SIM905
+)
+_ENDINGS = ("ations", "ation", "ating", "ated", "ates", "ate", "ions", "ion", "ings", "ing", "ures", "ure")
+_ENDINGS_SHORT = ("ies", "ied", "ed", "es", "ly", "s", "e", "y")
+
+
+def tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def terms(text: str) -> list[str]:
+    return [term for token in tokens(text) for term in terms_of(token)]
+
+
+@lru_cache(maxsize=200_000)
+def terms_of(token: str) -> tuple[str, ...]:
+    """A compound counts whole, and then by its parts: `max_connections` is found by itself and by "connection"."""
+    if "\u3040" <= token[0] <= "\ud7af":
+        return tuple(token[place : place + 2] for place in range(max(len(token) - 1, 1)))
+    if len(token) > LONGEST_TOKEN:
+        return ()
+    parts = [part.casefold() for part in (_PART.findall(token) if token.isascii() else re.split(r"[_.\-]+", token))]
+    words = tuple(_stem(part) for part in parts if part not in _COMMON)
+    return (_stem("".join(parts)), *words) if len(parts) > 1 else words
+
+
+def is_identifier(token: str) -> bool:
+    """A name from a machine, which means one thing wherever it stands."""
+    return bool(_IDENTIFIER.search(token))
+
+
+def _stem(word: str) -> str:
+    """Enough to join the forms of an English word. It need not give a word, only the same for each form."""
+    if not word.isalpha() or word.endswith(("ss", "us")):
+        return word
+    for endings, shortest in ((_ENDINGS, 3), (_ENDINGS_SHORT, 3)):
+        for ending in endings:
+            if word.endswith(ending) and len(word) - len(ending) >= shortest:
+                stem = word.removesuffix(ending)
+                return stem[:-1] if stem[-1] == stem[-2] and stem[-1] not in "sl" else stem
+    return word
