@@ -10,6 +10,7 @@ from housecall.core.report import SUMMARY_LIMIT, Headline, Passage, Run
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+FindingVerdict = Literal["noise", "info", "warning", "critical"]
 Status = Literal["open", "snoozed", "dismissed", "closed"]
 
 Points = tuple[tuple[AwareDatetime, float], ...]
@@ -59,6 +60,8 @@ class Finding(Record):
     check: str = ""
     knowledge: tuple[Passage, ...] = ()
     outlook: Outlook | None = None
+    verdict: FindingVerdict | None = None  # an engineer's, where a check holds one that fits
+    note: str = ""  # that engineer's explanation
 
 
 class Level(Record):
