@@ -118,14 +118,14 @@ def _kept(raw: Any, new: Any) -> Any:
 
 
 def _written(record: Record) -> Any:
-    return _plain(record.model_dump(exclude_defaults=True))
+    return _plain(record.model_dump(mode="json", exclude_defaults=True))
 
 
 def _plain(value: Any, key: str = "") -> Any:
     """As the loader would read it back: all text, and a list of one pattern as that pattern."""
     if isinstance(value, dict):
         return {name: _plain(item, name) for name, item in value.items()}
-    if isinstance(value, tuple):
+    if isinstance(value, list):
         alone = len(value) == 1 and isinstance(value[0], str) and key != "scenes"
         return value[0] if alone else [_plain(item) for item in value]
     if isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Join two changes to a Skill's files. A rebase, a revert and a hand edit over a stored version are each such a join."""
+"""Join two changes to a Skill's files. A rebase, a revert and a hand edit are each such a join."""
 
 from difflib import SequenceMatcher, unified_diff
 from typing import Any

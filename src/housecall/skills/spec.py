@@ -8,6 +8,7 @@ from housecall.core.events import Scene
 from housecall.core.facts import Role
 from housecall.core.records import Record
 from housecall.core.tolerances import GateRules
+from housecall.core.verdicts import Regrade
 
 
 def _listed(value: object) -> object:
@@ -70,6 +71,7 @@ class Check(Record):
     next: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     lead: bool = False  # worth a look, but never enough to be called the cause
     blame: str | None = None  # the component at fault, when it is not the fact's own
+    verdicts: tuple[Regrade, ...] = ()  # in an inspection: what engineers said some of its findings are
 
 
 class Knowledge(Record):

@@ -25,7 +25,7 @@ def propose(
     run: str = "",
     topic: str = "",
 ) -> Proposal:
-    """`pool` is the one that the files were edited from. If one on the topic waits or was rejected, that is returned."""
+    """The files were edited from `pool`. If a proposal on the topic waits or was rejected, that is returned."""
     vet(pool, skill, files)
     before = pool.files(skill)
     refuse_secrets(skill, before)
