@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from housecall.core.incidents import Status
 
@@ -21,11 +23,30 @@ class Strand(NamedTuple):
     nature: Nature
 
 
+class Starts(NamedTuple):
+    """Of a strand's alerts."""
+
+    first: datetime
+    latest: datetime
+
+
+Strands = dict[Strand, Starts]
+
+
+def _to_pairs(strands: Strands) -> list[tuple[Strand, Starts]]:
+    return list(strands.items())
+
+
+def _from_pairs(pairs: list[list[list[str]]]) -> dict[tuple[str, ...], list[str]]:
+    return {tuple(strand): starts for strand, starts in pairs}
+
+
 @dataclass
 class Memory:
     version: Literal[1] = 1
     origin: str = ""  # tells clusters apart where no label does
-    strands: list[tuple[Strand, datetime, datetime]] = field(default_factory=list)  # with first and latest start
+    strands: Annotated[Strands, BeforeValidator(_from_pairs), PlainSerializer(_to_pairs)] = field(default_factory=dict)
+    flapping: list[Strand] = field(default_factory=list)
     widespread: list[str] = field(default_factory=list)  # rules that join it wherever they fire
     covered: list[str] = field(default_factory=list)  # subjects that another diagnosis would say nothing new about
     explained: list[str] = field(default_factory=list)  # subjects that its asserted cause accounts for
@@ -37,6 +58,7 @@ class Memory:
     never_noise: bool = False  # a person said so
     diagnoses: int = 0
     failures: int = 0  # of diagnoses, in a row
+    told: str = ""  # the cause that people were last told of
     grew_at: datetime | None = None  # when the journal last said so
 
 

@@ -119,7 +119,7 @@ class Entry(Record):
     other_id: str | None = None  # the other incident of a merge or a split
     # True: people are told anew. False: a thread that exists is updated, and none is started. An incident first
     # notifies when it has a diagnosis, cannot have one, or has waited too long for one; after that when it escalates,
-    # reopens, or turns out to have another cause. One that is split off notifies at once. Noise never does.
+    # reopens, or turns out to have another cause. A person's split notifies at once. Noise never does.
     notifies: bool = False
 
 

@@ -100,7 +100,7 @@ def _expression(link: object) -> str:
     return dict(parse_qsl(query)).get("g0.expr", "")
 
 
-def webhook_body(alert: Alert) -> dict[str, object]:
+def webhook_body(alert: Alert, link: str = "") -> dict[str, object]:
     """The alert as Alertmanager would send it."""
     status = "resolved" if alert.ended_at else "firing"
     entry = {
@@ -110,4 +110,4 @@ def webhook_body(alert: Alert) -> dict[str, object]:
         "startsAt": alert.started_at and alert.started_at.isoformat(),
         "endsAt": alert.ended_at and alert.ended_at.isoformat(),
     }
-    return {"version": "4", "status": status, "alerts": [entry]}
+    return {"version": "4", "status": status, "alerts": [entry | ({"generatorURL": link} if link else {})]}

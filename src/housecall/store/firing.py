@@ -1,6 +1,6 @@
 """Episodes that are thought to be firing, and may have ended without a word."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -33,20 +33,20 @@ class Firing:
         self,
         listed: Mapping[str, bool],
         *,
-        origins: Collection[str],
+        origin: str,
         missing_before: datetime,
         why: str,
         now: datetime,
     ) -> int:
         """Take in one Alertmanager's whole answer: each fingerprint, and whether it is silenced. Say how many ended.
 
-        It speaks only for the alerts that came from one of its `origins`.
+        It speaks only for the alerts that came from its own address, `origin`.
         """
         query = sa.select(episodes.c.id).where(
             _FIRING, episodes.c.source == "alertmanager", episodes.c.fingerprint != ""
         )
         with self._database.reading() as connection:
-            ids = connection.scalars(query.where(episodes.c.origin.in_(origins))).all()
+            ids = connection.scalars(query.where(episodes.c.origin == origin)).all()
         ended = 0
         for some in chunks(ids):
             with self._database.writing() as connection:

@@ -59,7 +59,8 @@ def case_of(stored: sa.RowMapping) -> Case:
     del row["words"]
     row["status"] = "open" if row["status"] == "open" else "resolved"
     return Case(
-        **row | {"services": tuple(json.loads(row["services"])), "memory": _MEMORY.validate_json(row["memory"])}
+        **row
+        | {"services": tuple(json.loads(row["services"])), "memory": _MEMORY.validate_python(json.loads(row["memory"]))}
     )
 
 

@@ -65,5 +65,5 @@ def _noisiest(connection: sa.Connection, within: sa.ColumnElement[bool]) -> tupl
     sums = sa.select(tallies.c.name, total).where(within).group_by(tallies.c.name)
     top = connection.execute(sums.where(tallies.c.kind == "rule").order_by(total.desc(), "name").limit(NOISIEST)).all()
     noisy = sums.where(tallies.c.kind == "noise", tallies.c.name.in_([name for name, _ in top]))
-    noise = dict(connection.execute(noisy).tuples().all())
+    noise = dict(connection.execute(noisy).all())
     return tuple(RuleCount(name=name, alerts=alerts, noise=min(noise.get(name, 0), alerts)) for name, alerts in top)

@@ -1,0 +1,110 @@
+"""What a diagnosis means for grouping: alerts that it rules out split off, and incidents with one cause merge."""
+
+from typing import Literal
+
+from housecall.analysis.graph import CallGraph
+from housecall.core.grouping import Case
+from housecall.core.phrases import first_few
+from housecall.core.report import Report
+from housecall.incidents.cases import absorb, describe, split_off, subjects, tell, union
+from housecall.incidents.grouping import may_merge, seniority
+from housecall.incidents.kinship import same, stages
+from housecall.incidents.settings import IncidentSettings
+from housecall.incidents.strands import NODE, strand_of
+from housecall.store.ledger import Ledger
+
+RIVAL = 0.1  # the confidence from which a second suspect is taken to have trouble of its own
+MOST_SPLIT = 5000  # alerts of an incident that is split unasked; reading more would keep webhooks waiting
+
+Stance = Literal["explained", "unrelated", "unknown"]
+
+
+class _Finding:
+    """A report that asserts a cause."""
+
+    def __init__(self, report: Report) -> None:
+        first, *others = report.causes
+        self.cause = first.component
+        self.hurt = {first.component, *first.affected}
+        self._rivals = {other.component for other in others if other.confidence >= RIVAL}
+        self._graph = CallGraph((edge.caller, edge.callee) for edge in report.graph)
+        self._above = self._graph.dependants(self.cause)
+
+    def stance(self, subject: str, case: Case) -> Stance:
+        own = [strand for strand in case.memory.strands if strand.subject == subject]
+        if subject in self.hurt or any(NODE + strand.node == self.cause for strand in own):
+            return "explained"
+        if subject in self._rivals:
+            return "unrelated"
+        if subject in self._above:
+            return "explained" if all(strand.nature == "symptom" for strand in own) else "unknown"
+        return "unrelated" if subject in self._graph and self.cause in self._graph else "unknown"
+
+    def could_explain(self, case: Case) -> bool:
+        """A diagnosis reads the whole system, and so may name a louder fault that has nothing to do with this one."""
+        stances = {subject: self.stance(subject, case) for subject in subjects(case)}
+        return "unrelated" not in stances.values() and all(
+            strand.nature == "symptom" or stances[strand.subject] == "explained" for strand in case.memory.strands
+        )
+
+
+def take_diagnosis(ledger: Ledger, rules: IncidentSettings, case: Case, report: Report) -> Case:
+    """Returns the incident that now holds the alerts which were diagnosed."""
+    headline = report.headline
+    case.diagnosed_at, case.first_diagnosed_at = ledger.now, case.first_diagnosed_at or ledger.now
+    case.problem = ""
+    if case.feedback and headline.component != case.component:
+        said = f"names {headline.component}" if headline.component else "names no cause"
+        ledger.note(case, "diagnosed", f"A new diagnosis, {report.id}, {said}. What a person said still stands.")
+        return case
+    case.run_id, case.verdict = report.id, headline.verdict
+    case.component, case.summary, case.memory.explained = headline.component, headline.summary, []
+    text = f"{case.component}: {case.summary}" if case.component else case.summary
+    if case.component:
+        finding = _Finding(report)
+        explained = [name for name in subjects(case) if finding.stance(name, case) == "explained"]
+        if explained:
+            _split_unrelated(ledger, rules, case, finding)
+        if finding.could_explain(case):
+            case.memory.explained = union(explained, sorted(finding.hurt))
+            case.memory.covered = union(case.memory.covered, case.memory.explained)
+            case = _merge_same_cause(ledger, rules, case, finding)
+    describe(case)
+    tell(
+        ledger, case, "diagnosed", text, news=bool(case.firing_count and case.component not in (None, case.memory.told))
+    )
+    case.memory.told = case.component or case.memory.told
+    return case
+
+
+def _split_unrelated(ledger: Ledger, rules: IncidentSettings, case: Case, finding: _Finding) -> None:
+    free = [name for name in subjects(case) if name not in case.memory.together]
+    unrelated = [name for name in free if finding.stance(name, case) == "unrelated"]
+    if not unrelated or case.alert_count > MOST_SPLIT or case.memory.by_hand:
+        return
+    ids = {episode.id for episode in ledger.members(case) if strand_of(episode).subject in unrelated}
+    because = f"The diagnosis names {finding.cause}, which does not account for {first_few(unrelated, 3)}."
+    split_off(ledger, case, ids, because).announce_at = ledger.now + rules.announce_within
+
+
+def _merge_same_cause(ledger: Ledger, rules: IncidentSettings, case: Case, finding: _Finding) -> Case:
+    for other in ledger.candidates(ledger.now):
+        if other is case or other.component != finding.cause or not may_merge(case, other):
+            continue
+        if _same_trouble(case, other, rules) and finding.could_explain(other):
+            survivor, merged = sorted((case, other), key=seniority)
+            survivor.memory.together = union(survivor.memory.together, subjects(merged))
+            absorb(ledger, survivor, merged, f"The diagnoses of both name {finding.cause}.")
+            case = survivor
+    return case
+
+
+def _same_trouble(one: Case, other: Case, rules: IncidentSettings) -> bool:
+    """One name may stand for two components, in two namespaces; and one component may fail twice."""
+    namesakes = any(
+        mine.subject == theirs.subject and not same(mine, theirs)
+        for mine in one.memory.strands
+        for theirs in other.memory.strands
+    )
+    close = abs(one.opened_at - other.opened_at) <= rules.window + rules.reopen_within
+    return close and not namesakes and not stages(one).isdisjoint(stages(other))
