@@ -42,7 +42,7 @@ async def gate_release(
     metrics = with_bystanders(data.signals.metrics, bundle.signals.metrics, release.service)
     signals = replace(data.signals, metrics=metrics)
     ordered = _most_specific_first([each.skill for each in matched])
-    seen = await asyncio.to_thread(study_release, signals, release, _rules(ordered), bundle.now)
+    seen = await asyncio.to_thread(study_release, signals, release, rules_of(ordered), bundle.now)
     decision = decide(seen, blind_spots(bundle, data.runs, pool))
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
@@ -61,18 +61,31 @@ async def gate_release(
             comparisons=tuple(map(Citer(bundle.signals.citations).cite, seen.comparisons[:MOST_COMPARISONS])),
             skills=_credited(data.runs, ordered, seen.comparisons),
             sources=bundle.sources,
-            warnings=(*left_out, *(cautions(seen, bundle.signals.logs) if decision.verdict == "pass" else ())),
+            warnings=(
+                *left_out,
+                *pool.notes,
+                *(cautions(seen, bundle.signals.logs) if decision.verdict == "pass" else ()),
+            ),
         )
     )
 
 
+def deciding_skills(pool: Pool, event: Event) -> list[Skill]:
+    """Those that match a release, the one with the last word first."""
+    return _most_specific_first([each.skill for each in match_skills(pool.skills.values(), event)])
+
+
 def _most_specific_first(skills: Sequence[Skill]) -> list[Skill]:
-    """Of two that are alike, the one that extends the other comes first."""
+    """Of two that are alike, the one that extends the other comes first, and then the one for a single service."""
     extended = {skill.extends for skill in skills if skill.extends != skill.name}
-    return sorted(skills, key=lambda skill: (_specificity(skill), skill.name not in extended), reverse=True)
+
+    def precedence(skill: Skill) -> tuple[object, ...]:
+        return _specificity(skill), skill.name not in extended, len((skill.match or Match()).services) == 1
+
+    return sorted(skills, key=precedence, reverse=True)
 
 
-def _rules(ordered: Sequence[Skill]) -> GateRules:
+def rules_of(ordered: Sequence[Skill]) -> GateRules:
     """What an heir merely inherited must not outrank another Skill's own words."""
     layers = [skill.own_gate for skill in ordered] + [skill.gate for skill in ordered]
     return reduce(GateRules.over, layers, GateRules())

@@ -11,6 +11,7 @@ import polars as pl
 from housecall.agents.diagnose import diagnose_event
 from housecall.agents.gate import gate_release, release_event
 from housecall.analysis.releases.scope import with_bystanders
+from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE
 from housecall.api.running import Progress, home_folder, in_utc, keep, new_id, silent, start, warn
 from housecall.api.watching import Clock, Watch, watch_release
@@ -69,6 +70,7 @@ def gate(
         )
     if report.verdict == "fail":
         report = judge.diagnosed(report, content)
+    report = with_knowledge(report, folder)
     if not save:
         return report
     progress("Storing the run")

@@ -9,6 +9,7 @@ from housecall.agents.inspection import ledger
 from housecall.agents.inspection.digest import digest, worst_first
 from housecall.agents.inspection.observing import Observation, observe
 from housecall.agents.inspection.scoping import widened
+from housecall.api.consulting import with_knowledge
 from housecall.api.running import Progress, home_folder, keep, new_id, silent, start, warn
 from housecall.core.bundle import Bundle
 from housecall.core.config import FILE_NAME
@@ -38,8 +39,8 @@ def inspect(
 ) -> Inspection:
     """Look for what will page next in one bundle, or with none, in the live sources that `config` names.
 
-    Findings are compared with those of earlier inspections in the same `scope`. With `save` false the database is
-    neither read nor written, so every finding is new. Raises `HousecallError` on bad input.
+    Findings are compared with those of earlier inspections in the same `scope`. With `save` false none is read
+    or stored, so every finding is new. Raises `HousecallError` on bad input.
     """
     progress, folder = progress or silent, home_folder(home)
     if scope is not None and not scope.strip():
@@ -55,11 +56,11 @@ def inspect(
         focus = focus.over(Focus(namespace=content.focus.namespace))
     look = start(observe(_event(focus), content, pool, scope=scope, progress=progress)).result()
     if not save:
-        return _report(look, {}, live=bundle is None)
+        return with_knowledge(_report(look, {}, live=bundle is None), folder)
     progress("Storing the run")
     packed = pack_bundle(content)
     del content  # it may be most of the memory, and the database makes copies of its own
-    return keep(_remembered(look, folder, live=bundle is None), packed, folder)
+    return keep(with_knowledge(_remembered(look, folder, live=bundle is None), folder), packed, folder)
 
 
 def _event(focus: Focus) -> Event:

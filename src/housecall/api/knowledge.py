@@ -1,6 +1,7 @@
 """Add, list, search and remove a team's documents."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -71,9 +72,14 @@ def documents(*, home: Home = None) -> list[Document]:
 
 
 def show(name: str, *, home: Home = None) -> tuple[Document, list[Section]]:
-    """A document, by name or id, as it is stored."""
+    """A document, by name or id, as it is stored. A citation, such as `db.md:42`, gives only that passage."""
+    cited = re.fullmatch(r"(.+):(\d{1,9})", name)
     with open_store(home_folder(home)) as store:
-        return store.knowledge.get(name)
+        document, sections = store.knowledge.get(cited[1] if cited else name)
+    if not cited:
+        return document, sections
+    line = max((each.line for each in sections if each.line <= int(cited[2])), default=sections[0].line)
+    return document, [each for each in sections if each.line == line]
 
 
 def search(

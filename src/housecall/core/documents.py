@@ -35,6 +35,9 @@ class Section(Record):
     line: int  # where it starts in the file
     text: str
 
+    def cited(self, document: str) -> Passage:
+        return Passage(source=f"{document}:{self.line}", title=self.heading, text=self.text)
+
 
 class Added(Record):
     """What became of one file. `missing`: it has left its folder, but is still stored."""
@@ -45,15 +48,12 @@ class Added(Record):
     document: Document | None = None
 
 
-class Hit(Record):
+class Hit(Section):
     document_id: str
     document: str  # its name
-    heading: str
-    line: int
-    text: str
     score: float  # from 0 to 1
     matched: tuple[str, ...] = ()  # the query's words that it holds
 
     @property
     def passage(self) -> Passage:
-        return Passage(source=f"{self.document}:{self.line}", title=self.heading, text=self.text)
+        return self.cited(self.document)

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime
 
 from housecall.core.facts import Evidence
 from housecall.core.records import Record, Window
-from housecall.core.report import Headline, Report, Run
+from housecall.core.report import Headline, Passage, Report, Run
 
 GateVerdict = Literal["pass", "fail", "hold"]
 Signal = Literal["errors", "latency", "cpu", "memory", "saturation", "downtime", "restarts", "logs", "custom"]
@@ -82,6 +82,7 @@ class GateReport(Run):
     comparisons: tuple[Comparison, ...] = ()  # worst first
     looks: int = 1  # how often `--watch` judged
     diagnosis: Report | None = None  # on a fail
+    knowledge: tuple[Passage, ...] = ()  # what engineers said of like releases
 
     @property
     def headline(self) -> Headline:

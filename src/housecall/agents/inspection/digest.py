@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import datetime
 
-from housecall.agents.inspection.ledger import Changes
+from housecall.agents.inspection.ledger import Changes, hushed
 from housecall.agents.inspection.observing import Observation
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.folding import folded
@@ -12,7 +12,7 @@ from housecall.core.redaction import redact_record
 
 
 def digest(look: Observation, changes: Changes, *, run_id: str, clock: datetime) -> Inspection:
-    current = sorted(changes.current, key=worst_first)
+    current = sorted(map(hushed, changes.current), key=worst_first)
     findings = tuple(finding for finding in current if finding.status == "open")
     muted = tuple(finding.model_copy(update={"outlook": None}) for finding in current if finding.status != "open")
     blind = _blind_spot(look)

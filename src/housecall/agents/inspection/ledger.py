@@ -7,7 +7,7 @@ from typing import Any
 from housecall.agents.inspection.observing import Observation, in_focus
 from housecall.agents.inspection.sightings import INFO, severity_of
 from housecall.core.errors import HousecallError
-from housecall.core.inspection import Finding, Level, Status, Tracked
+from housecall.core.inspection import SEVERITIES, Finding, Level, Status, Tracked
 
 WORSE_SIZE = 2.0
 WORSE_SCORE = 0.05  # a higher severity counts only with this much more score, so that a hair's breadth does not
@@ -48,7 +48,7 @@ def reconcile(known: dict[str, Tracked], look: Observation, clock: datetime, *, 
                 del known[name]
         elif name in look.folded or _cleared(old, look) or (live and _lapsed(old, look)):
             known[name] = _closed(old, look, clock)
-            told = name not in look.folded and _status(old, clock) == "open"
+            told = name not in look.folded and _status(old, clock) == "open" and old.finding.verdict != "noise"
             changes.closed += [known[name].finding] * told
         elif _related(old, look, live):
             changes.current.append(_with(old, checked=False, status=_status(old, clock)).finding)
@@ -57,6 +57,8 @@ def reconcile(known: dict[str, Tracked], look: Observation, clock: datetime, *, 
 
 def _again(old: Tracked, seen: Tracked, look: Observation, clock: datetime) -> Tracked:
     worse, status = _is_worse(seen.level, old.told), _status(old, clock, closed="open")
+    # What was played down is news when that no longer holds.
+    worse = _rank(seen.finding) > _rank(old.finding) if old.finding.verdict and not worse else worse
     back = _is_closed(old) and status == "open"
     flapping = bool(old.returned_at and look.now and look.now - old.returned_at < FLAPPING)
     woke = old.finding.status == "snoozed" and status == "open"
@@ -71,6 +73,10 @@ def _again(old: Tracked, seen: Tracked, look: Observation, clock: datetime) -> T
         first_seen=old.finding.first_seen or look.now,
         snoozed_until=old.finding.snoozed_until if status == "snoozed" else None,
     )
+
+
+def _rank(finding: Finding) -> int:
+    return -1 if finding.verdict == "noise" else SEVERITIES.index(finding.severity)
 
 
 def _is_worse(level: Level, told: Level) -> bool:
@@ -148,7 +154,14 @@ def _with(tracked: Tracked, **changed: Any) -> Tracked:
 def as_it_stands(tracked: Tracked, clock: datetime) -> Finding:
     status = "closed" if _is_closed(tracked) else _status(tracked, clock)
     until = tracked.finding.snoozed_until if status == "snoozed" else None
-    return _with(tracked, status=status, snoozed_until=until).finding
+    return hushed(_with(tracked, status=status, snoozed_until=until).finding)
+
+
+def hushed(finding: Finding) -> Finding:
+    """Noise is shown as dismissed but not stored so, or undoing the correction would not bring it back."""
+    if finding.verdict != "noise" or finding.status != "open":
+        return finding
+    return finding.model_copy(update={"status": "dismissed", "new": False, "worse": False})
 
 
 def mute(tracked: Tracked, until: datetime | None) -> Tracked:
@@ -160,4 +173,10 @@ def mute(tracked: Tracked, until: datetime | None) -> Tracked:
 
 
 def unmute(tracked: Tracked) -> Tracked:
+    if tracked.finding.verdict == "noise" and tracked.finding.status == "open":
+        name = tracked.finding.id
+        raise HousecallError(
+            f"Finding {name} was corrected to noise. Undo that correction, or run "
+            f"`housecall correct {name} --verdict {tracked.finding.severity}`."
+        )
     return _with(tracked, status="closed" if _is_closed(tracked) else "open", snoozed_until=None)

@@ -95,7 +95,7 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
         facts=tuple(map(citer.cite, facts)),
         skills=tuple(run.model_copy(update={"findings": found[run.name]}) for run in data.runs),
         sources=bundle.sources,
-        warnings=(*left_out, *_misnamed(event, components, bool(examined or risks)), *survey.notes),
+        warnings=(*left_out, *pool.notes, *_misnamed(event, components, bool(examined or risks)), *survey.notes),
     )
 
 

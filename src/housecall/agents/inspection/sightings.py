@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from housecall.agents.citing import Citer
+from housecall.agents.inspection.regrades import regraded
 from housecall.agents.inspection.scoping import Panel
 from housecall.analysis.inspection.risks import Key, Risk
 from housecall.analysis.wording import listing
@@ -76,7 +77,7 @@ class Sighting:
             summary = _likewise(summary, list(dict.fromkeys(others))[1:])
         shown = [each for each, _ in self.named[:2]] + [each.named[0][0] for each in self.members]
         evidence = list(dict.fromkeys(piece for each in shown for piece in each.fact.evidence))[:MOST_EVIDENCE]
-        return Finding(
+        finding = Finding(
             id=identity(scope, self.key),
             component=self.key.component if self.crowd else named.component,
             severity=severity_of(self.level.score),
@@ -94,6 +95,7 @@ class Sighting:
             knowledge=tuple(dict.fromkeys(named.knowledge)),
             outlook=risk.draw() if risk.draw and drawn else None,
         )
+        return regraded(finding, self.level, getattr(named.check, "verdicts", ()))
 
     @property
     def _other_summaries(self) -> list[str]:

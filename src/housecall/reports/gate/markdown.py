@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.gate import GateReport
+from housecall.reports import knowledge
 from housecall.reports import markup as md
 from housecall.reports.gate.story import Story, setting, tell
 from housecall.reports.text import percent
@@ -20,6 +21,7 @@ def render_markdown(report: GateReport) -> str:
             md.bullets(map(md.text, report.reasons)),
             *md.cautions(report),
             *md.section("What to do next", md.steps(story.steps)),
+            *knowledge.quoted(report.knowledge),
             *md.section("Comparisons", _table(story)),
             *md.section("Evidence", md.bullets(md.cited(item) for each in harmful for item in each.evidence)),
             *_diagnosis(report, story),
@@ -51,3 +53,4 @@ def _diagnosis(report: GateReport, story: Story) -> Iterator[str]:
     yield f"## Diagnosis: {'cause' if story.found else 'best lead, unconfirmed,'} {md.code(cause.component)}"
     yield f"{md.text(cause.summary)} Confidence {md.text(percent(cause.confidence))}."
     yield md.bullets([*map(md.cited, cause.evidence), *(f"Next: {md.step(step)}" for step in cause.next_steps)])
+    yield from knowledge.quoted(knowledge.from_the_team(cause.knowledge), 3)

@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from housecall.core.gate import GateReport
-from housecall.reports import entries
+from housecall.reports import entries, knowledge
 from housecall.reports import terminal as diagnosis
 from housecall.reports.entries import CONTEXT, FIRST, HEIGHT, MUST, REST, SECOND, SPACE, THIRD, Ranked
 from housecall.reports.gate.story import Row, Story, setting, tell
@@ -53,6 +53,9 @@ def _one_screen(report: GateReport, story: Story, screen: Screen) -> Ranked:
     if story.cause:
         named = "" if story.cause.component in story.cause.summary else f"{story.cause.component}: "
         yield FIRST, Entry("Cause" if story.found else "Lead", screen.wrap(named, story.cause.summary, limit=3))
+    cited = [*report.knowledge, *(story.cause.knowledge if story.cause else ())]
+    for rank, passage in zip((FIRST, SECOND), dict.fromkeys(knowledge.from_the_team(cited)), strict=False):
+        yield rank, Entry("Notes", screen.wrap(knowledge.in_brief(passage), limit=3))
     for rank, step in zip((FIRST, SECOND, REST), story.steps, strict=False):
         yield rank, Entry("Next", screen.step("- ", step))
     yield from ((CONTEXT, Entry(label, screen.wrap(text))) for label, text in setting(report) if label == "Window")
@@ -95,6 +98,7 @@ def _everything(report: GateReport, story: Story, screen: Screen) -> Iterator[En
     yield _verdict(report, story, screen)
     yield from (Entry("", screen.wrap(reason, margin=0), margin=0) for reason in report.reasons)
     yield from (Entry("Next", screen.step("- ", step)) for step in story.steps)
+    yield from (knowledge.in_full(passage, screen) for passage in report.knowledge)
     for row in story.rows:
         each = row.comparison
         yield BLANK

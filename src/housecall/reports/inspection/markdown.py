@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.inspection import Finding, Inspection
-from housecall.reports import markup
+from housecall.reports import knowledge, markup
 from housecall.reports.inspection import story as says
 from housecall.reports.markup import bullets, code, section, text
 
@@ -30,6 +30,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield text(finding.summary)
     yield bullets(
         [
+            *([text(says.ruled(finding))] if finding.verdict else []),
             *([f"Due: {says.due(finding.due)}"] if finding.due else []),
             *map(markup.cited, finding.evidence),
             *(f"Also: {text(other)}" for other in finding.also),
@@ -43,3 +44,4 @@ def _finding(finding: Finding) -> Iterator[str]:
         says.standing(finding),
     ]
     yield ", ".join(filter(None, about)) + "."
+    yield from knowledge.quoted(knowledge.from_the_team(finding.knowledge), 3)

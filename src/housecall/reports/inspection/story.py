@@ -51,11 +51,17 @@ def standing(finding: Finding) -> str:
     """How it has been muted, or since when it is known."""
     if finding.snoozed_until:
         return f"snoozed until {instant(finding.snoozed_until)}"
+    if finding.verdict == "noise":
+        return ruled(finding)
     if finding.status == "dismissed":
         return "dismissed"
     if not finding.checked and finding.last_seen:
         return f"as of {instant(finding.last_seen)}"
     return f"first seen {instant(finding.first_seen)}" if finding.first_seen and not finding.new else ""
+
+
+def ruled(finding: Finding) -> str:
+    return f"Your team calls this {finding.verdict}" + (f": {finding.note}" if finding.note else ".")
 
 
 def due(when: Due) -> str:

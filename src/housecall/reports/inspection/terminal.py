@@ -7,13 +7,13 @@ from rich.text import Text
 
 from housecall.core.inspection import Finding, Inspection
 from housecall.core.report import Chart
-from housecall.reports import entries
+from housecall.reports import entries, knowledge
 from housecall.reports.entries import ASCII_BLOCKS, BLOCKS, HEIGHT, MUST, SPARK_WIDTH
 from housecall.reports.inspection import story as says
 from housecall.reports.screen import BLANK, COMMAND, MARGIN, Entry, Piece, Screen, compose, fit
 from housecall.reports.series import sparkline
 from housecall.reports.story import observation
-from housecall.reports.text import clock, day, instant, number, percent, plain_lines
+from housecall.reports.text import clock, day, instant, number, percent
 
 _STYLES = {
     "critical": "bold red",
@@ -83,6 +83,9 @@ def _brief(finding: Finding, screen: Screen) -> Entry:
 
 def _told(finding: Finding, screen: Screen, limit: int | None, steps: int) -> Entry:
     lines = screen.wrap((finding.id, "dim"), " ", _marked(finding), finding.summary, limit=limit)
+    said = [says.ruled(finding)] if finding.verdict else []
+    cited = map(knowledge.in_brief, knowledge.from_the_team(finding.knowledge)[:1]) if steps else ()
+    lines += [line for text in (*said, *cited) for line in screen.wrap((text, "dim"), limit=limit and 2)]
     return _graded(finding, lines + [line for step in finding.next_steps[:steps] for line in screen.step("- ", step)])
 
 
@@ -135,9 +138,7 @@ def _details(finding: Finding, screen: Screen) -> Iterator[Entry]:
     yield Entry("Affects", screen.wrap(", ".join(finding.affected)))
     about = [f"{finding.skill}/{finding.check}", says.place(finding), says.standing(finding)]
     yield Entry("Check", screen.wrap("; ".join(filter(None, about))))
-    for passage in finding.knowledge:
-        title = screen.wrap((passage.title, "bold"), (f" ({passage.source})", "dim"))
-        yield Entry("Notes", [*title, *(Text(screen.clean(line)) for line in plain_lines(passage.text))])
+    yield from (knowledge.in_full(passage, screen) for passage in finding.knowledge)
 
 
 def _facts(report: Inspection, screen: Screen) -> Iterator[Entry]:
