@@ -1,0 +1,1 @@
+"""Retrieval from a small handbook, by words alone and with embeddings."""
