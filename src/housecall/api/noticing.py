@@ -4,7 +4,9 @@ from pathlib import Path
 
 from housecall.api.running import Progress
 from housecall.core.bundle import Bundle
+from housecall.core.proposals import Proposal
 from housecall.core.report import Report
+from housecall.learning.authoring.noticing import notice
 from housecall.skills.pool import Pool
 
 
@@ -19,4 +21,16 @@ def with_proposals(
     use_model: bool,
     progress: Progress,
 ) -> Report:
-    return report
+    """No model is asked, since someone is waiting for the report."""
+    try:
+        made = notice(home, report, bundle, pool)
+    except Exception:  # noqa: BLE001 - a proposal is never worth a diagnosis; storing the run reports a bad database
+        return report
+    return report.model_copy(update={"proposed": (_line(made),)}) if made else report
+
+
+def _line(made: list[Proposal]) -> str:
+    if len(made) > 1:
+        return f"{len(made)} Skills no longer find their data. See the mends: `housecall skills proposals`"
+    what = "A Skill was drafted" if made[0].origin == "draft" else f"The Skill {made[0].skill} needs a mend"
+    return f"{what}: `housecall skills proposals {made[0].id}`"

@@ -10,13 +10,13 @@ from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import BAD_INPUT, emit, note
 
 app = typer.Typer(
-    help="List, show and check Skills: what is read for an event, and how it is judged.", no_args_is_help=True
+    help="List, check, write and change Skills: what is read for an event, and how it is judged.", no_args_is_help=True
 )
 
 
 @app.command("list")
 def list_skills(as_json: JsonOption = False) -> None:
-    """List the Skills in force: the built-in ones, and yours from the home's skills folder."""
+    """List the Skills in force: the built-in ones, and yours from the home's folder and database."""
     from housecall.core.home import home
     from housecall.reports import skills as view
     from housecall.skills.pool import load_pool
@@ -29,6 +29,8 @@ def list_skills(as_json: JsonOption = False) -> None:
         print_text(view.render_pool(pool, home() / "skills", view.screen()))
     for broken in pool.broken:
         note(f"warning: {broken.folder} was left out: {broken.problems[0]}")
+    for warning in pool.notes:
+        note(f"warning: {warning}")
 
 
 @app.command()

@@ -55,7 +55,10 @@ def _skill_entries(skill: Skill, screen: Screen) -> Iterator[Entry]:
     yield Entry("", screen.wrap((skill.name, "bold"), (f" ({_standing(skill)})", "dim"), margin=0), margin=0)
     yield Entry("", screen.wrap(skill.description, margin=0), margin=0)
     yield BLANK
-    yield Entry("Folder", [Text(screen.clean(str(skill.folder)))])
+    if skill.folder.exists():
+        yield Entry("Folder", [Text(screen.clean(str(skill.folder)))])
+    else:
+        yield Entry("Stored", screen.wrap(f"In the database. `housecall skills export {skill.name}` makes a folder."))
     yield Entry("Matches", screen.wrap((skill.match and _terms(skill.match)) or "every event to diagnose"))
     for call in skill.calls:
         given = "".join(f" {name}={', '.join(values)}" for name, values in call.parameters.items())

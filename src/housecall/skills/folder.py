@@ -52,14 +52,15 @@ def read_header(files: Files, name: str) -> Header:
     front_matter, _ = split_front_matter(_held(files, DOCUMENT))
     if front_matter is None:
         raise SkillError(f"{DOCUMENT} must start with its name and description between two `---` lines")
-    header = _parse(Header, "\n" + front_matter, DOCUMENT)
+    header: Header = _parse(Header, "\n" + front_matter, DOCUMENT)
     if header.name != name:
         raise SkillError(f"{DOCUMENT}: the name {header.name!r} must equal the folder's, {name!r}")
     return header
 
 
 def read_spec(files: Files) -> Spec:
-    return _parse(Spec, _held(files, SPEC), SPEC)
+    spec: Spec = _parse(Spec, _held(files, SPEC), SPEC)
+    return spec
 
 
 def read_skill(source: Source, origin: Origin) -> Skill:

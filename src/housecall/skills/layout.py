@@ -11,7 +11,10 @@ WIDTH = 110  # a collection that fits is written on one line
 _UNWRAPPED = 10**9
 
 
-class _Dumper(yaml.SafeDumper):
+_Base: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class _Dumper(_Base):  # type: ignore[misc]
     yaml_implicit_resolvers: dict[Any, Any] = {}  # Skills are read as text, so `0.9` needs no quotes
 
     def ignore_aliases(self, data: Any) -> bool:
@@ -45,7 +48,8 @@ def rewrite(text: str, data: Any) -> str:
     """The text, changed as little as it takes to say `data`."""
     text = text if text.endswith("\n") else text + "\n"
     changed = text
-    splices = list(_splices(text, yaml.compose(text, yaml.BaseLoader), data)) if text.strip() else []
+    root = yaml.compose(text, yaml.BaseLoader)
+    splices = list(_splices(text, root, data)) if root else []
     for _, splice in sorted(enumerate(splices), key=lambda each: (each[1].start, each[0]), reverse=True):
         changed = changed[: splice.start] + splice.text + changed[splice.end :]
     try:

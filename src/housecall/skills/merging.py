@@ -65,7 +65,8 @@ def _join_spec(old: dict[str, Any], mine: dict[str, Any], other: dict[str, Any],
     joined = {}
     for key in dict.fromkeys([*mine, *other]):
         if key in _ENTRIES:
-            value = _join_entries(key, *(side.get(key) or [] for side in (old, mine, other)), clashes) or None
+            was, ours, theirs = (side.get(key) or [] for side in (old, mine, other))
+            value = _join_entries(key, was, ours, theirs, clashes) or None
         else:
             value = _join(key, old.get(key), mine.get(key), other.get(key), clashes)
         if value is not None:

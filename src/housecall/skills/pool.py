@@ -8,7 +8,7 @@ from pathlib import Path
 from housecall.core.errors import HousecallError, SkillError
 from housecall.core.proposals import Files, SkillVersion
 from housecall.core.records import Record
-from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source
+from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source, read_spec
 from housecall.skills.skill import Origin, Skill
 from housecall.skills.stored import in_force, latest_versions
 from housecall.skills.validation import problems
@@ -83,7 +83,7 @@ def built_in() -> Pool:
 def check_skills(home: Path, paths: Sequence[Path]) -> list[tuple[Path, tuple[str, ...]]]:
     """Each Skill's folder with its problems: of those in force, or of the ones given as if they were added."""
     pool = load_pool(home)
-    folders = [folder for path in paths for folder in _folders_at(path)]
+    folders = [folder for path in paths for folder in folders_at(path)]
     if folders:
         pool = add_skills(Pool(skills=pool.skills), folders, "user")
     problems = {skill.folder: () for skill in pool.skills.values()} | {
@@ -92,12 +92,25 @@ def check_skills(home: Path, paths: Sequence[Path]) -> list[tuple[Path, tuple[st
     return [(folder, problems.get(folder, ())) for folder in folders or problems]
 
 
-def _folders_at(path: Path) -> list[Path]:
+def folders_at(path: Path) -> list[Path]:
     path = (path.parent if path.is_file() else path).resolve()
     if not path.is_dir():
         raise SkillError(f"There is no folder {path}.")
     is_skill = (path / DOCUMENT).exists() or (path / SPEC).exists()
     return [path] if is_skill else skill_folders(path) or [path]
+
+
+def parents_first(folders: Sequence[Path]) -> list[Path]:
+    """In an order in which each Skill can be added after the one that it extends."""
+    parents = {name: read_spec(source.files).extends for name, source in _read(folders)[0].items()}
+
+    def depth(folder: Path) -> int:
+        line = [folder.name]
+        while (parent := parents.get(line[-1])) and parent not in line:
+            line.append(parent)
+        return len(line)
+
+    return sorted(folders, key=depth)
 
 
 def skill_folders(parent: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -107,7 +107,7 @@ class Skills:
             connection.execute(sightings.delete().where(sightings.c.seen_at < naive(moment)))
             return connection.execute(proposals.delete().where(old)).rowcount
 
-    def _records(self, kind: type[R], query: sa.Select[tuple[str]]) -> list[R]:
+    def _records(self, kind: type[R], query: sa.Select[Any]) -> list[R]:
         with self._database.reading() as connection:
             return [_read(kind, record) for record in connection.scalars(query).all()]
 

@@ -54,7 +54,7 @@ def keep(
     """Raises SkillError if the files are not valid, and RefusedError if they break a case, unless that is forced."""
     after = vet(now.pool, now.name, files or now.folder)
     refuse_secrets(now.name, now.folder)
-    if not force:
+    if not force and files != now.files:
         _replay(now, after)
     moment, author = datetime.now(UTC), clean(author)
     common = {"skill": now.name, "created_at": moment, "folder": now.folder}
