@@ -3,13 +3,13 @@
 from housecall.core.report import Chart, Report
 from housecall.reports import story as says
 from housecall.reports.page.chart import Plot, plot
-from housecall.reports.page.frame import render_page
+from housecall.reports.page.frame import Render, render_page
 from housecall.reports.page.graph import NARROW, WIDE, draw_graph
 
 CHARTS_UP_FRONT = 4  # more would push the next steps out of sight; the rest go further down
 
 
-def render_html(report: Report) -> str:
+def render_html(report: Report, render: Render = render_page) -> str:
     story = says.tell(report)
     alert_time = report.event.alert.started_at if report.event.alert else None
 
@@ -19,7 +19,7 @@ def render_html(report: Report) -> str:
         onset = began.get(chart.component) or report.onset  # a suspect's own, so that its chart agrees with its text
         return plot(chart, onset=onset, alert=alert_time, analysed=report.window)
 
-    return render_page(
+    return render(
         __name__,
         "report.html",
         report=report,

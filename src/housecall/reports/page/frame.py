@@ -4,8 +4,9 @@ import base64
 import hashlib
 from functools import cache
 from importlib.resources import files
+from typing import Protocol
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, DictLoader, Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
@@ -18,18 +19,35 @@ _SHARED = "housecall.reports.page"
 _PASSAGE_RULES = ["backticks", "blockquote", "code", "emphasis", "escape", "fence", "heading", "list", "newline"]
 
 
+class Render(Protocol):
+    def __call__(self, package: str, template: str, *, css: str = "", **values: object) -> str: ...
+
+
 def render_page(package: str, template: str, *, css: str = "", **values: object) -> str:
     """`template` and `css` lie in the package's `templates` folder. The template extends `frame.html`."""
-    sheets = [(_SHARED, "report.css"), *([(package, css)] if css else [])]
-    style = "".join(files(owner).joinpath("templates", name).read_text(encoding="utf-8") for owner, name in sheets)
+    style = stylesheet(_SHARED, "report.css") + (stylesheet(package, css) if css else "")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return _templates(package).get_template(template).render(style=Markup(style), style_hash=Markup(digest), **values)
+    return templates(package).get_template(template).render(style=Markup(style), style_hash=Markup(digest), **values)
+
+
+def only(*blocks: str) -> Render:
+    """Draws these blocks of a page with no frame, for a page that has its own."""
+
+    def render(package: str, template: str, *, css: str = "", **values: object) -> str:
+        return Markup(templates(package, framed=False).get_template(template).render(blocks=blocks, **values))
+
+    return render
+
+
+def stylesheet(package: str, name: str) -> str:
+    return files(package).joinpath("templates", name).read_text(encoding="utf-8")
 
 
 @cache
-def _templates(package: str) -> Environment:
+def templates(*packages: str, framed: bool = True) -> Environment:
+    bare = DictLoader({} if framed else {"frame.html": "{% for name in blocks %}{{ self[name]() }}{% endfor %}"})
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_SHARED)]),
+        loader=ChoiceLoader([bare, *map(PackageLoader, (*packages, _SHARED))]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
