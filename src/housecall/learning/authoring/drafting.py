@@ -54,7 +54,7 @@ def brief_for(wish: str, ground: Ground, pool: Pool, name: str | None = None) ->
     services = tuple(dict.fromkeys([*subjects, *(_near(ground.graph.dependencies, subjects, ground) if whole else ())]))
     metrics = ground.metrics(services)
     if whole:
-        plan = Plan(services, _spread(metrics), ground.tables(services), whole=tuple(subjects))
+        plan = Plan(services, spread(metrics), ground.tables(services), whole=tuple(subjects))
     else:
         plan = topical_plan(wish, said, services, ground)
     kinds = [kind for table in plan.tables for kind in KINDS[table]] + [fact.kind for fact in ground.facts(services)]
@@ -141,7 +141,7 @@ def _guidance(brief: Brief, plan: Plan, advice: str) -> str:
     return "\n\n".join(filter(None, [*parts, advice and f"## {ADVICE}\n\n{advice}"]))
 
 
-def _spread(metrics: Sequence[Metric]) -> tuple[Metric, ...]:
+def spread(metrics: Sequence[Metric], of_a_kind: int = MOST_OF_A_KIND) -> tuple[Metric, ...]:
     """The next incident may be of another kind, so every kind gets a metric before any gets its second."""
     places: dict[str, int] = {}
     ranked = []
@@ -150,7 +150,7 @@ def _spread(metrics: Sequence[Metric]) -> tuple[Metric, ...]:
         if metric.telling or metric.strength or "metric.traffic" in metric.kinds:
             places[metric.kinds[0]] = places.get(metric.kinds[0], 0) + 1
             ranked.append((places[metric.kinds[0]], metric))
-    chosen = [metric for place, metric in sorted(ranked, key=lambda pair: pair[0]) if place <= MOST_OF_A_KIND]
+    chosen = [metric for place, metric in sorted(ranked, key=lambda pair: pair[0]) if place <= of_a_kind]
     return tuple(chosen[:MOST_METRICS] or metrics[:MOST_OF_A_KIND])
 
 
