@@ -75,7 +75,7 @@ def test_gates_findings_and_changes_of_the_third_format_still_open_and_replay(ho
     assert [finding.id for finding in inspect(tmp_path / "inspect.zip").muted] == [inspection.findings[0].id]
 
 
-def test_a_current_database_opens_without_alembic(home):
+def test_a_new_or_current_database_opens_without_alembic(home):
     script = """
 import sys
 from housecall.core.home import home
@@ -84,7 +84,7 @@ with open_store(home()):
     print("alembic" in sys.modules)
 """
     answers = [subprocess.check_output([sys.executable, "-c", script], text=True).strip() for _ in range(2)]
-    assert answers == ["True", "False"]
+    assert answers == ["False", "False"]
 
 
 def test_several_processes_may_start_on_a_missing_home_at_once(tmp_path):
@@ -113,7 +113,8 @@ with open_store(Path(sys.argv[1])) as store:
 
 
 def test_a_migration_that_is_interrupted_leaves_nothing_behind(home, monkeypatch):
-    upgrade = migrations.upgrade
+    run_sql(home, Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8"))
+    before, upgrade = (home / "housecall.db").read_bytes(), migrations.upgrade
 
     def interrupted(connection):
         upgrade(connection)
@@ -122,8 +123,7 @@ def test_a_migration_that_is_interrupted_leaves_nothing_behind(home, monkeypatch
     monkeypatch.setattr(migrations, "upgrade", interrupted)
     with pytest.raises(KeyboardInterrupt):
         list_runs(home)
-    with closing(sqlite3.connect(home / "housecall.db")) as connection:
-        assert connection.execute("SELECT name FROM sqlite_master").fetchall() == []
+    assert (home / "housecall.db").read_bytes() == before
 
 
 def test_a_newer_releases_database_is_refused_and_left_untouched(home):

@@ -1,8 +1,7 @@
-import sqlite3
-from contextlib import closing
 from datetime import timedelta, timezone
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 
 from housecall.core.errors import StoreError
@@ -11,12 +10,11 @@ from tests.reports.samples import awkward_text, minute, saying, slow_price
 
 
 @pytest.fixture
-def runs(home):
-    with open_store(home) as store:
-        yield store.runs
+def runs(store):
+    return store.runs
 
 
-def test_a_run_and_its_bundle_are_there_after_reopening(home):
+def test_a_run_and_its_bundle_are_there_after_reopening(backend, home):
     report = slow_price()
     with open_store(home) as store:
         store.runs.add(report, b"PK\x00\xff")
@@ -77,10 +75,10 @@ def test_an_id_is_never_overwritten(runs):
     assert runs.bundle("last") == b"first"
 
 
-def test_a_run_whose_bundle_cannot_be_written_is_not_half_stored(runs, home):
-    with closing(sqlite3.connect(home / "housecall.db")) as database:
-        database.execute("CREATE TRIGGER refuse BEFORE INSERT ON bundles BEGIN SELECT RAISE(ABORT, 'no room'); END")
-    with pytest.raises(StoreError, match="no room"):
+def test_a_run_whose_bundle_cannot_be_written_is_not_half_stored(runs, store):
+    with store.database.writing() as connection:
+        connection.exec_driver_sql("DROP TABLE bundles")
+    with pytest.raises(StoreError, match="bundles"):
         runs.add(slow_price(), b"zip")
     assert runs.recent(1) == ()
 
@@ -92,7 +90,7 @@ def test_deleting_old_runs_gives_their_space_back(runs, home):
     assert runs.delete_before(minute(30)) == 1
     assert [(run.id, run.created_at) for run in runs.recent(5)] == [("new", minute(60))]
     assert runs.bundle("new") == b"kept"
-    assert (home / "housecall.db").stat().st_size < 200_000
+    assert sum(file.stat().st_size for file in home.iterdir()) < 1_000_000
 
 
 def test_one_mistyped_id_deletes_nothing(runs):
@@ -103,9 +101,9 @@ def test_one_mistyped_id_deletes_nothing(runs):
 
 
 @pytest.mark.parametrize(("stored", "message"), [('{"version": 2}', "newer release"), ("{", "damaged")])
-def test_an_unreadable_report_is_explained(runs, home, stored, message):
+def test_an_unreadable_report_is_explained(runs, store, stored, message):
     runs.add(slow_price())
-    with closing(sqlite3.connect(home / "housecall.db")) as database, database:
-        database.execute("UPDATE runs SET report = ?", [stored])
+    with store.database.writing() as connection:
+        connection.execute(sa.text("UPDATE runs SET report = :stored"), {"stored": stored})
     with pytest.raises(StoreError, match=message):
         runs.get("last")

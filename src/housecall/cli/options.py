@@ -1,13 +1,30 @@
 """Options that several commands share, and their values."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+def _follow(config: str | None) -> str | None:
+    """The file may name the database, which code far from the command opens."""
+    if config:
+        from housecall.core.home import home
+        from housecall.store import follow
+
+        follow(Path(config).absolute(), home())
+    return config
+
+
 ConfigOption = Annotated[
     str | None,
-    typer.Option("--config", metavar="FILE", help="Names sources and models. Default: the home's housecall.yaml."),
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="Names sources and models. Default: the home's housecall.yaml.",
+        callback=_follow,
+    ),
 ]
 NoModelOption = Annotated[bool, typer.Option("--no-model", help="Ask no model, even if one is configured.")]
 AtOption = Annotated[

@@ -1,12 +1,15 @@
 """The database: its schema, its migrations, and queries split by subject."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from housecall.store.database import Database
+from housecall.store.location import follow, has_store, locate
 from housecall.store.runs import Runs, RunSummary
 
 if TYPE_CHECKING:
@@ -23,7 +26,10 @@ if TYPE_CHECKING:
     from housecall.store.skills import Skills
     from housecall.store.workers import Workers
 
-__all__ = ["RunSummary", "Store", "open_store"]
+__all__ = ["RunSummary", "Store", "follow", "has_store", "open_store"]
+
+_FINDING = threading.Lock()
+_database_at = lru_cache(maxsize=16)(Database)  # a closed one holds no connection, only its compiled queries
 
 
 class Store:
@@ -56,10 +62,12 @@ class Store:
 
 @contextmanager
 def open_store(home: Path) -> Iterator[Store]:
-    """Open the home's database, creating or upgrading it first if need be. Raises StoreError."""
-    database = Database(home)
-    try:
-        database.prepare()
+    """Open the home's database, creating or upgrading it first if need be. Raises StoreError.
+
+    Threads may share a store or open their own: while one is open, another costs next to nothing.
+    """
+    url = locate(home)
+    with _FINDING:
+        database = _database_at(url)
+    with database.opened():
         yield Store(database)
-    finally:
-        database.close()

@@ -1,6 +1,6 @@
 """Connections and transactions, and the database's errors in a user's words."""
 
-import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,53 +8,70 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from housecall.core.errors import StoreError
-from housecall.core.home import create_home
-from housecall.store.schema import REVISIONS
+from housecall.store import postgres, sqlite
+from housecall.store.location import FILE_NAME, describe
+from housecall.store.schema import REVISIONS, metadata
+from housecall.store.turns import Turns
 
-FILE_NAME = "housecall.db"
-PRIVATE_FILE = 0o600  # the home may be a folder that others can read
+__all__ = ["FILE_NAME", "Database"]
+
 LOCK_WAIT_SECONDS = 30.0  # long enough for another process to store a large bundle on a slow disk
+UPGRADE_WAIT_SECONDS = 600.0  # another worker may be migrating a large table
+KEPT_CONNECTIONS = 8
+EXTRA_CONNECTIONS = 12  # PostgreSQL allows 100 by default, and several workers share them
 
-_DAMAGED = "Restore it from a backup, or move it aside to start an empty one."
-_UNWRITABLE = "Check its permissions, or set HOUSECALL_HOME to a folder that you can write to."
-_ADVICE = {
-    sqlite3.SQLITE_BUSY: "Another process has held it for too long. Try again when that one has finished.",
-    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
-    sqlite3.SQLITE_READONLY: _UNWRITABLE,
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_ERROR: _DAMAGED,  # a table is missing, or is not ours
-    sqlite3.SQLITE_FULL: "Free some space; `housecall runs delete --older-than 30d` removes old runs.",
-}
+# As Alembic makes it.
+_VERSION = sa.Table(
+    "alembic_version",
+    sa.MetaData(),
+    sa.Column("version_num", sa.String(32), nullable=False),
+    sa.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 
 
 class Database:
-    def __init__(self, home: Path) -> None:
-        self.path = home / FILE_NAME
-        self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(self.path)),
-            # The driver's own transactions leave out schema changes, so `writing` starts them instead.
-            connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
-            hide_parameters=True,
-        )
+    """One for each address in a process, shared by its threads."""
 
-    def prepare(self) -> None:
-        """Bring the file to the current schema. Any number of processes may do so at once."""
-        self._create_file()
+    def __init__(self, url: sa.URL) -> None:
+        self.name = describe(url)
+        self.path = Path(self.name) if url.get_backend_name() == "sqlite" else None
+        self.url = url if self.path else postgres.with_options(url)
+        self._turns = Turns()
+        self._opening = threading.Lock()
+        self._users = 0
+        self._logged = False
+        if path := self.path:
+            options = {"creator": lambda: sqlite.connect(path, LOCK_WAIT_SECONDS), "max_overflow": -1}
+        else:
+            options = {"pool_pre_ping": True, "max_overflow": EXTRA_CONNECTIONS, "isolation_level": "READ COMMITTED"}
+        self._engine = sa.create_engine(self.url, hide_parameters=True, pool_size=KEPT_CONNECTIONS, **options)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """The first user brings it to the current schema, and the last closes its connections."""
+        with self._opening:
+            if not self._users:
+                try:
+                    self._prepare()
+                except BaseException:
+                    self._engine.dispose()
+                    raise
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._opening:
+                self._users -= 1
+                if not self._users:
+                    self._close()
+
+    def serve(self) -> bool:
+        """Let readers and the writer work at once, until it is closed. False where a network folder forbids that."""
+        if not self.path:
+            return True
         with self.reading() as connection:
-            revision = self._revision(connection)
-            if revision == REVISIONS[-1]:
-                return
-            if revision is None:
-                # Deleting runs then shrinks the file. This can only be chosen before the first table exists.
-                connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
-
-        from housecall.store.migrations import upgrade  # Alembic is slow to import
-
-        # With foreign keys on, rebuilding a table would delete the rows that refer to it.
-        with self.writing(foreign_keys=False) as connection:
-            if self._revision(connection) != REVISIONS[-1]:  # another process may have got the lock first
-                upgrade(connection)
+            self._logged = sqlite.use_log(connection, self.path)
+        return self._logged
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -62,38 +79,83 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            primary_code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
-            advice = _ADVICE.get(primary_code, "")
-            raise StoreError(f"Cannot use the database {self.path}: {error.orig}. {advice}".strip()) from error
+            cause = error.orig or error
+            said = sqlite.explain(cause) if self.path else postgres.explain(cause, self.url)
+            raise StoreError(f"Cannot use the database {self.name}: {said}") from error
+        except sa.exc.TimeoutError as error:
+            raise StoreError(f"Cannot use the database {self.name}: every connection to it is busy.") from error
 
     @contextmanager
-    def writing(self, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
-        """One transaction. It takes the write lock at once: SQLite does not wait for a lock asked for midway."""
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every query sees the database as the first one did."""
         with self.reading() as connection:
-            connection.exec_driver_sql("PRAGMA foreign_keys = ON" if foreign_keys else "PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            begin = "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            connection.exec_driver_sql(begin)
             yield connection
-            connection.commit()
 
-    def close(self) -> None:
-        self._engine.dispose()
+    @contextmanager
+    def writing(self, *, rebuilding: bool = False) -> Iterator[sa.Connection]:
+        """One transaction, while no other process or thread writes.
 
-    def _create_file(self) -> None:
-        create_home(self.path.parent)
+        `rebuilding` is for work on whole tables. It may take long, and SQLite's foreign keys are off, since
+        rebuilding a table would otherwise delete the rows that refer to it.
+        """
+        if not self._turns.take(LOCK_WAIT_SECONDS):
+            raise StoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
         try:
-            self.path.touch(mode=PRIVATE_FILE, exist_ok=False)
-        except FileExistsError:
-            pass
-        except OSError as error:
-            raise StoreError(f"Cannot create the database {self.path}: {error.strerror}. {_UNWRITABLE}") from error
+            with self.reading() as connection:
+                if self.path:
+                    connection.exec_driver_sql(f"PRAGMA foreign_keys = {'OFF' if rebuilding else 'ON'}")
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")  # SQLite does not wait for a lock asked for midway
+                else:
+                    wait = UPGRADE_WAIT_SECONDS if rebuilding else LOCK_WAIT_SECONDS
+                    postgres.lock(connection, wait, patient=rebuilding)
+                yield connection
+                connection.commit()
+        finally:
+            self._turns.give_up()
 
-    def _revision(self, connection: sa.Connection) -> str | None:
-        if not sa.inspect(connection).has_table("alembic_version"):
+    def revision(self, connection: sa.Connection) -> str | None:
+        """None for an empty database. Raises StoreError for a newer release's."""
+        if not sa.inspect(connection).has_table(_VERSION.name):
             return None
-        revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        revision: str | None = connection.scalar(sa.select(_VERSION.c.version_num))
         if revision is not None and revision not in REVISIONS:
+            other = "set HOUSECALL_HOME to another folder" if self.path else "name another database"
             raise StoreError(
-                f"The database {self.path} was written by a newer release of Housecall (format {revision}; this one "
-                f"reads up to {REVISIONS[-1]}). Upgrade Housecall, or set HOUSECALL_HOME to another folder."
+                f"The database {self.name} was written by a newer release of Housecall (format {revision}; this one "
+                f"reads up to {REVISIONS[-1]}). Upgrade Housecall, or {other}."
             )
         return revision
+
+    def _prepare(self) -> None:
+        """Any number of processes may do this at once."""
+        if self.path:
+            sqlite.create_file(self.path)
+        with self.reading() as connection:
+            revision = self.revision(connection)
+            if revision == REVISIONS[-1]:
+                return
+            if revision is None and self.path:
+                # Deleting runs then shrinks the file. This can only be chosen before the first table exists.
+                connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
+        with self.writing(rebuilding=True) as connection:
+            revision = self.revision(connection)  # another process may have got the lock first
+            if revision is None:
+                metadata.create_all(connection, checkfirst=False)
+                _stamp(connection, REVISIONS[-1])
+            elif revision != REVISIONS[-1]:
+                from housecall.store.migrations import upgrade  # Alembic is slow to import
+
+                upgrade(connection)
+
+    def _close(self) -> None:
+        self._engine.dispose()
+        if self.path and self._logged:
+            sqlite.fold_log(self.path)
+            self._logged = False
+
+
+def _stamp(connection: sa.Connection, revision: str) -> None:
+    _VERSION.create(connection, checkfirst=True)
+    connection.execute(_VERSION.insert(), {"version_num": revision})

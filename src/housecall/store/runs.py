@@ -80,12 +80,16 @@ class Runs:
             archive: bytes | None = connection.scalar(query)
         return archive
 
-    def recent(self, limit: int) -> tuple[RunSummary, ...]:
+    def recent(self, limit: int, scene: Scene | None = None, offset: int = 0) -> tuple[RunSummary, ...]:
         """Newest first."""
         query = sa.select(*(runs.c[name] for name in RunSummary.model_fields)).order_by(runs.c.number.desc())
         with self._database.reading() as connection:
-            rows = connection.execute(query.limit(limit)).mappings().all()
+            rows = connection.execute(query.where(_of(scene)).limit(limit).offset(offset)).mappings().all()
         return tuple(RunSummary(**{**row, "created_at": row["created_at"].replace(tzinfo=UTC)}) for row in rows)
+
+    def count(self, scene: Scene | None = None) -> int:
+        with self._database.reading() as connection:
+            return connection.scalar(sa.select(sa.func.count()).select_from(runs).where(_of(scene))) or 0
 
     def delete(self, *chosen: str) -> int:
         """Remove runs with their bundles, and say how many. If one of them is not found, none is removed."""
@@ -97,6 +101,10 @@ class Runs:
         """Remove the runs made before a moment, with their bundles, and say how many."""
         with self._database.writing() as connection:
             return connection.execute(runs.delete().where(runs.c.created_at < naive(moment))).rowcount
+
+
+def _of(scene: Scene | None) -> sa.ColumnElement[bool]:
+    return sa.true() if scene is None else runs.c.scene == scene
 
 
 def _resolve(connection: sa.Connection, run: str) -> str:

@@ -17,6 +17,7 @@ runs = sa.Table(
     sa.Column("component", sa.Text),
     sa.Column("summary", sa.Text, nullable=False),
     sa.Column("report", sa.Text, nullable=False),  # JSON, with its own `version`
+    sa.Index("ix_runs_scene", "scene", "number"),
 )
 
 bundles = sa.Table(

@@ -1,0 +1,96 @@
+"""What is particular to SQLite."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from housecall.core.errors import StoreError
+from housecall.core.home import create_home
+
+PRIVATE_FILE = 0o600  # the home may be a folder that others can read
+LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
+# A write-ahead log needs shared memory, which these cannot offer between machines.
+_REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
+
+BUSY = "Another process has held it for too long. Try again when that one has finished."
+_DAMAGED = "Restore it from a backup, or move it aside to start an empty one."
+_UNWRITABLE = "Check its permissions, or set HOUSECALL_HOME to a folder that you can write to."
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
+    sqlite3.SQLITE_READONLY: _UNWRITABLE,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_ERROR: _DAMAGED,  # a table is missing, or is not ours
+    sqlite3.SQLITE_FULL: "Free some space; `housecall runs delete --older-than 30d` removes old runs.",
+}
+
+
+def connect(path: Path, wait_seconds: float) -> sqlite3.Connection:
+    address = path.absolute().as_uri() + ("?immutable=1" if _is_frozen(path) else "")
+    # The driver's own transactions leave out schema changes, so `writing` starts them instead.
+    connection = sqlite3.connect(address, wait_seconds, isolation_level=None, check_same_thread=False, uri=True)
+    try:
+        connection.execute("PRAGMA synchronous = FULL")  # some builds would let a power cut undo a commit
+        connection.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def explain(error: BaseException) -> str:
+    return f"{error}. {_ADVICE.get(getattr(error, 'sqlite_errorcode', 0) & 0xFF, '')}".strip()
+
+
+def create_file(path: Path) -> None:
+    create_home(path.parent)
+    try:
+        path.touch(mode=PRIVATE_FILE, exist_ok=False)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise StoreError(f"Cannot create the database {path}: {error.strerror}. {_UNWRITABLE}") from error
+
+
+def use_log(connection: sa.Connection, path: Path) -> bool:
+    """Turn the write-ahead log on, unless the folder is on a network. Says whether it is on."""
+    return not is_remote(path) and connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar() == "wal"
+
+
+def fold_log(path: Path) -> None:
+    """Leave one plain file, which can be copied or read from anywhere. While others have it open, this does nothing."""
+    try:
+        connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", 0, uri=True)
+        try:
+            connection.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            connection.close()
+    except sqlite3.Error:
+        pass
+
+
+def is_remote(path: Path) -> bool:
+    import psutil
+
+    real = path.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return str(real).startswith("\\\\") or bool(nearest and nearest.fstype.lower().startswith(_REMOTE))
+
+
+def _is_frozen(path: Path) -> bool:
+    """SQLite cannot read a file that expects a log, if there is none and the folder allows none to be made."""
+    if os.access(path.parent, os.W_OK) or os.path.exists(f"{path}-wal"):  # noqa: PTH110 - never raises
+        return False
+    try:
+        probe = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", 0, uri=True)
+        try:
+            probe.execute("PRAGMA schema_version")
+        finally:
+            probe.close()
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+    return False
