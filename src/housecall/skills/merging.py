@@ -113,6 +113,8 @@ def _named(key: str, old: list[Any], entries: list[Any]) -> dict[str, Any]:
 
 
 def _join_lines(old: str, mine: str, other: str) -> tuple[str, bool]:
+    if (joined := _join_paragraphs(old, mine, other)) is not None:
+        return joined, False
     base = old.splitlines()
     hunks = _hunks(base, mine.splitlines())
     clashed = False
@@ -121,14 +123,25 @@ def _join_lines(old: str, mine: str, other: str) -> tuple[str, bool]:
         if not met:
             hunks.append((start, end, lines))
         elif start == end == met[0][0] == met[0][1]:  # both added here
-            known = "\n".join(met[0][2])
-            for paragraph in "\n".join(lines).split("\n\n"):
-                met[0][2].extend([] if paragraph.strip() in known else ["", *paragraph.strip("\n").split("\n")])
+            met[0][2].extend([] if "\n".join(lines) in "\n".join(met[0][2]) else lines)
         elif (start, end, lines) not in met:
             clashed = True
     for start, end, lines in sorted(hunks, reverse=True):
         base[start:end] = lines
     return "".join(f"{line}\n" for line in base), clashed
+
+
+def _join_paragraphs(old: str, mine: str, other: str) -> str | None:
+    """Edits add paragraphs at the end, and reverts take them out. Neither depends on the lines around them."""
+    was, ours, theirs = (text.strip("\n").split("\n\n") for text in (old, mine, other))
+    gone, kept = [each for each in was if each not in theirs], [each for each in was if each in theirs]
+    added = theirs[len(kept) :]
+    if theirs[: len(kept)] != kept or (gone and added):
+        return None
+    return (
+        "\n\n".join([*(each for each in ours if each not in gone), *(each for each in added if each not in ours)])
+        + "\n"
+    )
 
 
 def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:

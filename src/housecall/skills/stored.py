@@ -7,9 +7,9 @@ from housecall.skills.folder import Source
 
 
 def latest_versions(home: Path) -> list[SkillVersion]:
-    from housecall.store import open_store  # slow to import, and `skills catalogue` has no use for it
+    from housecall.store import has_store, open_store  # slow to import, and `skills catalogue` has no use for it
 
-    if not (home / "housecall.db").exists():
+    if not has_store(home):
         return []
     with open_store(home) as store:
         return store.skills.latest()

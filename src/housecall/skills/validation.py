@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 
 from housecall.analysis.kinds import KINDS
 from housecall.core.catalogue import CATALOGUE
@@ -11,7 +12,7 @@ from housecall.core.globs import fits
 from housecall.skills.calls import EVENT_VALUES, check_value
 from housecall.skills.checks import FACT_VALUES
 from housecall.skills.skill import Skill
-from housecall.skills.spec import Call, Check, Condition
+from housecall.skills.spec import Call, Check
 from housecall.skills.templates import placeholders, quoted_placeholders
 
 
@@ -57,18 +58,19 @@ def _check_problems(check: Check) -> Iterator[str]:
             if not any(fits(name, [pattern]) for name in KINDS):
                 yield _unknown("fact kind", pattern, KINDS)
                 return
-        details = _details(condition)
+        details = _details(condition.kind)
         yield from (_unknown("detail", name, details) for name in condition.details if name not in details)
-    known = {*FACT_VALUES, *_details(check.when)}
-    known |= {f"also.{name}" for condition in check.also[:1] for name in (*FACT_VALUES, *_details(condition))}
+    known = {*FACT_VALUES, *_details(check.when.kind)}
+    known |= {f"also.{name}" for condition in check.also[:1] for name in (*FACT_VALUES, *_details(condition.kind))}
     for name in sorted(placeholders(" ".join([check.summary, *check.next, check.blame or ""])) - known):
         yield _unknown("placeholder", name, known)
     for name in sorted({name for step in check.next for name in quoted_placeholders(step)}):
         yield f"take the quotes from around {{{name}}} in its command: values are quoted when they are filled in"
 
 
-def _details(condition: Condition) -> set[str]:
-    return {detail for kind in KINDS.values() if fits(kind.name, condition.kind) for detail in kind.details}
+@lru_cache(maxsize=1024)
+def _details(kinds: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(detail for kind in KINDS.values() if fits(kind.name, kinds) for detail in kind.details)
 
 
 def _unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -14,6 +14,7 @@ from housecall.core.report import Report
 from housecall.skills.pool import Pool
 
 MOVED = 0.3  # the strength from which the built-in checks take a fact seriously
+LASTING = ("Deployment", "StatefulSet", "DaemonSet", "CronJob")  # the others come and go with each rollout
 TABLES = {"logs": "logs.lines", "spans": "traces.spans", "changes": "changes.recent"}
 
 
@@ -51,8 +52,8 @@ class Ground:
 
     @cached_property
     def workloads(self) -> set[str]:
-        facts = self.report.facts if self.bundle.signals.cluster else ()
-        return {fact.component for fact in facts if fact.evidence[0].source == "kubernetes"}
+        cluster = self.bundle.signals.cluster
+        return {each.name for each in cluster.live.workloads if each.kind in LASTING} if cluster else set()
 
     @cached_property
     def services(self) -> set[str]:

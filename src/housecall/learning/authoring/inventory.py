@@ -1,7 +1,9 @@
 """The names that the sources have held, run after run, and which of them took the place of which."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Literal
 
 from pydantic import AwareDatetime
@@ -16,6 +18,7 @@ Name = tuple[Sort, str, str]  # with its service; a service has no further name
 
 MOST_NAMES = 5000  # read and compared within a few milliseconds
 MOST_COMPARED = 40  # of the names that went, and of those that came
+OVERLAP = 2  # eras in which both names may be seen: during the rollout, and while the window still reaches back to it
 SAME_THING = 0.55  # the likeness from which one name is taken for another's successor
 CLEAR_LEAD = 0.03  # over the next best; two equally likely successors are no evidence for either
 SAME_LINE = 0.65  # of words: two errors from one library share about half
@@ -51,7 +54,9 @@ def names_in(ground: Ground, watched: Collection[str]) -> set[Name]:
     if len(pairs) > MOST_NAMES:
         chosen = {service for service in ground.services if watched and fits(service, list(watched))}
         pairs = [pair for pair in pairs if pair[0] in chosen][:MOST_NAMES]
-    held: set[Name] = {("service", service, "") for service in sorted(ground.services)[:MOST_NAMES]}
+    # Which services have logs, spans or changes depends on the incident.
+    services = sorted({service for service, _ in ground.pairs} | ground.workloads)
+    held: set[Name] = {("service", service, "") for service in services[:MOST_NAMES]}
     held |= {("metric", service, stem(metric)) for service, metric in pairs}
     return held | {("line", fact.component, fact.field) for fact in ground.report.facts if fact.kind in _LOGGED}
 
@@ -61,58 +66,57 @@ class Turnover:
 
     def __init__(self, inventory: Inventory) -> None:
         self._edges, self.eras, self.held = inventory.edges, inventory.eras(), inventory.current()
-        self.services = {service for sort, service, _ in self.held if sort == "service"}
-        self._metrics: dict[str, set[str]] = {}
-        for sort, service, name in self.eras:
-            if sort == "metric":
-                self._metrics.setdefault(service, set()).add(name)
-        gone = [name for name in self.eras if name[0] == "service" and name not in self.held]
-        came = [name for name in self.held if name[0] == "service"]
-        self.renamed = {old[1]: new[1] for old, new in self._paired(gone, came).items()}
+        self.gone = [name for name in self.eras if name not in self.held]
+        self._estates: dict[int, bool] = {}
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """Services."""
+        gone, came = ([name for name in names if name[0] == "service"] for names in (self.gone, self.held))
+        return {old[1]: new[1] for old, new in self._paired(gone, came).items()}
 
     def successor(self, old: Name) -> Name | None:
         sort, service, _ = old
         now = self.renamed.get(service, service)
         if sort == "service":
             return (sort, now, "") if now != service else None
-        mine = [name for name in self.eras if name[:2] == old[:2] and (sort, now, name[2]) not in self.held]
+        mine = [name for name in self.gone if name[:2] == old[:2] and (sort, now, name[2]) not in self.held]
         # A line that one service stopped may be reworded in the next to have the same trouble.
         came = [name for name in self.held if name[0] == sort and (name[1] == now or sort == "line")]
-        return self._paired(
-            mine, [name for name in came if (sort, service, name[2]) not in self.eras or name[1] == service]
-        ).get(old)
+        new = [name for name in came if name[1] == service or (sort, service, name[2]) not in self.eras]
+        return self._paired(mine, new).get(old)
 
     def same_estate(self, old: Name) -> bool:
         """Whether most of the services that were there with it still are. A bundle may be of another system."""
-        era = self.eras[old][1]
-        then = [name[1] for name, (first, last) in self.eras.items() if name[0] == "service" and first <= era <= last]
-        return 2 * sum(service in self.services for service in then) >= len(then)
+        if (era := self.eras[old][1]) not in self._estates:
+            then = [name for name, (first, last) in self.eras.items() if name[0] == "service" and first <= era <= last]
+            self._estates[era] = 2 * sum(name in self.held for name in then) >= len(then)
+        return self._estates[era]
 
     def _paired(self, gone: Iterable[Name], came: Iterable[Name]) -> dict[Name, Name]:
         olds = sorted(gone, key=lambda name: (-self.eras[name][1], name))[:MOST_COMPARED]
         news = sorted(came, key=lambda name: (-self.eras[name][0], name))[:MOST_COMPARED]
-        # Both names may be seen in one era, that of the release itself.
         pairs = [
             (old, new)
             for old in olds
             for new in news
-            if self.eras[new][0] >= max(self.eras[old][0] + 1, self.eras[old][1] - 2)
+            if self.eras[new][0] >= max(self.eras[old][0] + 1, self.eras[old][1] - OVERLAP)
         ]
         scores = {pair: self._likeness(*pair, alone=len(pairs) == 1) for pair in pairs}
         paired: dict[Name, Name] = {}
         for (old, new), score in sorted(scores.items(), key=lambda item: -item[1]):
             if score >= SAME_THING and old not in paired and new not in paired.values():
-                rivals = (
-                    scores.get((old, other), 0)
-                    for other in news
-                    if other[1:] != new[1:] and other not in paired.values() and (other[2] != new[2] or not new[2])
-                )
+                free = (other for other in news if other not in paired.values() and text_of(other) != text_of(new))
+                rivals = (scores.get((old, other), 0) for other in free)
                 if score - max(rivals, default=0) >= CLEAR_LEAD:
                     paired[old] = new
         return paired
 
     def _likeness(self, old: Name, new: Name, alone: bool) -> float:
-        """`alone`: one name went and one came, which is evidence in itself."""
+        """`alone`: one name went and one came, which is evidence in itself.
+
+        The weights let no weak sign suffice: a near spelling does, or the same kind or metrics with something more.
+        """
         if old[0] == "line":
             ratio = SequenceMatcher(None, _real_words(old[2]), _real_words(new[2])).ratio()
             return ratio if ratio >= SAME_LINE else 0.0
@@ -122,11 +126,23 @@ class Turnover:
         spelling = _spelling(old[1], new[1])
         if not self.same_estate(old):
             return spelling if old[1] in new[1] or new[1] in old[1] else 0.0
-        metrics = _shared(self._metrics.get(old[1], ()), self._metrics.get(new[1], ()))
-        return 0.5 * spelling + (0.25 + 0.25 * alone) * metrics + 0.35 * _shared(self._ties(old[1]), self._ties(new[1]))
+        metrics, ties = (_shared(each[old[1]], each[new[1]]) for each in self._traits)
+        return 0.5 * spelling + (0.25 + 0.25 * alone) * metrics + 0.35 * ties
 
-    def _ties(self, service: str) -> set[tuple[str, str]]:
-        return {("", b) for a, b in self._edges if a == service} | {(a, "") for a, b in self._edges if b == service}
+    @cached_property
+    def _traits(self) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+        """Each service's metrics, and its neighbours."""
+        metrics, ties = defaultdict(set), defaultdict(set)
+        for _, service, name in (name for name in self.eras if name[0] == "metric"):
+            metrics[service].add(name)
+        for caller, callee in self._edges:
+            ties[caller].add(f"to {callee}")
+            ties[callee].add(f"from {caller}")
+        return metrics, ties
+
+
+def text_of(name: Name) -> str:
+    return name[2] or name[1]
 
 
 def _shared(one: Iterable[object], other: Iterable[object]) -> float:

@@ -6,11 +6,12 @@ A new name goes in beside the old one, so that the Skill still gets the incident
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from housecall.analysis.metrics.measures import measure_of
 from housecall.core.globs import escape, fits
 from housecall.learning.authoring.ground import field_pattern, line_pattern
-from housecall.learning.authoring.inventory import Name, Sort, Turnover
+from housecall.learning.authoring.inventory import MOST_COMPARED, Name, Sort, Turnover, text_of
 from housecall.skills.editing import Edit
 from housecall.skills.spec import Call, Check, Condition, Spec
 
@@ -49,17 +50,18 @@ def references(spec: Spec) -> list[tuple[Sort, str, Patterns]]:
 def losses(spec: Spec, turnover: Turnover, sorts: Collection[Sort]) -> list[Loss]:
     """What the Skill's patterns used to fit, where they now fit nothing. Only names of these sorts were read well."""
     found = []
-    for sort, pattern, scope in references(spec):
-        known = [name for name in turnover.eras if name[0] == sort and sort in sorts and _fits(name, (pattern,))]
-        for old in (name for name in known if name not in turnover.held and fits(name[1], scope)):
+    for sort, pattern, scope in (each for each in references(spec) if each[0] in sorts):
+        gone = [name for name in turnover.gone if name[0] == sort and _fits(name, (pattern,)) and fits(name[1], scope)]
+        held = [name for name in turnover.held if name[0] == sort and _fits(name, (pattern,))] if gone else []
+        for old in gone[:MOST_COMPARED]:
             now = turnover.renamed.get(old[1], old[1])
             # One service's metric is not made up for by another's.
-            if any(name in turnover.held and (sort != "metric" or name[1] == now) for name in known):
+            if any(sort != "metric" or name[1] == now for name in held):
                 continue
             if new := turnover.successor(old):
-                found.append(Loss(sort, old[1], old[2] or old[1], new[2] or new[1]))
-            elif _is_removed(old, known, turnover):
-                found.append(Loss(sort, old[1], old[2] or old[1]))
+                found.append(Loss(sort, old[1], text_of(old), text_of(new)))
+            elif not held and _is_removed(old, turnover):
+                found.append(Loss(sort, old[1], text_of(old)))
     return list(dict.fromkeys(found))
 
 
@@ -80,9 +82,9 @@ def mend(spec: Spec, lost: Sequence[Loss]) -> Edit:
     )
 
 
-def _is_removed(old: Name, known: Sequence[Name], turnover: Turnover) -> bool:
+def _is_removed(old: Name, turnover: Turnover) -> bool:
     """An error that is not logged today has not been removed. Nor has a metric whose whole service is silent."""
-    if old[0] == "line" or any(name in turnover.held for name in known) or not turnover.same_estate(old):
+    if old[0] == "line" or not turnover.same_estate(old):
         return False
     now = turnover.renamed.get(old[1], old[1])
     return old[0] == "service" or any(name[:2] == ("metric", now) for name in turnover.held)
@@ -93,12 +95,13 @@ def _about(when: Condition, family: str) -> bool:
 
 
 def _fits(name: Name, patterns: Patterns) -> bool:
-    sort, service, text = name
-    if sort != "metric":
-        return fits(text or service, patterns)
-    # A pattern on a fact's field may name what was derived from the metric.
-    stems = tuple(re.sub(r"^(?:rate|mean)\((.*)\)\*?$|(.*):[^:]*$", r"\1\2", pattern) for pattern in patterns)
-    return fits(text, patterns + stems)
+    return fits(text_of(name), _with_stems(patterns) if name[0] == "metric" else patterns)
+
+
+@lru_cache(maxsize=1024)
+def _with_stems(patterns: Patterns) -> Patterns:
+    """A pattern on a fact's field may name what was derived from the metric."""
+    return patterns + tuple(re.sub(r"^(?:rate|mean)\((.*)\)\*?$|(.*):[^:]*$", r"\1\2", each) for each in patterns)
 
 
 def _hit(patterns: Patterns, loss: Loss, text: str) -> bool:
@@ -115,25 +118,14 @@ def _widened(patterns: Patterns, lost: Sequence[Loss], sort: Sort, write: Callab
 def _call(call: Call, lost: Sequence[Loss]) -> Call | None:
     """None if all that it reads is gone."""
     given = dict(call.parameters)
-    for key, sort in (("services", "service"), ("metrics", "metric")):
-        if patterns := given.get(key):
-            own = [loss for loss in lost if loss.sort == sort]
-            # Beside other patterns, a glob on what is gone costs nothing, and may yet fit something else.
-            gone = [
-                p
-                for p in patterns
-                for loss in own
-                if not loss.new and _hit((p,), loss, loss.old) and ("*" not in p or len(patterns) == 1)
-            ]
-            # A live source reports a metric that it has never held as a failure, unless it is asked for by a glob.
-            loose = {escape(loss.old) for loss in own if loss.new and sort == "metric"}
-            given[key] = (
-                tuple(f"{p}*" if p in loose else p for p in _widened(patterns, own, own[0].sort) if p not in gone)
-                if own
-                else patterns
-            )
-            if not given[key]:
-                return None
+    if "services" in given:
+        given["services"] = _asked(given["services"], lost, "service")
+    if "metrics" in given:
+        # A live source reports a metric that it has never held as a failure, unless it is asked for by a glob.
+        renamed = {escape(loss.old) for loss in lost if loss.sort == "metric" and loss.new}
+        given["metrics"] = tuple(each + "*" * (each in renamed) for each in _asked(given["metrics"], lost, "metric"))
+    if any(call.parameters[key] and not patterns for key, patterns in given.items()):
+        return None
     for loss in (loss for loss in lost if loss.sort == "metric" and "promql" in given):
         named = re.compile(rf"(?<![\w:]){re.escape(loss.old)}(?![\w:])")
         if named.search(given["promql"][0]) and not loss.new:
@@ -141,6 +133,14 @@ def _call(call: Call, lost: Sequence[Loss]) -> Call | None:
         if re.fullmatch(r"[A-Za-z_]\w*", loss.new, re.ASCII):
             given["promql"] = (named.sub(loss.new, given["promql"][0]),)
     return call.model_copy(update={"parameters": given})
+
+
+def _asked(patterns: Patterns, lost: Sequence[Loss], sort: Sort) -> Patterns:
+    """Beside other patterns, a glob on what is gone costs nothing, and may yet fit something else."""
+    gone = [loss for loss in lost if loss.sort == sort and not loss.new]
+    exact = [each for each in patterns if "*" not in each or len(patterns) == 1]
+    dead = [each for each in exact if any(_hit((each,), loss, loss.old) for loss in gone)]
+    return tuple(each for each in _widened(patterns, lost, sort) if each not in dead)
 
 
 def _check(check: Check, lost: Sequence[Loss]) -> Check:

@@ -9,7 +9,7 @@ from housecall.skills.pool import Pool
 from housecall.skills.skill import Skill
 from housecall.skills.spec import Check
 
-NAMED_WORTH = 5  # a check written for this very metric says more than one for its kind
+NAMED_WORTH = 20  # a check written for this very metric says more than any number for its kind
 LEAST_WEIGHT = 0.3  # below this a check is a hint, which the built-in Skill goes on giving
 
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.errors import SkillError
+from housecall.core.globs import fits
 from housecall.core.proposals import Proposal
 from housecall.core.report import Report, SourceStatus
 from housecall.learning.authoring.ground import Ground
@@ -20,6 +22,9 @@ from housecall.skills.matching import match_skills
 from housecall.skills.pool import Pool
 from housecall.skills.spec import Match, Spec
 from housecall.store import Store, open_store
+
+if TYPE_CHECKING:
+    from housecall.learning.authoring.mending import Loss
 
 AUTHOR = "housecall"
 MOST_WAITING = 20  # with this many proposals unread, as after a storm, more drafts would only bury them
@@ -50,7 +55,8 @@ def _mends(store: Store, home: Path, ground: Ground, pool: Pool) -> Iterator[Pro
     for name, spec in specs.items():
         # A live source is not asked for the metrics of a Skill that does not match.
         sorts = _well_read(ground) - ({"metric"} if live and name not in matched else set())
-        found = {f"mend {name}: {loss}": loss for loss in losses(spec, turnover, sorts)}
+        lost = (loss for loss in losses(spec, turnover, sorts) if loss.new or not live or _is_asked_for(loss, spec))
+        found = {f"mend {name}: {loss}": loss for loss in lost}
         dealt_with = "\n".join(each.topic for each in store.skills.proposals(skill=name)) if found else ""
         fresh = {topic: loss for topic, loss in found.items() if topic not in dealt_with.split("\n")}
         with suppress(SkillError):  # nothing to change, or no valid way to
@@ -61,6 +67,12 @@ def _mends(store: Store, home: Path, ground: Ground, pool: Pool) -> Iterator[Pro
                 yield propose(
                     home, pool, name, files, origin="mend", reason=reason, author=AUTHOR, run=run, topic=topic
                 )
+
+
+def _is_asked_for(loss: "Loss", spec: Spec) -> bool:
+    """A live source that is left to choose does not read the same metrics every time."""
+    named = [pattern for call in spec.calls for pattern in call.parameters.get("metrics", ())]
+    return loss.sort != "metric" or (bool(named) and fits(loss.old, named))
 
 
 def _take_stock(store: Store, ground: Ground, specs: dict[str, Spec]) -> Inventory | None:
@@ -88,9 +100,9 @@ def _well_read(ground: Ground) -> set[Sort]:
 
     ill = [each for each in ground.bundle.sources if each.outcome in ("failed", "partial")]
     ill = [each for each in ill if not any(words in each.detail for words in _ABSENCE)]
-    if not ground.pairs or any(table(each).startswith("metrics") for each in ill):
+    if any(table(each).startswith(("metrics", "cluster", "commands")) for each in ill):
         return {"line"}
-    return {"line", "metric"} if any(each.outcome == "failed" for each in ill) else {"line", "metric", "service"}
+    return {"line", "metric", "service"} if ground.pairs or ground.workloads else {"line"}
 
 
 def _drafts(store: Store, home: Path, ground: Ground, pool: Pool) -> Iterator[Proposal]:
