@@ -65,13 +65,15 @@ def checks_of(plan: Plan, ground: Ground | None, skills: Sequence[Skill], taken:
     return checks
 
 
-def moved_check(name: str, fields: tuple[str, ...]) -> Check:
+def moved_check(name: str, fields: tuple[str, ...], *, lead: bool = False) -> Check:
+    """For a metric that no Skill judges. More traffic, or slower calls, is a `lead`: it is seldom the cause itself."""
     return Check(
         id=slug(name) or "metric",
         when=Condition(kind=("metric.*",), field=fields),
         weight=POINTED,
         summary="{field} of {component} went from {expected} to {observed}.",
         next=("Find what moved {field} of {component}.",),
+        lead=lead,
     )
 
 
@@ -80,12 +82,11 @@ def _metric_checks(plan: Plan, skills: Sequence[Skill]) -> Iterator[Check]:
     shared: list[tuple[Check, list[str]]] = []
     for metric in plan.metrics:
         pointed = metric.name in plan.pointed
-        for check in checks_for_metric(skills, metric) or ([moved_check(metric.name, ())] if pointed else []):
+        plain = moved_check("moved", (), lead=not metric.telling and "metric.other" not in metric.kinds)
+        for check in checks_for_metric(skills, metric) or ([plain] if pointed else []):
             if pointed:
                 steps = (plan.step, *check.next) if plan.step else check.next
-                # What was learned about this very metric is worth more than the guess that it matters.
-                weight = check.weight if check.when.field else max(check.weight, POINTED)
-                check = check.model_copy(update={"weight": weight, "next": steps})
+                check = check.model_copy(update={"weight": max(check.weight, POINTED), "next": steps})
             fields = next((fields for other, fields in shared if other == check), None)
             if fields is None:
                 shared.append((check, fields := []))

@@ -91,7 +91,9 @@ async def discover(brief: Brief, ground: Ground, pool: Pool, *, quick: bool = Fa
     while calls_of(plan, ground) and checks_of(plan, ground, brief.skills):
         files, trial = await attempt(brief, plan, ground, pool, quick=quick)
         if not trial.barren:
-            return Draft(brief.name, files, (f"Drafted from discovery{sources_of(brief)}.", trial.account))
+            unmet = [table for table in wishes.named_tables(brief.wish) if table not in plan.tables and not plan.whole]
+            lack = [f"The data holds no {' or '.join(unmet)} for it, so it reads none."] if unmet else []
+            return Draft(brief.name, files, (f"Drafted from discovery{sources_of(brief)}.", *lack, trial.account))
         if (less := _without(plan, trial.barren, ground)) == plan:
             raise SkillError(f"No Skill could be drafted: {trial.complaint(trial.barren)}.")
         plan = less

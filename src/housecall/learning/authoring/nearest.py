@@ -30,7 +30,8 @@ def nearest(pool: Pool, metrics: Sequence[Metric], kinds: Collection[str], said:
 
 def checks_for_metric(skills: Sequence[Skill], metric: Metric) -> list[Check]:
     """Those that someone wrote for a metric of this name; else those for its kind."""
-    named = [check for skill in skills for check in skill.checks if _lendable(check) and _names(check, metric)]
+    by_skill = ([check for check in skill.checks if _lendable(check) and _names(check, metric)] for skill in skills)
+    named = next(filter(None, by_skill), None)
     return named or [check for kind in metric.kinds for check in checks_for_kind(skills, kind) if not check.also]
 
 
