@@ -3,12 +3,12 @@
 from housecall.core.gate import GateReport
 from housecall.reports.gate.chart import plot
 from housecall.reports.gate.story import MEANINGS, setting, tell
-from housecall.reports.page.frame import render_page
+from housecall.reports.page.frame import Render, render_page
 
 
-def render_html(report: GateReport) -> str:
+def render_html(report: GateReport, render: Render = render_page) -> str:
     story = tell(report)
-    return render_page(
+    return render(
         "housecall.reports.gate",
         "gate.html",
         css="gate.css",
