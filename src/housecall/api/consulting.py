@@ -8,17 +8,16 @@ from housecall.core.errors import HousecallError
 from housecall.core.gate import GateReport
 from housecall.core.inspection import Inspection
 from housecall.core.report import Report
-from housecall.store import open_store
-from housecall.store.database import FILE_NAME
+from housecall.store import has_store, open_store
 
 R = TypeVar("R", Report, GateReport, Inspection)
 
 
 def with_knowledge(report: R, home: Path) -> R:
     """Cite the passages that bear on each cause or finding. Nothing that goes wrong here may cost the result."""
-    if not (home / FILE_NAME).exists():
-        return report
     try:
+        if not has_store(home):
+            return report
         with open_store(home) as store:
             if store.knowledge.is_empty():
                 return report

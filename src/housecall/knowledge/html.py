@@ -11,6 +11,7 @@ _BLOCKS = {"p", "div", "section", "article", "ul", "ol", "dl", "dt", "dd", "tabl
 _BLOCKS |= {"details", "summary", "header", "main", "body", "aside", "caption"}
 _HEADING = re.compile(r"h[1-6]")
 _SCOPE_NAMES = {"service", "services", "skill", "skills"}
+DEEPEST_LIST = 8
 FENCE = "````"  # longer than any that the code itself is likely to hold
 
 
@@ -65,7 +66,7 @@ class Page(HTMLParser):
             self._prefix = "#" * int(tag[1]) + " "
         elif tag == "li":
             self._flush()
-            self._prefix = "   " * (len(self._lists) - 1) + self._bullet()
+            self._prefix = "   " * min(len(self._lists) - 1, DEEPEST_LIST) + self._bullet()
         elif tag in _BLOCKS or tag == "br":
             self._flush(gap=tag != "br" and not self._lists)
             self._first_row |= tag == "table"
@@ -107,6 +108,10 @@ class Page(HTMLParser):
                     not self._in_code
                 )
             self._pieces.append(data)
+
+    def unknown_decl(self, data: str) -> None:
+        if data.startswith("CDATA["):  # how Confluence's own format holds code
+            self.handle_data(data.removeprefix("CDATA["))
 
     def _flush(self, *, gap: bool = False) -> None:
         text = "".join(self._pieces)

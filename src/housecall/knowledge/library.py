@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from math import log
 from pathlib import Path
@@ -83,8 +84,10 @@ class Library:
         likeness = Likeness(
             covered=self._share(list(words.values()), held),
             titled=max(self._titled(heading, asked) for heading in section.heading.split(SEPARATOR)),
+            lone=len(words) > 1 and sum(not held.isdisjoint(each) for each in words.values()) < 2,
             named=any(name in held and self._is_rare(name) for name in names),
             lacks_name=bool(names) and held.isdisjoint(names),
+            quoted=_longest_run(_words(query.text)[:MOST_TERMS], _words(f"{section.heading} {section.text}")),
             cosine=cosine,
         )
         if not likeness.answers:
@@ -163,6 +166,14 @@ def _applies(document: Document, query: Query) -> bool:
         not patterns or (not names and not query.strict) or any(fits(name, patterns) for name in names)
         for patterns, names in ((document.services, query.services), (document.skills, query.skills))
     )
+
+
+def _words(text: str) -> list[str]:
+    return [each[0] for token in tokens(text) if (each := terms_of(token))]
+
+
+def _longest_run(one: Sequence[str], other: Sequence[str]) -> int:
+    return SequenceMatcher(None, one, other, autojunk=False).find_longest_match().size
 
 
 def _best(scores: Numbers, count: int) -> Numbers:

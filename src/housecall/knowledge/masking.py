@@ -14,6 +14,8 @@ LONGEST_LABEL = 40  # a longer cell is a sentence, not the name of a value
 
 def masked(lines: Sequence[tuple[int, str]]) -> Lines:
     """The whole text is redacted at once, since a key spans lines. Then the ways of documents are seen to."""
+    if not lines:
+        return []
     whole = _numbered(lines, redact("\n".join(text for _, text in lines)).split("\n"))
     return [(number, _without_emphasis(text)) for number, text in _tables(whole)]
 

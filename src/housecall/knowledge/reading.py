@@ -23,7 +23,7 @@ TEXT = (".txt", ".text", ".rst", ".adoc")
 MOST_BYTES = 20 * 2**20  # a thousand pages of text, or a page with its pictures inside it
 
 # Tried in this order when a file is not UTF-8 and does not name its encoding. A longer list guesses worse.
-_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _DECLARED = re.compile(rb"<meta[^<>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w#])(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _LOOKS_LIKE_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
@@ -49,7 +49,7 @@ def parse(name: str, content: bytes) -> Parsed:
     """Raises HousecallError, without the name, if there is nothing in it to keep."""
     path, text = PurePosixPath(name), _decoded(content)
     if path.suffix.lower() in HTML or _LOOKS_LIKE_HTML.match(text):
-        page = Page(text)
+        page = _page(text)
         lines, about = page.lines, {"title": page.title, **page.meta}
     else:
         lines, about = _front_matter(text)
@@ -63,6 +63,13 @@ def parse(name: str, content: bytes) -> Parsed:
     if not (sections := split(lines, headings, title)):
         raise EmptyError("it holds no text")
     return Parsed(title, Scope(services=_names(about, "service"), skills=_names(about, "skill")), sections)
+
+
+def _page(text: str) -> Page:
+    try:
+        return Page(text)
+    except AssertionError:  # how the parser of some Python releases refuses a broken declaration
+        raise HousecallError("it is not valid HTML: it has a broken `<![` declaration") from None
 
 
 def _decoded(content: bytes) -> str:

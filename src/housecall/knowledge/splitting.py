@@ -18,7 +18,7 @@ SEPARATOR = " > "
 _RULE = re.compile(r"([=\-~^*#])\1{2,}")
 _MARKED = re.compile(r"(#{1,6}|={1,6}|h[1-6]\.) +(\S.*)")  # Markdown, AsciiDoc and Confluence's wiki markup
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.? +[^\W\d_]")
-_DECORATION = re.compile(r"\]\([^()]*\)|\{#[\w-]+\}|<[^<>]*>|[`*\[]")
+_DECORATION = re.compile(r"\[([^\[\]]*)\]\([^()]*\)|\{#[\w-]+\}|</?(?:a|span)\b[^<>]*>|`|\*\*")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def _parser() -> MarkdownIt:
 def markdown_headings(lines: Lines) -> list[Heading]:
     tokens = _parser().parse("\n".join(text for _, text in lines))
     return [
-        Heading(token.map[0], token.map[1], int(token.tag[1]), _DECORATION.sub("", tokens[place + 1].content))
+        Heading(token.map[0], token.map[1], int(token.tag[1]), _DECORATION.sub(r"\1", tokens[place + 1].content))
         for place, token in enumerate(tokens)
         if token.type == "heading_open" and token.map and token.level == 0
     ]

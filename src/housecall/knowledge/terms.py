@@ -19,8 +19,8 @@ _COMMON = frozenset(
     until us very want was way we were what when where whether which while who whom whose why will with won would you
     your""".split()  # noqa: SIM905
 )
-_ENDINGS = ("ations", "ation", "ating", "ated", "ates", "ate", "ions", "ion", "ings", "ing", "ures", "ure")
-_ENDINGS_SHORT = ("ies", "ied", "ed", "es", "ly", "s", "e", "y")
+_ENDINGS = "ations ation ating ated ates ate ments ment ions ion ings ing ures ure ies ied ed es s".split()  # noqa: SIM905
+SHORTEST_STEM = 3
 
 
 def tokens(text: str) -> list[str]:
@@ -52,9 +52,7 @@ def _stem(word: str) -> str:
     """Enough to join the forms of an English word. It need not give a word, only the same for each form."""
     if not word.isalpha() or word.endswith(("ss", "us")):
         return word
-    for endings, shortest in ((_ENDINGS, 3), (_ENDINGS_SHORT, 3)):
-        for ending in endings:
-            if word.endswith(ending) and len(word) - len(ending) >= shortest:
-                stem = word.removesuffix(ending)
-                return stem[:-1] if stem[-1] == stem[-2] and stem[-1] not in "sl" else stem
-    return word
+    ending = next((each for each in _ENDINGS if word.endswith(each) and len(word) - len(each) >= SHORTEST_STEM), "")
+    stem = word.removesuffix(ending)
+    doubled = len(stem) > SHORTEST_STEM and stem[-1] == stem[-2] and stem[-1] not in "sl"
+    return stem[:-1] if doubled or (len(stem) > SHORTEST_STEM and stem[-1] in "ey") else stem

@@ -101,7 +101,10 @@ class Knowledge:
         """By the digest of the passages that they were made from."""
         query = sa.select(passage_vectors.c.digest, passage_vectors.c.vectors)
         with self._database.reading() as connection:
-            return dict(connection.execute(query.where(passage_vectors.c.embedder == embedder)).tuples().all())
+            return {
+                row.digest: row.vectors
+                for row in connection.execute(query.where(passage_vectors.c.embedder == embedder))
+            }
 
     def put_vectors(self, document: Document, embedder: str, vectors: bytes) -> None:
         """Nothing is kept if the document has changed or gone in the meantime."""

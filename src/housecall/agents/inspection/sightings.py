@@ -95,7 +95,7 @@ class Sighting:
             knowledge=tuple(dict.fromkeys(named.knowledge)),
             outlook=risk.draw() if risk.draw and drawn else None,
         )
-        return regraded(finding, self.level, getattr(named.check, "verdicts", ()))
+        return regraded(finding, self.level, named.check.verdicts)
 
     @property
     def _other_summaries(self) -> list[str]:

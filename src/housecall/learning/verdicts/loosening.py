@@ -14,6 +14,7 @@ WARM_UPS = (2, 3, 5, 10)  # minutes
 FEWEST_REQUESTS = 30  # with none of so many failing, one in ten still could
 FEWEST_SAMPLES = 6  # before a wide interval is put down to noise rather than to too short a look
 MOST_MARGIN_GROWTH = 2.0
+MOST_UNSEEN = 0.1  # the share of failures that a pass must rule out, however little traffic a service has
 NARROW_MARGIN = 2.0  # a wide tolerance times the usual margin would rule out nothing
 MOST_FAILING = 0.5  # of requests or samples
 MOST_TIMES = 10.0  # the baseline's level
@@ -84,7 +85,8 @@ def _admitting(bench: Bench, found: Comparison, room: float, narrow: bool) -> En
         )
     if found.status == "unsure" and found.at_worst is not None and found.samples >= FEWEST_SAMPLES and tolerated:
         margin = math.ceil(abs(found.at_worst - found.baseline) / tolerated * 2) / 2
-        if allowance.margin < margin <= MOST_MARGIN_GROWTH * allowance.margin:
+        quiet = (found.signal, found.unit) == ("errors", "share") and found.at_worst <= MOST_UNSEEN
+        if allowance.margin < margin and (quiet or margin <= MOST_MARGIN_GROWTH * allowance.margin):
             return Entry.of(found, margin=figure(margin))
     return None
 
