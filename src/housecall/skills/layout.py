@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from textwrap import indent
 from typing import Any, NamedTuple
 
@@ -16,9 +17,6 @@ _Base: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 class _Dumper(_Base):  # type: ignore[misc]
     yaml_implicit_resolvers: dict[Any, Any] = {}  # Skills are read as text, so `0.9` needs no quotes
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
 
 
 class _Splice(NamedTuple):
@@ -63,16 +61,18 @@ def rewrite(text: str, data: Any) -> str:
 
 
 def _inline(data: Any) -> str:
-    style = None if str(data).isprintable() and "\\" not in repr(data) else '"'
-    return yaml.dump(
-        [data],
-        Dumper=_Dumper,
-        default_flow_style=True,
-        default_style=style if isinstance(data, str) or "\\n" in repr(data) or "\\x85" in repr(data) else None,
-        width=_UNWRAPPED,
-        allow_unicode=True,
-        sort_keys=False,
-    ).strip()[1:-1]
+    if isinstance(data, dict):
+        return "{" + ", ".join(f"{_inline(key)}: {_inline(value)}" for key, value in data.items()) + "}"
+    return f"[{', '.join(map(_inline, data))}]" if isinstance(data, list | tuple) else _scalar(data)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _scalar(value: object) -> str:
+    """Quoted only if it must be, on one line, and so that it can also stand between brackets."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    style = None if text and text.isprintable() else '"'
+    options: dict[str, Any] = {"default_flow_style": True, "default_style": style, "allow_unicode": True}
+    return str(yaml.dump([text], Dumper=_Dumper, width=_UNWRAPPED, **options)).strip()[1:-1]
 
 
 def _is_short(data: Any) -> bool:

@@ -67,11 +67,19 @@ def load_pool(home: Path) -> Pool:
 def pool_of(home: Path, latest: Iterable[SkillVersion]) -> Pool:
     sources, broken = _read(skill_folders(home / "skills"))
     notes: list[str] = []
+    stored: dict[str, Source] = {}
     for version in (version for version in latest if version.files):
-        name = version.skill
-        sources[name], found = in_force(version, sources.get(name), home / "skills" / name)
+        name, place = version.skill, home / "skills" / version.skill
+        stored[name], _ = in_force(version, None, place)
+        sources[name], found = in_force(version, sources.get(name), place)
         notes += found
     pool = add_sources(Pool(skills=built_in().skills, broken=broken), sources.values(), "user")
+    # A slip in a hand edit must not take the accepted edits with it.
+    if slips := [
+        each for each in pool.broken if stored.get(each.folder.name) not in (None, sources.get(each.folder.name))
+    ]:
+        sources |= {each.folder.name: stored[each.folder.name] for each in slips}
+        pool = add_sources(Pool(skills=built_in().skills, broken=(*broken, *slips)), sources.values(), "user")
     return pool.model_copy(update={"notes": tuple(notes)})
 
 

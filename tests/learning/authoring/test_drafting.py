@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from benchmarks.learning.generation import measure
 from housecall import diagnose
 from housecall.api.authoring import new_skill, refine_skill
 from housecall.core.errors import SkillError
@@ -174,3 +175,16 @@ def test_a_model_understands_words_that_no_metric_has_and_is_sent_no_secret(home
         made = refine_skill("resources", wish, bundle=incident)
     assert skill_of(home, made).calls[0].parameters == {"metrics": ("db_pool_waiting",)}
     assert "Xk29fLq0" not in model.prompts[0].raw + made.model_dump_json()
+
+
+def test_the_generation_benchmark_counts_a_failed_sample_against_the_model(tmp_path):
+    folder, causes = tmp_path / "boutique", {"a": ("cpu", "search"), "b": ("cpu", "search"), "c": ("pool", "checkout")}
+    folder.mkdir()
+    for seed, (case, (fault, _)) in enumerate(causes.items()):
+        shop(folder / case, fault, seed=seed).write()
+    labels = [json.dumps({"case": case, "cause": cause}) for case, (_, cause) in causes.items()]
+    (folder / "labels.jsonl").write_text("\n".join(labels))
+    idle, judging = {"metrics": ["memory_bytes"], "logs": False}, JUDGING | {"decisive": []}
+    with scripted_model(idle, idle, idle, idle | {"metrics": ["cpu_cores"]}, judging) as model:
+        figures = measure(tmp_path, model.settings()["url"], "scripted", cases=1)
+    assert [figures[name] for name in ("no_model", "pass@1", "pass@5", "samples")] == [1, 0, 1, 2]

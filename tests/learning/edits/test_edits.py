@@ -99,8 +99,12 @@ def test_a_learned_check_can_be_deleted_by_hand_after_an_export(home):
 def test_a_broken_or_missing_folder_leaves_the_stored_version_in_force(home):
     folder = write_skill(home)
     apply(home, "pool", checks=[check("odd")])
-    write_skill(home, "format: [")
-    assert ("odd" in weights(home), len(load_pool(home).broken)) == (True, 1)
+    for slip in ("format: [", SPEC.replace("0.95", "0.6").replace("saturation", "saturashun")):
+        write_skill(home, slip)
+        assert ("odd" in weights(home), len(load_pool(home).broken)) == (True, 1)
+    apply(home, "pool", checks=[check("odder")])
+    write_skill(home, SPEC.replace("0.95", "0.6"))
+    assert weights(home) == {"exhausted": 0.6, "odd": 0.5, "odder": 0.5}
     shutil.rmtree(folder)
     assert "odd" in weights(home)
     edits.rollback(home, "pool", 0)

@@ -50,8 +50,10 @@ async def compose(brief: Brief, ground: Ground, pool: Pool, router: Router, temp
 
     fields: dict[str, Any] = {"metrics": choices([each.name for each in offered], MOST_CHOSEN, 1)} if offered else {}
     fields |= dict.fromkeys(tables, (bool, ...))
-    form: type[BaseModel] = create_model("Reading", **fields)
-    plan, _ = await insist(router, form, lambda room: _first_prompt(brief, offered, tables, room), reading, temperature)
+    first = create_model("Reading", **fields)
+    plan, _ = await insist(
+        router, first, lambda room: _first_prompt(brief, offered, tables, room), reading, temperature
+    )
 
     async def judging(answer: Any) -> Draft:
         advice, step = _prose(answer.guidance), _prose(answer.first_step)
@@ -62,8 +64,8 @@ async def compose(brief: Brief, ground: Ground, pool: Pool, router: Router, temp
 
     fields = {"decisive": choices([metric.name for metric in plan.metrics], 2)} if plan.metrics else {}
     texts: dict[str, Any] = {"guidance": (str, Field(max_length=200)), "first_step": (str, Field(max_length=100))}
-    form = create_model("Judging", **fields, **texts)
-    draft, model = await insist(router, form, lambda room: _second_prompt(brief, plan, room), judging, temperature)
+    second = create_model("Judging", **fields, **texts)
+    draft, model = await insist(router, second, lambda room: _second_prompt(brief, plan, room), judging, temperature)
     return replace(draft, model=model, notes=(f"Drafted by the model {model}{sources_of(brief)}.", *draft.notes))
 
 
@@ -94,8 +96,8 @@ async def insist(
 
 def choices(names: Sequence[str], most: int, least: int = 0) -> Any:
     """A field that holds some of these names."""
-    name: Any = Literal[tuple(names)]
-    return list[name], Field(min_length=least, max_length=most)
+    listed: Any = list
+    return listed[Literal[tuple(names)]], Field(min_length=least, max_length=most)
 
 
 def fitted(head: str, lines: Sequence[str], tail: str, room: int) -> str:

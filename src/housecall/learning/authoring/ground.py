@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import polars as pl
+
 from housecall.analysis.graph import CallGraph
 from housecall.analysis.metrics.measures import measure_of
 from housecall.core.bundle import Bundle
@@ -44,7 +46,10 @@ class Ground:
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
         """Each service with each of its metrics."""
-        return sorted(self.bundle.signals.metrics.select("service", "metric").unique().rows())
+        # A series' rows mostly stand together, and comparing neighbours is several times as quick as hashing.
+        begins = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("service", "metric"))
+        names = self.bundle.signals.metrics.lazy().select("service", "metric").filter(begins)
+        return sorted(names.unique().collect(engine="streaming").rows())
 
     @cached_property
     def holders(self) -> dict[str, set[str]]:

@@ -19,7 +19,8 @@ def nearest(pool: Pool, metrics: Sequence[Metric], kinds: Collection[str], said:
 
     def nearness(skill: Skill) -> float:
         checks = [check for check in skill.checks if check.weight]
-        judged = sum(any(fits(kind, check.when.kind) for check in checks) for kind in held)
+        patterns = list({pattern for check in checks for pattern in check.when.kind})
+        judged = sum(fits(kind, patterns) for kind in held) if patterns else 0
         named = sum(any(_names(check, metric) for check in checks if check.when.field) for metric in metrics)
         return judged + NAMED_WORTH * named + overlap(said, f"{skill.name} {skill.description}")
 

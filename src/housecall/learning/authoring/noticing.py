@@ -111,7 +111,7 @@ def _drafts(store: Store, home: Path, ground: Ground, pool: Pool) -> Iterator[Pr
     if not service or any(each.services or each.alerts or each.labels or each.namespaces for each in matched):
         return
     topic = f"draft for {service}"
-    if service not in ground.services or store.skills.proposals(topic=topic, limit=1):
+    if store.skills.proposals(topic=topic, limit=1) or service not in ground.services:
         return
     if len(store.skills.proposals("pending", limit=MOST_WAITING)) >= MOST_WAITING:
         return

@@ -35,7 +35,7 @@ def standing(home: Path, name: str) -> Standing:
     with open_store(home) as store:
         latest, history = store.skills.latest(), store.skills.history(name)
     pool, folder = pool_of(home, latest), history[-1].folder if history else {}
-    if name in pool.sources:
+    if name in pool.sources and all(each.folder.name != name for each in pool.broken):
         with suppress(SkillError):  # another machine may have the folder that this one lacks
             folder = read_source(home / "skills" / name).files
     return Standing(home, name, pool, history, sum(version.number for version in latest), folder)
