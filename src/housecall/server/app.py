@@ -1,0 +1,52 @@
+"""Puts the application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from fastapi import FastAPI
+
+from housecall.core.config import Settings
+from housecall.core.serving import ServerSettings
+from housecall.server.console import add_console
+from housecall.server.context import Clock, Context
+from housecall.server.credentials import Credentials
+from housecall.server.edge import Edge
+from housecall.server.errors import handle_errors
+from housecall.server.rates import Allowances
+from housecall.store import Store
+
+if TYPE_CHECKING:
+    from housecall.incidents.service import Service
+
+BURST_SECONDS = 10  # a token may use this many seconds' requests at once
+SENDING_FACTOR = 20  # alerts come in storms, and refusing one only delays it
+
+
+def create_app(
+    settings: Settings,
+    store: Store,
+    service: "Service | None" = None,
+    *,
+    token: str | None = None,
+    clock: Clock = lambda: datetime.now(UTC),
+) -> FastAPI:
+    """`token` is an administrator's that is not stored. Raises ConfigError."""
+    context = Context(settings, settings.section("server", ServerSettings), store, service, clock)
+    app = FastAPI(lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
+    rate = context.server.requests_per_second
+    app.state.context = context
+    app.state.credentials = Credentials(context, token)
+    app.state.rates = Allowances(rate, rate * BURST_SECONDS)
+    app.state.sending_rates = Allowances(rate * SENDING_FACTOR, rate * SENDING_FACTOR * BURST_SECONDS)
+    app.add_middleware(Edge)
+    handle_errors(app)
+    add_console(app)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with closing(app.state.credentials):
+        yield
