@@ -16,6 +16,7 @@ def home(tmp_path_factory, monkeypatch):
     """Every test starts with an empty home, and none can touch the developer's own."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOUSECALL_HOME", str(folder))
+    monkeypatch.delenv("HOUSECALL_DATABASE_URL", raising=False)
     return folder
 
 
