@@ -60,6 +60,16 @@ def check(as_json: JsonOption = False, config: ConfigOption = None) -> None:
 
 
 @models.command()
+def pull() -> None:
+    """Download the embedder (91 MB, from Hugging Face), with which knowledge is also found by meaning."""
+    from housecall.api import knowledge
+
+    with progress("Downloading the embedder") as step:
+        folder = knowledge.pull(progress=step)
+    note(f"The embedder is in {folder}")
+
+
+@models.command()
 def log(
     run: Annotated[str | None, typer.Option("--run", metavar="ID", help="Only the calls for this run.")] = None,
     limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,

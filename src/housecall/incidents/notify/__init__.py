@@ -1,0 +1,1 @@
+"""Tell people: Slack, PagerDuty and webhooks, through an outbox."""

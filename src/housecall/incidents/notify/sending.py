@@ -1,0 +1,90 @@
+"""Send the letters of one subject to one channel."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from housecall.core.errors import StoreError
+from housecall.core.incidents import Entry, Incident, NoSuchIncidentError
+from housecall.core.notices import Bulletin, Letter, Thread
+from housecall.core.redaction import redact_record
+from housecall.core.report import Cause, Report
+from housecall.incidents.notify.channel import Channel, UndeliveredError, Update
+from housecall.incidents.notify.pagerduty import PagerDuty
+from housecall.incidents.notify.settings import ChannelSettings, PagerDutySettings, SlackSettings
+from housecall.incidents.notify.slack import Slack
+from housecall.incidents.notify.webhook import Webhook
+from housecall.store import Store
+
+MOST_MERGES = 20  # in a chain from one incident to the one that stands for it now
+
+
+def channel_for(settings: ChannelSettings) -> Channel:
+    if isinstance(settings, SlackSettings):
+        return Slack(settings)
+    return PagerDuty(settings) if isinstance(settings, PagerDutySettings) else Webhook(settings)
+
+
+@dataclass(frozen=True)
+class Sender:
+    store: Store
+    settings: ChannelSettings
+    console: str  # its public address, if one is set
+
+    async def send(self, letters: list[Letter], now: datetime) -> None:
+        """Raises HousecallError, and then nothing is marked as sent."""
+        first = letters[0]
+        if first.kind == "incident":
+            await self._update(letters, now)
+            return
+        bulletin = Bulletin.model_validate(json.loads(first.content))
+        await channel_for(self.settings).announce(first.key, first.kind, bulletin, self._link(bulletin.page), now)
+        self.store.outbox.sent(letters)
+
+    async def _update(self, letters: list[Letter], now: datetime) -> None:
+        """The incident is told as it stands, so a channel that was down hears no stale news."""
+        first, outbox = letters[0], self.store.outbox
+        incident, survivor = self._incidents(first.subject)
+        thread = outbox.thread(first.channel, incident.id)
+        entries = tuple(Entry.model_validate(json.loads(letter.content)) for letter in letters)
+        news = tuple(entry.text for entry, letter in zip(entries, letters, strict=True) if letter.notifies)
+        onward = []
+        if incident.merged_into:
+            # What was said of it, or was about to be, must go on in the survivor's thread.
+            if (thread or news) and not outbox.thread(first.channel, survivor.id):
+                handed = {"key": f"{letters[-1].key}>{survivor.id}", "subject": survivor.id, "notifies": True}
+                onward.append(letters[-1].model_copy(update=handed | {"attempts": 0, "problem": ""}))
+            news = ()
+        elif not self.settings.wants([*incident.services, *filter(None, [incident.component])]) and not thread:
+            news = ()
+        if thread or news:
+            link = self._link(f"/incidents/{survivor.id}")
+            key = f"{incident.id}:{first.key}:{letters[-1].key}"
+            update = Update(key, incident, survivor, self._causes(incident), entries, news, thread, link)
+            thread = Thread(
+                channel=first.channel,
+                incident_id=incident.id,
+                follows=survivor.id,
+                handle=await channel_for(self.settings).update(update, now),
+                ended_at=now if survivor.status == "resolved" else None,
+            )
+        outbox.sent(letters, thread, onward)
+
+    def _incidents(self, incident_id: str) -> tuple[Incident, Incident]:
+        try:
+            incident = survivor = self.store.incidents.get(incident_id)
+            for _ in range(MOST_MERGES):
+                survivor = self.store.incidents.get(survivor.merged_into) if survivor.merged_into else survivor
+        except NoSuchIncidentError:
+            raise UndeliveredError("The incident has been deleted.", for_good=True) from None
+        return redact_record(incident), survivor
+
+    def _causes(self, incident: Incident) -> tuple[Cause, ...]:
+        with suppress(StoreError):  # the run may have been deleted, and the incident repeats its answer
+            if incident.run_id and isinstance(run := self.store.runs.get(incident.run_id), Report):
+                return run.causes
+        return ()
+
+    def _link(self, page: str) -> str:
+        return self.console + page if self.console and page else ""

@@ -1,0 +1,134 @@
+"""Slack's buttons. Slack waits three seconds for an answer, so the work is done after it."""
+
+import asyncio
+import hmac
+import json
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qs
+
+from housecall.core.config import Settings
+from housecall.core.errors import HousecallError, SourceError
+from housecall.core.redaction import redact
+from housecall.incidents.feedback import pass_on
+from housecall.incidents.notify import slack_blocks
+from housecall.incidents.notify.settings import SlackSettings, channels
+from housecall.incidents.notify.slack import Slack
+from housecall.incidents.notify.slack_blocks import CONFIRM, CORRECT
+from housecall.store import open_store
+
+MOST_AGE_SECONDS = 300  # an older request may be a recording
+SUBMIT = "submit"
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Clicked:
+    status: int
+    body: dict[str, Any] | None = None
+    later: Callable[[], None] | None = None  # it blocks
+
+
+@dataclass(frozen=True)
+class _Click:
+    action: str
+    user: str
+    channel: str
+    incident: str
+    run: str
+    trigger: str = ""
+    cause: str = ""
+    note: str = ""
+
+
+def handle(settings: Settings, headers: Mapping[str, str], body: bytes, now: datetime) -> Clicked:
+    lowered = {name.lower(): value for name, value in headers.items()}
+    slacks = [each for each in channels(settings).values() if isinstance(each, SlackSettings)]
+    if not (signers := [each for each in slacks if _is_signed(each, lowered, body, now)]):
+        return Clicked(401, {"detail": "The signature is missing, wrong or too old."})
+    try:
+        if body.lstrip().startswith(b"{"):
+            return Clicked(200, {"challenge": str(json.loads(body)["challenge"])})
+        form = parse_qs(body.decode())
+        click = None if "ssl_check" in form else _read(json.loads(form["payload"][0]))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return Clicked(400, {"detail": "This is not an interaction that Housecall asked for."})
+    if click is None:
+        return Clicked(200)
+    # Channels of one app share its secret, and each has its own responders.
+    here = [each for each in signers if each.channel == click.channel] or signers
+    allowed = any("*" in each.responders or click.user in each.responders for each in here)
+    return Clicked(200, later=partial(_carry_out, settings, Slack(here[0]), click, allowed, now))
+
+
+def _is_signed(slack: SlackSettings, headers: Mapping[str, str], body: bytes, now: datetime) -> bool:
+    sent_at = headers.get("x-slack-request-timestamp", "")
+    if not (sent_at.isascii() and sent_at.isdigit() and len(sent_at) < 12):
+        return False
+    try:
+        secret = slack.signing_secret.reveal() if slack.signing_secret else ""
+    except SourceError as error:
+        _log.warning("Slack's signing secret cannot be read: %s", error)
+        return False
+    expected = "v0=" + hmac.new(secret.encode(), f"v0:{sent_at}:".encode() + body, "sha256").hexdigest()
+    matches = hmac.compare_digest(expected.encode(), headers.get("x-slack-signature", "").encode(errors="replace"))
+    return bool(secret) and matches and abs(now.timestamp() - int(sent_at)) <= MOST_AGE_SECONDS
+
+
+def _read(payload: dict[str, Any]) -> _Click | None:
+    """None for what needs no work: Slack reports a click on a mere link too."""
+    user = str(payload["user"]["id"])
+    if payload["type"] == "view_submission" and payload["view"]["callback_id"] == CORRECT:
+        channel, incident, run = payload["view"]["private_metadata"].split()
+        typed = payload["view"]["state"]["values"]
+        cause, note = ((typed[name][name]["value"] or "").strip() for name in ("cause", "note"))
+        return _Click(SUBMIT, user, channel, incident, run, cause=cause, note=note)
+    if payload["type"] == "block_actions" and (action := payload["actions"][0])["action_id"] in (CONFIRM, CORRECT):
+        incident, run = action["value"].split()
+        return _Click(action["action_id"], user, str(payload["channel"]["id"]), incident, run, payload["trigger_id"])
+    return None
+
+
+def _carry_out(settings: Settings, slack: Slack, click: _Click, allowed: bool, now: datetime) -> None:
+    try:
+        if not allowed:
+            with open_store(settings.home) as store:
+                store.access.record(now, f"slack:{click.user}", "slack.refused", click.run)
+            raise HousecallError(
+                f"Only responders may do that. To become one, have {click.user} added to `responders`."
+            )
+        if click.action == CORRECT:
+            view = slack_blocks.correction_form(f"{click.channel} {click.incident} {click.run}")
+            asyncio.run(slack.call("views.open", {"trigger_id": click.trigger, "view": view}))
+            return
+        answer = _learn(settings, click, now)
+    except HousecallError as error:
+        answer = f"Nothing was changed. {error}" + f" You wrote: {click.note}" * bool(click.note)
+    with suppress(HousecallError):  # the incident's own message shows the result too
+        aside = {"channel": click.channel, "user": click.user}
+        asyncio.run(slack.call("chat.postEphemeral", slack_blocks.text_message(redact(answer)) | aside))
+
+
+def _learn(settings: Settings, click: _Click, now: datetime) -> str:
+    from housecall.api import correcting  # Polars need not be loaded before Slack has its answer
+
+    actor = f"slack:{click.user}"
+    with open_store(settings.home) as store:
+        if click.action == CONFIRM:
+            learned = correcting.confirm(click.run, author=actor, home=settings.home)
+        else:
+            learned = correcting.correct(
+                click.run, cause=click.cause, note=click.note, author=actor, home=settings.home
+            )
+        store.access.record(
+            now, actor, "run.confirm" if click.action == CONFIRM else "run.correct", click.run, click.cause
+        )
+        pass_on(store, learned, now)
+    waiting = "The edit waits in the console, under Skills." if learned.status == "proposed" else ""
+    return " ".join(filter(None, ["Thank you.", learned.remembered, learned.edit, waiting]))
