@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Record, Window
+from housecall.core.spending import Spend
 
 SUMMARY_LIMIT = 300
 
@@ -83,6 +84,31 @@ class Cause(Record):
     knowledge: tuple[Passage, ...] = ()
 
 
+class Lookup(Record):
+    """A further call that a model asked for."""
+
+    capability: str
+    service: str = ""
+    name: str = ""  # a metric, or a word in log lines
+    outcome: Outcome
+    detail: str = ""
+
+
+class Explanation(Record):
+    """What a model said. Only `text` is in its words: the evidence is quoted from the run."""
+
+    model: str  # its name in the configuration
+    text: str = ""  # the sentences that the cited evidence bears out
+    evidence: tuple[Evidence, ...] = ()
+    knowledge: tuple[Passage, ...] = ()
+    dropped: int = 0  # the sentences that it does not
+    promoted: str = ""  # the lead that the model moved to the front
+    lookups: tuple[Lookup, ...] = ()
+    cut: tuple[str, ...] = ()  # what the model was not shown
+    spend: Spend = Spend()
+    reused: bool = False  # paid for by an earlier run
+
+
 class Chart(Record):
     """One series, thinned for drawing."""
 
@@ -144,6 +170,8 @@ class Report(Run):
     charts: tuple[Chart, ...] = ()
     graph: tuple[Edge, ...] = ()
     facts: tuple[Fact, ...] = ()  # strongest first, whether or not a check named them
+    explanation: Explanation | None = None
+    proposed: tuple[str, ...] = ()  # notices of Skills that were drafted or mended; commands stand in backticks
 
     @property
     def headline(self) -> Headline:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.report import Cause, Report
+from housecall.reports import explanation
 from housecall.reports import markup as md
 from housecall.reports import story as says
 from housecall.reports.story import Story, tell
@@ -49,6 +50,7 @@ def _reasoning(report: Report, story: Story) -> Iterator[str]:
     yield from md.section(
         "What to do next", "\n".join(f"{n}. {md.step(step)}" for n, step in enumerate(story.steps, 1))
     )
+    yield from explanation.markdown(report.explanation)
     if story.others:
         yield f"## {story.others_title}"
     for cause in story.others:
@@ -75,3 +77,4 @@ def _background(report: Report) -> Iterator[str]:
     )
     yield from md.section("Timeline", md.bullets(moments))
     yield from md.provenance(report, says.setting(report))
+    yield from map(md.step, report.proposed)

@@ -5,7 +5,19 @@ from datetime import datetime
 
 from housecall.core.facts import Fact
 from housecall.core.folding import folded
-from housecall.core.report import CallStatus, Cause, Chart, Moment, Outcome, Report, Run, SkillRun, SourceStatus
+from housecall.core.report import (
+    CallStatus,
+    Cause,
+    Chart,
+    Explanation,
+    Moment,
+    Outcome,
+    Report,
+    Run,
+    SkillRun,
+    SourceStatus,
+)
+from housecall.reports.spending import spend_text
 from housecall.reports.text import count, instant, period
 
 _VERDICTS = {"cause_found": "Cause found", "inconclusive": "Inconclusive", "no_fault": "No fault found"}
@@ -120,3 +132,25 @@ def answer(status: SourceStatus | CallStatus) -> str:
 def observation(fact: Fact) -> str:
     seen = ": ".join(filter(None, [fact.field, fact.observed]))
     return seen + (f" (expected {fact.expected})" if fact.expected else "")
+
+
+def byline(said: Explanation) -> str:
+    cost = "paid for earlier" if said.reused and not said.spend.calls else spend_text(said.spend)
+    if said.text:
+        return f"Written by the model {said.model} ({cost}). It may be wrong."
+    return f"The model {said.model} said nothing that the evidence bears out ({cost})."
+
+
+def promotion(said: Explanation) -> str:
+    return said.promoted and f"The model moved {said.promoted} to the front of leads that were close."
+
+
+def remarks(said: Explanation) -> list[str]:
+    """What was done for the model, and to its answer."""
+    calls = (
+        f"It asked for {' '.join(filter(None, [each.capability, each.service, each.name]))}: {each.detail}"
+        for each in said.lookups
+    )
+    dropped = f"Dropped for want of evidence: {count(said.dropped, 'statement')}." if said.dropped else ""
+    cut = f"Cut from its prompt: {'; '.join(said.cut)}." if said.cut else ""
+    return list(filter(None, [promotion(said), *calls, dropped, cut]))

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from housecall.core.facts import Evidence
 from housecall.core.report import Cause, Chart, Report
-from housecall.reports import entries
+from housecall.reports import entries, explanation
 from housecall.reports import story as says
 from housecall.reports.entries import (
     ASCII_BLOCKS,
@@ -49,9 +49,15 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     for chart in story.charts[:1]:
         yield FIRST, _trend(chart, report, screen, named=story.first is None)
     yield from _first_steps(story, screen)
+    yield from explanation.in_brief(report.explanation, screen)
     yield SPACE, BLANK
     yield from _context(report, story, screen)
     yield from entries.closing(report, screen)
+    yield from ((FIRST, entry) for entry in _proposed(report, screen))
+
+
+def _proposed(report: Report, screen: Screen) -> list[Entry]:
+    return [Entry("Proposed", screen.step("", notice), "dim") for notice in report.proposed]
 
 
 def _answer(report: Report, story: Story, screen: Screen, limit: int | None) -> Iterator[Entry]:
@@ -139,6 +145,7 @@ def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]
     else:
         yield from (_trend(chart, report, screen, named=True, whole=True) for chart in story.charts)
         yield from (Entry("Next", screen.step("- ", step)) for step in story.steps)
+    yield from explanation.in_full(report.explanation, screen)
     for cause in story.others:
         since = f"since {instant(cause.since)}, " if cause.since else ""
         yield BLANK
@@ -153,6 +160,7 @@ def _everything(report: Report, story: Story, screen: Screen) -> Iterator[Entry]
         list(_facts(report, screen)),
         list(entries.skills(report, screen)),
         list(entries.provenance(report, says.setting(report), screen)),
+        _proposed(report, screen),
     ):
         yield from [BLANK, *section] if section else []
 
