@@ -53,8 +53,8 @@ def handover(
         print_text(render_bulletin(handover_bulletin(digest), screen()))
 
 
-@notify.command()
-def test(
+@notify.command("test")
+def send_test(
     names: Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", help="Default: all.")] = None,
     as_json: JsonOption = False,
     config: options.ConfigOption = None,

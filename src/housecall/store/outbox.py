@@ -80,7 +80,7 @@ class Outbox:
             connection.execute(change.values(ready_at=naive(ready_at), failures=failures))
 
     def next(self, channel: str) -> list[Letter]:
-        """The letters of one subject. One that keeps failing does not hold up the rest, and news goes before updates."""
+        """The letters of one subject. News goes before updates, and one that keeps failing goes last."""
         waiting = sa.select(outbox).where(outbox.c.channel == channel, _WAITING)
         urgency = (outbox.c.attempts, outbox.c.notifies.desc(), outbox.c.number)
         with self._database.reading() as connection:

@@ -41,7 +41,8 @@ class Update:
     def answer(self) -> str:
         incident = self.incident
         if incident.component:
-            return f"{'Corrected' if incident.feedback == 'corrected' else 'Cause'}: {incident.component}. {incident.summary}"
+            label = "Corrected" if incident.feedback == "corrected" else "Cause"
+            return f"{label}: {incident.component}. {incident.summary}"
         if incident.verdict:
             return f"No cause found. {incident.summary}"
         return f"Not diagnosed. {incident.problem}" if incident.problem else "The diagnosis is not ready yet."
