@@ -13,7 +13,7 @@ from housecall.store.location import FILE_NAME, describe
 from housecall.store.schema import REVISIONS, metadata
 from housecall.store.turns import Turns
 
-__all__ = ["FILE_NAME", "Database"]
+__all__ = ["FILE_NAME", "Database", "UnreadableError"]
 
 LOCK_WAIT_SECONDS = 30.0  # long enough for another process to store a large bundle on a slow disk
 UPGRADE_WAIT_SECONDS = 600.0  # another worker may be migrating a large table
@@ -27,6 +27,10 @@ _VERSION = sa.Table(
     sa.Column("version_num", sa.String(32), nullable=False),
     sa.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
 )
+
+
+class UnreadableError(StoreError):
+    """The SQLite file is damaged, or a newer release's."""
 
 
 class Database:
@@ -81,7 +85,8 @@ class Database:
         except sa.exc.DBAPIError as error:
             cause = error.orig or error
             said = sqlite.explain(cause) if self.path else postgres.explain(cause, self.url)
-            raise StoreError(f"Cannot use the database {self.name}: {said}") from error
+            kind = UnreadableError if sqlite.is_damage(cause) else StoreError
+            raise kind(f"Cannot use the database {self.name}: {said}") from error
         except sa.exc.TimeoutError as error:
             raise StoreError(f"Cannot use the database {self.name}: every connection to it is busy.") from error
 
@@ -122,7 +127,7 @@ class Database:
         revision: str | None = connection.scalar(sa.select(_VERSION.c.version_num))
         if revision is not None and revision not in REVISIONS:
             other = "set HOUSECALL_HOME to another folder" if self.path else "name another database"
-            raise StoreError(
+            raise (UnreadableError if self.path else StoreError)(
                 f"The database {self.name} was written by a newer release of Housecall (format {revision}; this one "
                 f"reads up to {REVISIONS[-1]}). Upgrade Housecall, or {other}."
             )

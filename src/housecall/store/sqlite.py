@@ -15,7 +15,7 @@ LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
 _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
 
 BUSY = "Another process has held it for too long. Try again when that one has finished."
-_DAMAGED = "Restore it from a backup, or move it aside to start an empty one."
+_DAMAGED = "Restore a backup with `housecall restore FILE --force`, or move it aside to start an empty one."
 _UNWRITABLE = "Check its permissions, or set HOUSECALL_HOME to a folder that you can write to."
 _ADVICE = {
     sqlite3.SQLITE_BUSY: BUSY,
@@ -42,7 +42,15 @@ def connect(path: Path, wait_seconds: float) -> sqlite3.Connection:
 
 
 def explain(error: BaseException) -> str:
-    return f"{error}. {_ADVICE.get(getattr(error, 'sqlite_errorcode', 0) & 0xFF, '')}".strip()
+    return f"{error}. {_advice(error)}".strip()
+
+
+def is_damage(error: BaseException) -> bool:
+    return _advice(error) == _DAMAGED
+
+
+def _advice(error: BaseException) -> str:
+    return _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
 
 
 def create_file(path: Path) -> None:

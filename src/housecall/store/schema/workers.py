@@ -19,5 +19,5 @@ schedules = sa.Table(
     "schedules",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("fired_at", sa.DateTime, nullable=False),  # the latest of its times that was handed to a worker
+    sa.Column("fired_at", sa.DateTime, nullable=False),  # its times up to this one have been dealt with
 )

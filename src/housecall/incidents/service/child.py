@@ -1,0 +1,30 @@
+"""A diagnosis or an inspection, as the service runs it in a process of its own."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from housecall.core.config import Settings
+from housecall.store import follow, open_store
+from housecall.workflows.isolation import serve_order
+
+
+def carry_out(order: dict[str, Any]) -> None:
+    home, config = Path(order["home"]), Path(order["config"])
+    follow(config, home)
+    settings = Settings.load(config, home)
+    with open_store(home) as store:
+        if order["job"] == "diagnosis":
+            from housecall.incidents.investigating import investigate
+
+            investigate(store, settings, order["incident_id"], order["revision"], datetime.fromisoformat(order["now"]))
+        else:
+            from housecall.api.inspecting import inspect
+            from housecall.incidents.notify.delivery import post_findings
+
+            found = inspect(service=order["service"], namespace=order["namespace"], config=config, home=home)
+            post_findings(store, settings, found)
+
+
+if __name__ == "__main__":
+    serve_order(carry_out)

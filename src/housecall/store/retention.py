@@ -1,0 +1,64 @@
+"""Remove what is too old, a little at a time, so that alerts never wait long for the write lock."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from housecall.store import Store
+from housecall.store.schema import metadata
+from housecall.store.schema.incidents import incidents
+from housecall.store.schema.runs import bundles, changes, runs
+from housecall.store.settings import Retention
+from housecall.store.values import naive
+
+ROWS_AT_ONCE = 200
+
+
+def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, int]]:
+    """Yields a subject and how many of it went, after each step. The caller may stop between steps."""
+    # Incidents first, since each holds on to its run.
+    for subject, delete_before, time, age in (
+        ("incidents", store.incidents.delete_before, "incidents.updated_at", keep.alerts),
+        ("notifications", store.outbox.delete_before, "outbox.created_at", keep.alerts),
+        ("model calls", store.model_calls.delete_before, "model_calls.time", keep.model_calls),
+        ("proposals", store.skills.delete_before, "skill_proposals.created_at", keep.runs),
+    ):
+        for count in _in_steps(store, delete_before, time, now - age):
+            yield subject, count
+    old_bundles = sa.select(bundles.c.run_id).join(runs).where(runs.c.created_at < naive(now - keep.bundles), ~_held())
+    old_runs = sa.select(runs.c.id).where(runs.c.created_at < naive(now - keep.runs), ~_held(resolved_too=True))
+    old_changes = sa.select(changes.c.number).where(changes.c.time < naive(now - keep.runs))
+    for subject, key, chosen in (
+        ("bundles", bundles.c.run_id, old_bundles.limit(1)),  # one may be many megabytes
+        ("runs", runs.c.id, old_runs.limit(1)),
+        ("changes", changes.c.number, old_changes.limit(ROWS_AT_ONCE)),
+    ):
+        while count := _delete(store, key, chosen):
+            yield subject, count
+
+
+def _held(*, resolved_too: bool = False) -> sa.ColumnElement[bool]:
+    """Whether a run is still needed, however old."""
+    of_incident = sa.exists().where(incidents.c.run_id == runs.c.id)
+    return of_incident if resolved_too else of_incident.where(incidents.c.status == "open")
+
+
+def _delete(store: Store, key: sa.Column[object], chosen: sa.Select[tuple[object]]) -> int:
+    with store.database.writing() as connection:
+        return connection.execute(key.table.delete().where(key.in_(connection.scalars(chosen).all()))).rowcount
+
+
+def _in_steps(store: Store, delete_before: Callable[[datetime], int], time: str, end: datetime) -> Iterator[int]:
+    """Move the cut-off forward a few rows at a time. `time` is the column that the subject goes by."""
+    table, _, name = time.partition(".")
+    column = metadata.tables[table].c[name]
+    reached = sa.true()
+    while True:
+        query = sa.select(column).where(reached, column < naive(end)).order_by(column).offset(ROWS_AT_ONCE).limit(1)
+        with store.database.reading() as connection:
+            step = connection.scalar(query)
+        yield delete_before(step.replace(tzinfo=UTC) if step else end)
+        if step is None:
+            return
+        reached = column > step
