@@ -38,7 +38,8 @@ def gate(
     deadline: timedelta | None = None,
     config: Path | str | None = None,
     home: Path | str | None = None,
-    save: bool = True,
+    save: bool | Callable[[GateReport], bool] = True,
+    use_model: bool = True,
     progress: Progress | None = None,
     waiting: Progress | None = None,
     clock: Clock = lambda: datetime.now(UTC),
@@ -48,7 +49,8 @@ def gate(
 
     `service`, `canary`, `baseline` and `started_at` take the place of the bundle's release.json. With `watch`, the
     sources are read every `interval` until there is a pass or a fail, or until `deadline`; `waiting` is told what each
-    hold waits for. Raises `HousecallError` on bad input.
+    hold waits for. `save` may be a function that says whether this report is to be stored. A model that `config` names
+    explains a fail, unless `use_model` is false; it has no say in the verdict. Raises `HousecallError` on bad input.
     """
     progress, folder = progress or silent, home_folder(home)
     _check(service=service, canary=canary, baseline=baseline, namespace=namespace)
@@ -71,7 +73,7 @@ def gate(
     if report.verdict == "fail":
         report = judge.diagnosed(report, content)
     report = with_knowledge(report, folder)
-    if not save:
+    if not (save(report) if callable(save) else save):
         return report
     progress("Storing the run")
     return keep(report, pack_bundle(content), folder)

@@ -35,12 +35,14 @@ def inspect(
     config: Path | str | None = None,
     home: Path | str | None = None,
     save: bool = True,
+    use_model: bool = True,
     progress: Progress | None = None,
 ) -> Inspection:
     """Look for what will page next in one bundle, or with none, in the live sources that `config` names.
 
     Findings are compared with those of earlier inspections in the same `scope`. With `save` false none is read
-    or stored, so every finding is new. Raises `HousecallError` on bad input.
+    or stored, so every finding is new. A model that `config` names explains what is new or worse, unless `use_model`
+    is false. Raises `HousecallError` on bad input.
     """
     progress, folder = progress or silent, home_folder(home)
     if scope is not None and not scope.strip():

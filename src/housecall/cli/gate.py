@@ -42,6 +42,7 @@ def gate(
         str | None, typer.Option(metavar="AGE", help="Stop watching after this long, with a hold. Default: 30m.")
     ] = None,
     config: options.ConfigOption = None,
+    no_model: options.NoModelOption = False,
     markdown: MarkdownOption = None,
     html: HtmlOption = None,
     verbose: VerboseOption = False,
@@ -70,6 +71,7 @@ def gate(
             interval=pause,
             deadline=patience,
             config=config,
+            use_model=not no_model,
             progress=None if watch else progress,  # a watch has its own line for each look
             waiting=note,
         )

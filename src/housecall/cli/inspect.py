@@ -51,6 +51,7 @@ def inspect(
     quiet: Annotated[
         bool, typer.Option("--quiet", "-q", help="Print nothing unless something is new or worse, or a source fails.")
     ] = False,
+    no_model: options.NoModelOption = False,
     markdown: MarkdownOption = None,
     html: HtmlOption = None,
     verbose: VerboseOption = False,
@@ -64,7 +65,13 @@ def inspect(
         from housecall.api import inspecting
 
         return inspecting.inspect(
-            bundle, service=service, namespace=namespace, scope=scope, config=config, progress=progress
+            bundle,
+            service=service,
+            namespace=namespace,
+            scope=scope,
+            config=config,
+            use_model=not no_model,
+            progress=progress,
         )
 
     run_each(bundles, work, output)
@@ -134,4 +141,4 @@ def _tell(changed: Sequence["Finding"], as_json: bool, what: str) -> None:
 
 
 def _fields(finding: "Finding") -> dict[str, object]:
-    return finding.model_dump(mode="json", exclude={"outlook", "knowledge", "new", "worse", "checked"})
+    return finding.model_dump(mode="json", exclude={"outlook", "knowledge", "explanation", "new", "worse", "checked"})

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Record, Window
-from housecall.core.report import SUMMARY_LIMIT, Headline, Passage, Run
+from housecall.core.report import SUMMARY_LIMIT, Explanation, Headline, Passage, Run
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
@@ -62,6 +62,7 @@ class Finding(Record):
     outlook: Outlook | None = None
     verdict: FindingVerdict | None = None  # an engineer's, where a check holds one that fits
     note: str = ""  # that engineer's explanation
+    explanation: Explanation | None = None  # a model's, when the finding is new or worse
 
 
 class Level(Record):

@@ -16,6 +16,8 @@ _QUANTITY = re.compile(
     r"(?<![\w.-])(?![45]\d\d\b(?![.,]\d| ?(%|ms|[kMG]i?B)))\d[\d.,:-]*( ?(%|ms|[kMG]i?B|[a-zA-Z])(?!\w))?"
 )
 
+_LOGGED = re.compile(r"\blog[^:]*: (.+)")
+
 R = TypeVar("R", Report, GateReport, Inspection)
 C = TypeVar("C", Cause, Finding)
 
@@ -40,7 +42,10 @@ def _each(found: Sequence[C], most: int, run: Run, library: Library) -> tuple[C,
 def _with_passages(found: C, run: Run, library: Library, *, leading: bool) -> C:
     services = [found.component, *filter(None, [run.event.service] * leading)]
     skills = [each.name for each in run.skills if each.ran]
-    hits = library.search(Query(_question(found), services, skills, strict=True), MOST_PASSAGES)
+    question = _question(found)
+    hits = library.search(Query(question, services, skills, strict=True), MOST_PASSAGES)
+    if not hits and (logged := _LOGGED.search(question)):  # the error alone, without our words around it
+        hits = library.search(Query(logged[1], services, skills, strict=True), MOST_PASSAGES)
     hits = [hit for hit in hits if hit.score >= RUNNER_UP * hits[0].score]
     if leading and (alert := run.event.alert):  # runbooks are filed under the names of alerts
         named = library.search(Query(alert.name, services, skills, strict=True), 1)

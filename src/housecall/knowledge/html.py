@@ -3,6 +3,8 @@
 import re
 from html.parser import HTMLParser
 
+from housecall.knowledge.splitting import LONGEST_HEADING
+
 _UNSEEN = {"script", "style", "nav", "noscript", "template", "svg", "footer", "button", "select", "iframe"}
 # What exports put around a page: its breadcrumbs, its table of contents, who made it.
 _FURNITURE = {"breadcrumb-section", "footer", "page-metadata", "toc-macro", "table_of_contents", "headerlink"}
@@ -28,7 +30,8 @@ class Page(HTMLParser):
         self._lists: list[int | None] = []  # the next number, or None for bullets
         self._link = ""
         self._in_title = self._in_code = self._in_row = self._first_row = False
-        self.feed(text)
+        body, end, rest = text.rpartition(">")
+        self.feed(body + end + rest.replace("<", "&lt;"))  # the parser would seek the end of each of these anew
         self.close()
         self._flush()
 
@@ -101,7 +104,7 @@ class Page(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self._in_title:
-            self.title = " ".join(f"{self.title} {data}".split())
+            self.title = " ".join(f"{self.title} {data}".split())[:LONGEST_HEADING]
         elif not self._hidden and (self._pieces or self._in_code or data.strip()):
             if not self._pieces:
                 self._start = self.getpos()[0] + data[: len(data) - len(data.lstrip())].count("\n") * (

@@ -12,6 +12,8 @@ from housecall.reports import markup as md
 from housecall.reports.screen import BLANK, MARGIN, Entry, Screen, compose
 from housecall.reports.text import count, plain_lines
 
+_REMEMBERED = ("run ", "lesson ")  # how the source of an engineer's note starts
+
 
 def tally(results: Sequence[Added]) -> str:
     outcomes = Counter(each.outcome for each in results)
@@ -52,14 +54,16 @@ def in_full(passage: Passage, screen: Screen) -> Entry:
 
 def in_brief(passage: Passage) -> str:
     """A document's passage by where to find it; an engineer's note by its words."""
-    if passage.source.startswith("run "):
+    if passage.source.startswith(_REMEMBERED):
         return f"{passage.title}: {passage.text}" if passage.text else f"{passage.title}."
     return f"{passage.source}: {passage.title}"
 
 
 def from_the_team(passages: Sequence[Passage]) -> list[Passage]:
     """Without a Skill's general advice, which is no news on a crowded screen."""
-    return [each for each in passages if each.source.startswith("run ") or each.source.rpartition(":")[2].isdigit()]
+    return [
+        each for each in passages if each.source.startswith(_REMEMBERED) or each.source.rpartition(":")[2].isdigit()
+    ]
 
 
 def quoted(passages: Sequence[Passage], level: int = 2) -> Iterator[str]:

@@ -119,6 +119,7 @@ def test_a_slow_start_lengthens_the_warm_up_and_leaves_the_tolerance(rollout, co
         (lambda made: made.requests(new_rate=0.02).gauge("latency_p95_seconds", 0.1), "hold", "show nothing"),
         (lambda made: made.healthy().drop(lambda row: row["version"] == "v2"), "hold", "no version v2"),
         (lambda made: made.requests(0, 0.7), "fail", "would stop nothing"),
+        (lambda made: made.requests(route="/a").requests(0, 0.9, rate=1, route="/b"), "fail", "would stop nothing"),
         (lambda made: slower(made, 5), "fail", "would stop nothing"),
     ],
 )

@@ -36,10 +36,13 @@ def loosen(bench: Bench, verdict: str) -> Tuning:
 
 def _require_mild(found: Sequence[Comparison]) -> None:
     for each in (each for each in found if each.status in ("worse", "suspect")):
-        failing = each.signal in ("errors", "downtime") and each.unit == "share" and each.canary >= MOST_FAILING
         huge = each.signal not in _COUNTED and each.canary > MOST_TIMES * max(each.baseline, each.allowed / 2) > 0
-        if not each.part and (failing or huge):
+        if _mostly_fails(each, each.canary) or (huge and not each.part):
             raise NoEditError(f"No sound edit exists: a gate that tolerates this would stop nothing. {each.summary}")
+
+
+def _mostly_fails(found: Comparison, level: float) -> bool:
+    return found.signal in ("errors", "downtime") and found.unit == "share" and level >= MOST_FAILING
 
 
 def _ways_to_pass(bench: Bench) -> Iterator[Tuning]:
@@ -78,6 +81,8 @@ def _admitting(bench: Bench, found: Comparison, room: float, narrow: bool) -> En
     tolerated, gap = allowance.tolerated(found.baseline), _gap(found)
     if found.status == "shared":  # both versions are in trouble, which says nothing about what is tolerable
         return None
+    if _mostly_fails(found, found.baseline + gap * room):
+        room = 1.0
     if gap * room > tolerated and (found.status != "unsure" or found.samples >= FEWEST_SAMPLES):
         narrowed = narrow and allowance.margin > NARROW_MARGIN and gap > NARROW_MARGIN * tolerated
         return Entry.of(

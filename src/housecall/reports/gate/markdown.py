@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.gate import GateReport
-from housecall.reports import knowledge
+from housecall.reports import explanation, knowledge
 from housecall.reports import markup as md
 from housecall.reports.gate.story import Story, setting, tell
 from housecall.reports.text import percent
@@ -25,6 +25,7 @@ def render_markdown(report: GateReport) -> str:
             *md.section("Comparisons", _table(story)),
             *md.section("Evidence", md.bullets(md.cited(item) for each in harmful for item in each.evidence)),
             *_diagnosis(report, story),
+            *explanation.markdown(report.diagnosis.explanation if report.diagnosis else None),
             *md.provenance(report, setting(report)),
         ]
     )

@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from housecall.core.gate import GateReport
-from housecall.reports import entries, knowledge
+from housecall.reports import entries, explanation, knowledge
 from housecall.reports import terminal as diagnosis
 from housecall.reports.entries import CONTEXT, FIRST, HEIGHT, MUST, REST, SECOND, SPACE, THIRD, Ranked
 from housecall.reports.gate.story import Row, Story, setting, tell
@@ -53,6 +53,7 @@ def _one_screen(report: GateReport, story: Story, screen: Screen) -> Ranked:
     if story.cause:
         named = "" if story.cause.component in story.cause.summary else f"{story.cause.component}: "
         yield FIRST, Entry("Cause" if story.found else "Lead", screen.wrap(named, story.cause.summary, limit=3))
+    yield from explanation.in_brief(report.diagnosis.explanation if report.diagnosis else None, screen)
     cited = [*report.knowledge, *(story.cause.knowledge if story.cause else ())]
     for rank, passage in zip((FIRST, SECOND), dict.fromkeys(knowledge.from_the_team(cited)), strict=False):
         yield rank, Entry("Notes", screen.wrap(knowledge.in_brief(passage), limit=3))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.inspection import Finding, Inspection
-from housecall.reports import knowledge, markup
+from housecall.reports import explanation, knowledge, markup
 from housecall.reports.inspection import story as says
 from housecall.reports.markup import bullets, code, section, text
 
@@ -44,4 +44,5 @@ def _finding(finding: Finding) -> Iterator[str]:
         says.standing(finding),
     ]
     yield ", ".join(filter(None, about)) + "."
+    yield from explanation.markdown(finding.explanation, 3)
     yield from knowledge.quoted(knowledge.from_the_team(finding.knowledge), 3)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from housecall.core.inspection import Finding, Inspection
 from housecall.core.report import Chart
-from housecall.reports import entries, knowledge
+from housecall.reports import entries, explanation, knowledge
 from housecall.reports.entries import ASCII_BLOCKS, BLOCKS, HEIGHT, MUST, SPARK_WIDTH
 from housecall.reports.inspection import story as says
 from housecall.reports.screen import BLANK, COMMAND, MARGIN, Entry, Piece, Screen, compose, fit
@@ -84,6 +84,7 @@ def _brief(finding: Finding, screen: Screen) -> Entry:
 def _told(finding: Finding, screen: Screen, limit: int | None, steps: int) -> Entry:
     lines = screen.wrap((finding.id, "dim"), " ", _marked(finding), finding.summary, limit=limit)
     said = [says.ruled(finding)] if finding.verdict else []
+    said += [f"Model: {finding.explanation.text}"] if finding.explanation and steps else []
     cited = map(knowledge.in_brief, knowledge.from_the_team(finding.knowledge)[:1]) if steps else ()
     lines += [line for text in (*said, *cited) for line in screen.wrap((text, "dim"), limit=limit and 2)]
     return _graded(finding, lines + [line for step in finding.next_steps[:steps] for line in screen.step("- ", step)])
@@ -138,6 +139,7 @@ def _details(finding: Finding, screen: Screen) -> Iterator[Entry]:
     yield Entry("Affects", screen.wrap(", ".join(finding.affected)))
     about = [f"{finding.skill}/{finding.check}", says.place(finding), says.standing(finding)]
     yield Entry("Check", screen.wrap("; ".join(filter(None, about))))
+    yield from explanation.in_full(finding.explanation, screen)
     yield from (knowledge.in_full(passage, screen) for passage in finding.knowledge)
 
 
