@@ -46,7 +46,7 @@ class Watch:
         return self.eventually(points, f"{metric} of {service} between {above} and {below}")[-1]
 
     def journals(self):
-        return read_journals(self.shop, Window(start=self.since, end=datetime.now(UTC)))
+        return read_journals(self.shop.folder, Window(start=self.since, end=datetime.now(UTC)))
 
     def complaints(self, service):
         return self.journals()[0].filter(pl.col("level") != "info", service=service)["message"].to_list()

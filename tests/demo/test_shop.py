@@ -27,7 +27,7 @@ def ask(instance, method, path, body=None, **headers):
 
 
 def journals(shop):
-    return read_journals(shop, Window(start=OPENED, end=datetime.now(UTC)))
+    return read_journals(shop.folder, Window(start=OPENED, end=datetime.now(UTC)))
 
 
 def alive(process):

@@ -7,6 +7,7 @@ import typer
 
 from housecall.cli.output import HtmlOption, JsonOption, Output
 from housecall.cli.streams import emit, note
+from housecall.core.errors import HousecallError
 from housecall.demo.layout import SERVICES, Fault
 
 
@@ -21,11 +22,28 @@ def demo(
     ] = None,
     html: HtmlOption = None,
     as_json: JsonOption = False,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Show the web console live on the shop, until Ctrl-C.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="With --serve: the port. Default: a free one.")
+    ] = None,
 ) -> None:
     """Break a small real shop and diagnose it.
 
     The shop's six services run on 127.0.0.1 for about 30 seconds. The diagnosis sees only their telemetry.
+    With --serve they run until you stop them, and the web console has buttons that break them.
     """
+    if serve:
+        if service or out or html or as_json or fault != Fault.SLOW_DEPENDENCY:
+            raise HousecallError("--serve takes only --port and --seed. The console has a button for each fault.")
+        from housecall.demo import serving
+
+        serving.serve(port or 0, seed, note, _invite)
+        return
+    if port is not None:
+        raise HousecallError("--port goes with --serve.")
+
     import tempfile
 
     from housecall.api import diagnose
@@ -48,3 +66,8 @@ def demo(
         for line in reveal(truth, report):
             note(line)
     output.save(report)
+
+
+def _invite(address: str) -> None:
+    note("Open this address, which signs you in. Ctrl-C ends the demo and removes all that it made.")
+    emit(f"{address}\n")

@@ -38,6 +38,7 @@ class Firing:
     rule: Rule
     service: str
     since: datetime
+    until: datetime | None = None
 
     @property
     def summary(self) -> str:
@@ -64,7 +65,7 @@ def webhook(fired: Sequence[Firing]) -> dict[str, object]:
         "version": "4",
         "groupKey": '{}:{job="shop"}',
         "truncatedAlerts": 0,
-        "status": "firing",
+        "status": "resolved" if all(each.until for each in fired) else "firing",
         "receiver": "housecall",
         "groupLabels": group,
         "commonLabels": _common(labels),
@@ -72,17 +73,21 @@ def webhook(fired: Sequence[Firing]) -> dict[str, object]:
         "externalURL": "",
         "alerts": [
             {
-                "status": "firing",
+                "status": "resolved" if firing.until else "firing",
                 "labels": its_labels,
                 "annotations": its_annotations,
-                "startsAt": firing.since.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-                "endsAt": "0001-01-01T00:00:00Z",
+                "startsAt": _stamp(firing.since),
+                "endsAt": _stamp(firing.until) if firing.until else "0001-01-01T00:00:00Z",
                 "generatorURL": "",
                 "fingerprint": hashlib.sha256(json.dumps(its_labels).encode()).hexdigest()[:16],
             }
             for firing, its_labels, its_annotations in zip(fired, labels, annotations, strict=True)
         ],
     }
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _common(sets: list[dict[str, str]]) -> dict[str, str]:

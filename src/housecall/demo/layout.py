@@ -5,6 +5,7 @@ from enum import StrEnum
 
 HOST = "127.0.0.1"
 FRONT_DOOR = "web"
+CERTIFICATE = "tls_certificate_expiry_timestamp_seconds"
 ITEMS = 300  # products on sale, numbered from 0
 
 
@@ -44,6 +45,7 @@ class Service:
     workers: int = 10
     queue: int = 48  # requests that may wait for a worker; any more get a 503
     timeout: float = 1.5  # seconds that it waits for another service
+    certificate_days: float | None = None  # left on its certificate when it starts
 
     @property
     def capacity(self) -> float:
@@ -101,6 +103,7 @@ SERVICES = {
             "payments",
             "5.1.0",
             (Route("POST /charges", 0.05, "charged card", refusal=Refusal(0.05, 402, "card declined")),),
+            certificate_days=6,  # nobody renews it, so an inspection has something to find
         ),
     )
 }

@@ -21,26 +21,33 @@ _LOG_COLUMNS = ("time", "service", "level", "message", "trace_id", "span_id", "i
 _SPAN_COLUMNS = (*SPANS, "version", "kind", "peer")
 
 
-def read_journals(shop: Shop, window: Window) -> tuple[pl.DataFrame, pl.DataFrame]:
+def read_journals(folder: Path, window: Window) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The logs and spans of the window. A trace belongs to it, whole, if its root began there."""
-    logs = _read(shop.folder, "logs", _LOG_COLUMNS, "time")
-    spans = _read(shop.folder, "spans", _SPAN_COLUMNS, "start")
+    logs = _read(folder, "logs", _LOG_COLUMNS, "time")
+    spans = _read(folder, "spans", _SPAN_COLUMNS, "start")
     roots = spans.filter(pl.col("parent_id").is_null(), pl.col("start").is_between(window.start, window.end))
     traced = pl.col("trace_id").is_in(roots["trace_id"].implode())
     untraced = pl.col("trace_id").is_null() & pl.col("time").is_between(window.start, window.end)
     return logs.filter(traced | untraced), spans.filter(traced)
 
 
-def write_bundle(folder: Path, shop: Shop, scraper: Scraper, window: Window, fired: Sequence[Firing]) -> None:
-    logs, spans = read_journals(shop, window)
-    changes = pl.DataFrame([asdict(change) for change in shop.changes], CHANGES)
+def releases(shop: Shop) -> pl.DataFrame:
+    return pl.DataFrame([asdict(change) for change in shop.changes], CHANGES)
+
+
+def topology() -> pl.DataFrame:
     edges = [(service.name, callee) for service in SERVICES.values() for callee in service.callees]
+    return pl.DataFrame(edges, TOPOLOGY, orient="row")
+
+
+def write_bundle(folder: Path, shop: Shop, scraper: Scraper, window: Window, fired: Sequence[Firing]) -> None:
+    logs, spans = read_journals(shop.folder, window)
     tables = {
         "metrics": (derive(scraper.samples()), f"GET /metrics of each instance, every {INTERVAL:g} s"),
         "logs": (logs, "the log of each instance"),
         "spans": (spans, "the spans of each instance, unsampled"),
-        "changes": (changes, "the release history"),
-        "topology": (pl.DataFrame(edges, TOPOLOGY, orient="row"), "the declared dependencies"),
+        "changes": (releases(shop), "the release history"),
+        "topology": (topology(), "the declared dependencies"),
     }
     sources = {}
     for name, (table, query) in tables.items():

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from datetime import UTC, datetime
 from typing import Self
 
@@ -25,11 +26,12 @@ SAMPLES = pl.Schema(
 class Scraper:
     """Scrapes in the background inside a `with` block."""
 
-    def __init__(self, shop: Shop) -> None:
+    def __init__(self, shop: Shop, keep: int | None = None) -> None:
+        """`keep` is how many of the latest pages to hold on to; by default all."""
         self.missed = 0  # scrapes that a serving instance did not answer
         self._shop = shop
         self._connections = Connections(TIMEOUT)
-        self._pages = [SAMPLES.to_frame()]
+        self._pages = deque([SAMPLES.to_frame()], keep)
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -44,7 +46,7 @@ class Scraper:
 
     def samples(self) -> pl.DataFrame:
         """Everything scraped so far, as it was exposed."""
-        return pl.concat(list(self._pages), rechunk=True)
+        return pl.concat(self._pages.copy(), rechunk=True)
 
     def _run(self) -> None:
         due = time.monotonic()

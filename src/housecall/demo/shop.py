@@ -32,6 +32,11 @@ class Instance:
     port: int
     pid: int
 
+    @property
+    def next_version(self) -> str:
+        major, minor, *_ = self.version.split(".")
+        return f"{major}.{int(minor) + 1}.0"
+
 
 @dataclass(frozen=True)
 class Change:
@@ -105,8 +110,7 @@ class Shop:
         """Replace each of the service's instances with one of `version`, by default the next minor one."""
         with self._rollout:
             old = self.instances(service)
-            major, minor, *_ = old[-1].version.split(".")
-            version = version or f"{major}.{int(minor) + 1}.0"
+            version = version or old[-1].next_version
             description = f"Deployed {service} {version} in place of {old[-1].version}"
             change = Change(datetime.now(UTC), service, "release", description)
             self.changes.append(change)

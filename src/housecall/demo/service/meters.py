@@ -8,6 +8,7 @@ from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector, CollectorRegistry
 
+from housecall.demo.layout import CERTIFICATE, SERVICES
 from housecall.demo.service.settings import Settings
 
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0, 2.5, 5.0)
@@ -32,6 +33,8 @@ class Meters(Collector):
         self.in_flight = Gauge("http_requests_in_flight", "Requests that a worker is serving.", registry=own)
         self.queued = Gauge("http_queue_depth", "Requests waiting for a worker.", registry=own)
         Gauge("http_workers", "Size of the worker pool.", registry=own).set(workers)
+        if days := SERVICES[settings.service].certificate_days:
+            Gauge(CERTIFICATE, "Expiry, in Unix time.", registry=own).set(round(time.time()) + days * 86400)
 
     def page(self) -> bytes:
         return generate_latest(self)

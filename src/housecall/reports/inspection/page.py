@@ -3,10 +3,10 @@
 from housecall.core.inspection import Inspection
 from housecall.reports.inspection import story
 from housecall.reports.inspection.forecast import plot
-from housecall.reports.page.frame import render_page
+from housecall.reports.page.frame import Render, render_page
 
 
-def render_html(report: Inspection) -> str:
+def render_html(report: Inspection, render: Render = render_page) -> str:
     plots = {one.id: plot(one.outlook, one.due) for one in report.findings if one.outlook and one.outlook.points}
     package = __name__.rpartition(".")[0]
-    return render_page(package, "inspection.html", css="inspection.css", report=report, digest=story, plots=plots)
+    return render(package, "inspection.html", css="inspection.css", report=report, digest=story, plots=plots)

@@ -1,0 +1,17 @@
+"""The web console: pages drawn on the server, with forms that need no script."""
+
+from fastapi import FastAPI
+
+from housecall.server.console.assets import serve_asset
+from housecall.server.console.drawing import error_page
+
+__all__ = ["add_console", "error_page"]
+
+
+def add_console(app: FastAPI) -> None:
+    # Imported here, because the pages use the server's error handling, which uses `error_page`.
+    from housecall.server.console import incidents, knowledge, runs, scorecard, sessions, skills
+
+    app.add_api_route("/static/{name}", serve_asset, methods=["GET", "HEAD"], include_in_schema=False)
+    for module in (sessions, incidents, runs, skills, knowledge, scorecard):
+        app.include_router(module.router, include_in_schema=False)

@@ -1,0 +1,131 @@
+"""Gates, findings and any other stored run, drawn with the reports' own templates."""
+
+from datetime import timedelta
+from functools import lru_cache
+
+from fastapi import Response
+from fastapi.responses import RedirectResponse
+
+from housecall.agents.inspection.ledger import as_it_stands
+from housecall.api import inspecting
+from housecall.core.errors import HousecallError, StoreError
+from housecall.core.gate import GateReport
+from housecall.core.inspection import Inspection
+from housecall.core.report import Report
+from housecall.reports import story
+from housecall.reports.gate import page as gate_page
+from housecall.reports.gate import story as gate_story
+from housecall.reports.inspection import forecast
+from housecall.reports.inspection import page as inspection_page
+from housecall.reports.page import render_html
+from housecall.reports.page.frame import only
+from housecall.reports.text import instant
+from housecall.server.console import feedback
+from housecall.server.console.drawing import View
+from housecall.server.console.paging import PAGE_SIZE, Paging
+from housecall.server.console.routes import Done, Pages, Visit
+from housecall.store import Store
+
+SNOOZES = {"1": "1 day", "7": "7 days", "30": "30 days"}
+_SHOWN = {"muted": ("snoozed", "dismissed"), "closed": ("closed",)}
+_BLOCKS = ("cautions", "charts", "graph", "timeline", "why", "next", "explanation", "others")
+
+router = Pages()
+
+
+def diagnosis_values(visit: Visit, report: Report | None) -> dict[str, object]:
+    if report is None:
+        return {"report": None}
+    return {
+        "report": report,
+        "story": story.tell(report),
+        "findings": render_html(report, only(*_BLOCKS)),
+        "appendix": render_html(report, only("appendix")),
+        **feedback.values(visit, report),
+    }
+
+
+@router.page("/runs/{name}")
+def run_page(visit: Visit, name: str) -> View | Response:
+    run = visit.store.runs.get(name)
+    if isinstance(run, GateReport):
+        return RedirectResponse(f"/gates/{run.id}", 303)
+    if isinstance(run, Inspection):
+        return View(
+            "inspection_run.html", "findings", report=run, body=inspection_page.render_html(run, only("answer", "main"))
+        )
+    if incident := visit.store.incidents.of_run(run.id):
+        return RedirectResponse(f"/incidents/{incident.id}", 303)
+    assert isinstance(run, Report)
+    return View("run.html", "incidents", answer=render_html(run, only("answer")), **diagnosis_values(visit, run))
+
+
+@router.page("/gates")
+def gate_list(visit: Visit) -> View:
+    paging = Paging.of(visit.asked("page"), visit.store.runs.count("gate"))
+    gates = [(run, _release(visit.store, run.id)) for run in visit.store.runs.recent(PAGE_SIZE, "gate", paging.offset)]
+    return View("gates.html", "gates", live=True, gates=gates, paging=paging)
+
+
+@lru_cache(maxsize=20 * PAGE_SIZE)
+def _release(store: Store, run: str) -> str:
+    """Only the whole report names it, and a stored run never changes."""
+    try:
+        report = store.runs.get(run)
+    except StoreError:
+        return run
+    return gate_story.tell(report).title if isinstance(report, GateReport) else run
+
+
+@router.page("/gates/{name}")
+def gate(visit: Visit, name: str) -> View | Response:
+    report = visit.store.runs.get(name)
+    if not isinstance(report, GateReport):
+        return RedirectResponse(f"/runs/{report.id}", 303)
+    answer, body = (gate_page.render_html(report, only(block)) for block in ("answer", "main"))
+    values = {"title": gate_story.tell(report).title, **feedback.values(visit, report)}
+    return View("gate_run.html", "gates", report=report, answer=answer, body=body, **values)
+
+
+@router.page("/findings")
+def finding_list(visit: Visit) -> View:
+    show = visit.asked("show") if visit.asked("show") in _SHOWN else ""
+    known = inspecting.findings(everything=True, home=visit.home)
+    findings = [(scope, finding) for scope, finding in known if finding.status in _SHOWN.get(show, ("open",))]
+    paging, latest = Paging.of(visit.asked("page"), len(findings)), visit.store.runs.recent(1, "inspect")
+    values = {"findings": paging.cut(findings), "paging": paging, "latest": latest and latest[0], "show": show}
+    return View("findings.html", "findings", live=True, **values)
+
+
+@router.page("/findings/{name}")
+def finding_page(visit: Visit, name: str) -> View:
+    tracked = next((each for each in visit.store.findings.all() if each.finding.id == name), None)
+    if tracked is None:
+        raise StoreError("There is no such finding. One that closed long ago is forgotten.")
+    finding = as_it_stands(tracked, visit.now)
+    plot = forecast.plot(finding.outlook, finding.due) if finding.outlook and finding.outlook.points else None
+    values = feedback.finding_values(visit, finding)
+    return View("one_finding.html", "findings", plot=plot, snoozes=SNOOZES, **values)
+
+
+@router.change("/findings/{name}/snooze", "finding.snooze", on=finding_page)
+def snooze(visit: Visit, name: str) -> Done:
+    if (days := visit.typed("days")) not in SNOOZES:
+        raise HousecallError(f"Snooze it for {', '.join(SNOOZES.values())}.")
+    [finding] = inspecting.snooze(name, length=timedelta(days=int(days)), home=visit.home)
+    until = f"until {instant(finding.snoozed_until or visit.now)}"
+    return Done(finding.id, f"Snoozed {until}, unless it gets worse.", until)
+
+
+@router.change("/findings/{name}/dismiss", "finding.dismiss", on=finding_page)
+def dismiss(visit: Visit, name: str) -> Done:
+    return Done(inspecting.dismiss(name, home=visit.home)[0].id, "Dismissed. It comes back if it gets worse.")
+
+
+@router.change("/findings/{name}/reopen", "finding.reopen", on=finding_page)
+def reopen(visit: Visit, name: str) -> Done:
+    return Done(inspecting.reopen(name, home=visit.home)[0].id, "It is open again.")
+
+
+for path, page in (("/runs/{name}", run_page), ("/gates/{name}", gate), ("/findings/{name}", finding_page)):
+    feedback.add_forms(router, path, page)
