@@ -160,6 +160,7 @@ def test_the_commands_keep_the_good_files_and_name_the_bad(books):
     assert "books/bad.md: it is not text" in added.stderr
     assert "nope.md: there is no such file" in added.stderr
     assert "12 added, 3 failed" in added.stdout
+    assert "no Skill lgos" in run("add", books / "edge.md", "--skill", "lgos", "--skill", "logs").stderr
     assert len(run("list", "--json").stdout.splitlines()) == 12
     hit = json.loads(run("search", "exit", "code", "137", "--json").stdout)
     assert (hit["document"], hit["heading"], hit["line"]) == ("books/pods.md", "Pods > OOMKilled", 3)

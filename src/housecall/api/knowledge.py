@@ -10,12 +10,14 @@ from pathlib import Path
 from housecall.api.running import Progress, home_folder, silent
 from housecall.core.documents import Added, Document, Hit, Scope, Section
 from housecall.core.errors import HousecallError
+from housecall.core.globs import fits
 from housecall.core.redaction import redact
 from housecall.knowledge.library import Library, Query, embed_missing
 from housecall.knowledge.reading import HTML, MARKDOWN, MOST_BYTES, TEXT, EmptyError, parse
 from housecall.knowledge.shelving import Arrival, shelve
 from housecall.ml import embedder
 from housecall.signals.bundle.files import open_files
+from housecall.skills.pool import load_pool
 from housecall.store import Store, open_store
 from housecall.store.values import storable
 
@@ -64,6 +66,13 @@ def add_content(
         [result] = shelve(store.knowledge, [Arrival(name, "", parsed)], scope, _now())
         _prepare(store, folder, silent)
     return result
+
+
+def unknown_skills(added: Sequence[Added], *, home: Home = None) -> list[str]:
+    """The patterns in these documents' scopes that fit no Skill. A misspelt one would silently never be cited."""
+    patterns = {pattern for each in added if each.document for pattern in each.document.skills}
+    names = load_pool(home_folder(home)).skills if patterns else {}
+    return sorted(pattern for pattern in patterns if not any(fits(name, [pattern]) for name in names))
 
 
 def documents(*, home: Home = None) -> list[Document]:

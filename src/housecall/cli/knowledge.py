@@ -50,6 +50,8 @@ def add(
             complain(f"{each.name}: {each.detail}.")
         elif each.detail:
             note(f"{each.outcome}: {each.name}: {each.detail}.")
+    for name in knowledge.unknown_skills(results):
+        note(f"warning: there is no Skill {name}, so what is only for it is not cited. See `housecall skills list`.")
     if as_json:
         _lines(
             (_fields(each.document) if each.document else {})

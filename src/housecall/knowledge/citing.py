@@ -19,27 +19,30 @@ _QUANTITY = re.compile(
 _LOGGED = re.compile(r"\blog[^:]*: (.+)")
 
 R = TypeVar("R", Report, GateReport, Inspection)
-C = TypeVar("C", Cause, Finding)
 
 
 def cited(report: R, library: Library) -> R:
     if isinstance(report, Inspection):
         return report.model_copy(update={"findings": _each(report.findings, MOST_FINDINGS, report, library)})
     if isinstance(report, GateReport):
-        if not (diagnosis := report.diagnosis):
-            return report
-        both = diagnosis.model_copy(update={"skills": (*report.skills, *diagnosis.skills)})
-        causes = _each(diagnosis.causes, MOST_CAUSES, both, library)
-        return report.model_copy(update={"diagnosis": diagnosis.model_copy(update={"causes": causes})})
+        return report.model_copy(update={"diagnosis": _diagnosis_of(report, library)})
     return report.model_copy(update={"causes": _each(report.causes, MOST_CAUSES, report, library)})
 
 
-def _each(found: Sequence[C], most: int, run: Run, library: Library) -> tuple[C, ...]:
+def _diagnosis_of(report: GateReport, library: Library) -> Report | None:
+    """A document for one of the gate's own Skills applies too."""
+    if not (diagnosis := report.diagnosis):
+        return None
+    both = diagnosis.model_copy(update={"skills": (*report.skills, *diagnosis.skills)})
+    return diagnosis.model_copy(update={"causes": _each(diagnosis.causes, MOST_CAUSES, both, library)})
+
+
+def _each(found: Sequence[Cause | Finding], most: int, run: Run, library: Library) -> tuple[Cause | Finding, ...]:
     first = [_with_passages(each, run, library, leading=not place) for place, each in enumerate(found[:most])]
     return (*first, *found[most:])
 
 
-def _with_passages(found: C, run: Run, library: Library, *, leading: bool) -> C:
+def _with_passages(found: Cause | Finding, run: Run, library: Library, *, leading: bool) -> Cause | Finding:
     services = [found.component, *filter(None, [run.event.service] * leading)]
     skills = [each.name for each in run.skills if each.ran]
     question = _question(found)

@@ -38,7 +38,7 @@ class Index:
 
     def postings(self, term: str) -> tuple[Numbers, Numbers]:
         key = np.uint64(_key(term))
-        start, end = (self.starts[np.searchsorted(self.keys, key, side)] for side in ("left", "right"))  # type: ignore[call-overload]
+        start, end = (self.starts[np.searchsorted(self.keys, key, side)] for side in ("left", "right"))
         return self.passages[start:end], self.counts[start:end]
 
 

@@ -29,6 +29,7 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w#])(.*?)^(?:---|\.\.\.)[ \t]*
 _LOOKS_LIKE_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
 _EXPORT_ID = re.compile(r"( [0-9a-f]{32}|_\d{5,})$")  # what Notion and Confluence add to a file's name
 _PICTURE = re.compile(r"data:[\w/+.-]{1,40};base64,[\w+/=]+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in output that was pasted from a terminal
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\ufeff\xad]")
 _OTHER_FORMATS = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x89PNG", b"\xff\xd8", b"\x1f\x8b")
 _CONVERT = "Save it as Markdown, text or HTML"
@@ -78,7 +79,7 @@ def _decoded(content: bytes) -> str:
     if content.startswith(_OTHER_FORMATS):
         raise HousecallError(f"it is not text. {_CONVERT}")
     text = _text_of(content)
-    clean, controls = _CONTROLS.subn("", text)
+    clean, controls = _CONTROLS.subn("", _COLOUR.sub("", text))
     if controls > len(text) // 20 + 2:
         raise HousecallError(f"it is not text. {_CONVERT}")
     clean = clean.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

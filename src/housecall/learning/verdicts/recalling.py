@@ -20,7 +20,7 @@ def recalled(report: R, rulings: Sequence[Ruling]) -> R:
     """`rulings` are those in force, oldest first."""
     if isinstance(report, GateReport):
         traits = gate_traits(report)
-        like = [each for each in rulings if each.scene == "gate" and alike(each.traits, traits)]
+        like: list[Ruling] = [each for each in rulings if each.scene == "gate" and alike(each.traits, traits)]
         return report.model_copy(update={"knowledge": (*_lesson(like, report.event.service), *report.knowledge)})
     return report.model_copy(update={"findings": tuple(_with_lesson(each, rulings) for each in report.findings)})
 

@@ -120,7 +120,8 @@ class Bench:
             parameters = {"services": "{service}", "metrics": escape(metric), "by": "version", "after": "7d"}
             call = {"capability": "metrics.series", "parameters": parameters}
             data.setdefault("calls", []).append(call | ({"extra": "true"} if data.get("extends") else {}))
-        gate = data["gate"] = (data.get("gate") or {}) | dict(tuning.settings)
+        gate: dict[str, Any] = (data.get("gate") or {}) | dict(tuning.settings)
+        data["gate"] = gate
         for entry in reversed([each.written for each in tuning.entries]):
             others = gate.get("tolerances") or []
             same = [each for each in others if all(each.get(key) == entry.get(key) for key in _SELECTORS)][:1]
