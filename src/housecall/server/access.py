@@ -42,9 +42,16 @@ Admin = Annotated[Actor, Depends(Needs("admin"))]
 class GuardedRoute(APIRoute):
     """Demands the role first. FastAPI alone would read and judge a stranger's body before any dependency."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if roles := [demand.role for demand in self._demands()]:
+            self.openapi_extra = {"security": [{"token": roles}], **(self.openapi_extra or {})}
+
+    def _demands(self) -> list[Needs]:
+        return [each.call for each in self.dependant.dependencies if isinstance(each.call, Needs)]
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-        demands = [each.call for each in self.dependant.dependencies if isinstance(each.call, Needs)]
+        handle, demands = super().get_route_handler(), self._demands()
 
         async def guarded(request: Request) -> Response:
             for demand in demands:
@@ -128,7 +135,7 @@ async def _identify(request: Request) -> Actor:
     if (token := token_of(request)) is not None:
         return await holder(request, token)
     if (actor := await signed_in(request)) is None:
-        raise HTTPException(401, "Sign in, or send a token as `Authorization: Bearer TOKEN`.")
+        raise HTTPException(401, "Sign in, or send a bearer token. `housecall tokens create` makes one.")
     if request.method not in _READING:
         _refuse_other_sites(request)
         request.state.has_session = True  # so that a large form may be read for its CSRF token

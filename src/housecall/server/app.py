@@ -9,12 +9,17 @@ from fastapi import FastAPI
 
 from housecall.core.config import Settings
 from housecall.core.serving import ServerSettings
+from housecall.server import health
 from housecall.server.console import add_console
 from housecall.server.context import Clock, Context
 from housecall.server.credentials import Credentials
 from housecall.server.edge import Edge
 from housecall.server.errors import handle_errors
+from housecall.server.intake import Intake
+from housecall.server.meters import Metered, Meters
 from housecall.server.rates import Allowances
+from housecall.server.rollouts.keeper import Keeper
+from housecall.server.routes import audit, description, gates, incidents, knowledge, runs, skills, webhooks
 from housecall.store import Store
 
 if TYPE_CHECKING:
@@ -34,19 +39,25 @@ def create_app(
 ) -> FastAPI:
     """`token` is an administrator's that is not stored. Raises ConfigError."""
     context = Context(settings, settings.section("server", ServerSettings), store, service, clock)
-    app = FastAPI(lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
+    app = FastAPI(title="Housecall", version="1", lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
     rate = context.server.requests_per_second
     app.state.context = context
     app.state.credentials = Credentials(context, token)
     app.state.rates = Allowances(rate, rate * BURST_SECONDS)
     app.state.sending_rates = Allowances(rate * SENDING_FACTOR, rate * SENDING_FACTOR * BURST_SECONDS)
+    app.state.intake = Intake(context)
+    app.state.keeper = Keeper(context)
+    app.state.meters = Meters(context)
     app.add_middleware(Edge)
+    app.add_middleware(Metered, meters=app.state.meters)
     handle_errors(app)
+    for subject in (health, webhooks, gates, incidents, runs, skills, knowledge, audit, description):
+        app.include_router(subject.router)
     add_console(app)
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    with closing(app.state.credentials):
+    with closing(app.state.credentials), closing(app.state.intake), closing(app.state.keeper):
         yield

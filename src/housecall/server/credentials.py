@@ -1,4 +1,4 @@
-"""Tells whose a token or a session is. Each is looked up anew, so that revoking takes effect on every worker at once."""
+"""Tells whose a token or a session is. Each is looked up anew, so that revoking holds on every worker at once."""
 
 import asyncio
 import hmac

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 
 from housecall.core.errors import ConfigError, HousecallError, ModelError, SourceError, StoreError
 from housecall.core.proposals import RefusedError, StaleError
-from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.server.console import error_page
+from housecall.server.routes.shapes import Problem
 from housecall.store.values import storable
 
 RETRY_SECONDS = 5
@@ -21,10 +21,6 @@ _FOR_PROGRAMS = re.compile(r"/api(/|$)|/(metrics|healthz|readyz)$")
 _PASSING = (408, 429, 500)  # troubles that a later try may not meet
 
 log = logging.getLogger(__name__)
-
-
-class Problem(Record):
-    error: str
 
 
 def handle_errors(app: FastAPI) -> None:

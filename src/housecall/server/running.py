@@ -1,0 +1,106 @@
+"""Runs the service: the application, and the worker behind it."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from ipaddress import ip_address
+
+from fastapi import FastAPI
+
+from housecall.core.config import Settings
+from housecall.core.errors import ConfigError, SourceError
+from housecall.core.redaction import distinctive
+from housecall.core.serving import ServerSettings
+from housecall.incidents.service import Service
+from housecall.server.app import create_app
+from housecall.server.credentials import UNGUESSABLE_LENGTH
+from housecall.server.first_token import make_first_token
+from housecall.server.listening import http_server, listen, url_of
+from housecall.server.logs import logging_to
+
+# A webhook gives up the GIL at each query, and by default would wait 5 ms each time to have it back from triage.
+SWITCH_SECONDS = 0.0005
+
+log = logging.getLogger("housecall.server")
+
+
+def serve(
+    settings: Settings,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    token: str | None = None,
+    *,
+    extend: Callable[[FastAPI], object] = lambda app: None,
+    ready: Callable[[str], object] = lambda url: None,
+) -> None:
+    """Until SIGINT or SIGTERM; then requests in hand are answered, and the worker stops. Call it on the main thread.
+
+    `token` is an administrator's that is not stored. `extend` may add routes, and `ready` is given the address.
+    """
+    server_settings, service = _checked(settings), Service(settings)
+    with listen(host, port) as listener, logging_to(known=distinctive([token or ""])), service:
+        app = create_app(settings, service.store, service, token=token)
+        extend(app)
+        if not token:
+            make_first_token(service.store, settings.home, datetime.now(UTC))
+        _warn_of_risks(server_settings, listener.getsockname()[0], token)
+        server = http_server(app)
+        sys.setswitchinterval(SWITCH_SECONDS)
+        gc.freeze()  # what the imports made would otherwise be walked in every full collection, with all threads held
+        with _stopped_by_signals(lambda: setattr(server, "should_exit", True)):
+            log.info("Listening", extra={"fields": {"url": url_of(listener)}})
+            ready(url_of(listener))
+            server.run([listener])
+        log.info("Stopping")
+
+
+@contextmanager
+def in_thread(app: FastAPI) -> Iterator[str]:
+    """Serve an application alone, on a free port of this machine, and give its address."""
+    server = http_server(app)
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
+        url = url_of(listener)
+        thread.start()
+        try:
+            while thread.is_alive() and not server.started:
+                thread.join(0.01)
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _checked(settings: Settings) -> ServerSettings:
+    """A secret that is missing should stop the start, not the first alert."""
+    server = settings.section("server", ServerSettings)
+    for name, signing in (("grafana", server.grafana), ("pagerduty", server.pagerduty)):
+        try:
+            if signing:
+                signing.secret.reveal()
+        except SourceError as error:
+            raise ConfigError(f"{settings.path}: server: {name}: {error}") from None
+    return server
+
+
+def _warn_of_risks(server: ServerSettings, address: str, token: str | None) -> None:
+    if token and len(token) < UNGUESSABLE_LENGTH:
+        log.warning("$HOUSECALL_TOKEN is short enough to guess. Use %d random characters or more.", UNGUESSABLE_LENGTH)
+    if not ip_address(address).is_loopback and not (server.url or "").startswith("https:"):
+        log.warning("Tokens will cross the network unencrypted. Put a TLS proxy in front, and set server.url.")
+
+
+@contextmanager
+def _stopped_by_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """uvicorn raises a signal again once it has stopped, which would end the process before the worker has."""
+    before = {number: signal.signal(number, lambda *_: stop()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
