@@ -1,15 +1,15 @@
 """Run the matched Skills' calls, in parallel, and pool what they return."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from housecall.core.catalogue import Request
 from housecall.core.errors import SkillError
 from housecall.core.events import Event
-from housecall.core.report import CallStatus, SkillRun
+from housecall.core.report import CallStatus, Outcome, SkillRun
 from housecall.core.tables import Signals
 from housecall.signals.answer import Answer
 from housecall.signals.recorded import RecordedSource
@@ -20,6 +20,8 @@ from housecall.skills.spec import Call
 
 CALLS_IN_FLIGHT = 8
 
+Plan = list[tuple[Call, Request | str]]
+
 
 @dataclass(frozen=True)
 class Gathered:
@@ -27,11 +29,13 @@ class Gathered:
     tails: pl.DataFrame
     skills: list[Skill]  # those whose required calls all gave data
     runs: list[SkillRun]  # one for each Skill that matched
+    outcomes: dict[Request, Outcome] = field(default_factory=dict)  # of every request
+    used: frozenset[Request] = frozenset()  # those whose answers are in `signals`
 
 
 async def gather(matched: Sequence[Matched], event: Event, source: RecordedSource) -> Gathered:
-    plans = [[(call, plan_call(call, event)) for call in each.skill.calls] for each in matched]
-    requests = list(dict.fromkeys(request for plan in plans for _, request in plan if isinstance(request, Request)))
+    plans = plan(matched, event)
+    requests = list(dict.fromkeys(request for own in plans for _, request in own if isinstance(request, Request)))
     slots = asyncio.Semaphore(CALLS_IN_FLIGHT)
 
     async def fetch(request: Request) -> Answer:
@@ -39,26 +43,7 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
             return await source.fetch(request)
 
     answers: dict[Request | str, Answer] = dict(zip(requests, await asyncio.gather(*map(fetch, requests)), strict=True))
-    runs = [
-        _run(
-            each,
-            [_status(call, answers.get(request) or Answer("empty", detail=str(request))) for call, request in plan],
-        )
-        for each, plan in zip(matched, plans, strict=True)
-    ]
-    # A Skill gives way to one that extends it, but only if that one can run.
-    heirs = {
-        each.skill.extends: run.name
-        for each, run in zip(matched, runs, strict=True)
-        if run.ran and each.skill.extends != run.name
-    }
-    runs = [
-        run.model_copy(update={"ran": False, "why": f"{heirs[run.name]} extends it, and ran in its place"})
-        if run.name in heirs
-        else run
-        for run in runs
-    ]
-    used = {request for run, plan in zip(runs, plans, strict=True) if run.ran for _, request in plan}
+    runs, used = settle(matched, plans, answers)
 
     def given(*capabilities: str) -> list[Answer]:
         return [answers[request] for request in requests if request in used and request.capability in capabilities]
@@ -73,7 +58,39 @@ async def gather(matched: Sequence[Matched], event: Event, source: RecordedSourc
         cluster=next((answer.cluster for answer in given("kubernetes.state")), None),
     )
     skills = [each.skill for each, run in zip(matched, runs, strict=True) if run.ran]
-    return Gathered(signals, _union(given("logs.tail"), held.logs), skills, runs)
+    outcomes = {request: answers[request].outcome for request in requests}
+    tails = _union(given("logs.tail"), held.logs)
+    return Gathered(signals, tails, skills, runs, outcomes, frozenset(filter(used.__contains__, requests)))
+
+
+def plan(matched: Sequence[Matched], event: Event) -> list[Plan]:
+    return [[(call, plan_call(call, event)) for call in each.skill.calls] for each in matched]
+
+
+def settle(
+    matched: Sequence[Matched], plans: Sequence[Plan], answers: Mapping[Request | str, Answer]
+) -> tuple[list[SkillRun], set[Request | str]]:
+    """Which Skills run, given these answers, and the requests that those made."""
+    runs = [
+        _run(
+            each,
+            [_status(call, answers.get(request) or Answer("empty", detail=str(request))) for call, request in own],
+        )
+        for each, own in zip(matched, plans, strict=True)
+    ]
+    # A Skill gives way to one that extends it, but only if that one can run.
+    heirs = {
+        each.skill.extends: run.name
+        for each, run in zip(matched, runs, strict=True)
+        if run.ran and each.skill.extends != run.name
+    }
+    runs = [
+        run.model_copy(update={"ran": False, "why": f"{heirs[run.name]} extends it, and ran in its place"})
+        if run.name in heirs
+        else run
+        for run in runs
+    ]
+    return runs, {request for run, own in zip(runs, plans, strict=True) if run.ran for _, request in own}
 
 
 def plan_call(call: Call, event: Event) -> Request | str:

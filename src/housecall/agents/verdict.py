@@ -32,7 +32,7 @@ def blind_spot(data: Gathered, study: Study, sources: Sequence[SourceStatus], co
     cluster = data.signals.cluster
     if any(source.capability for source in sources) and not any(source.rows for source in sources):
         return _nothing_read(sources)
-    if not data.skills:
+    if not any(skill.calls for skill in data.skills):
         return "No Skill that matches this event reads any of the bundle's data."
     if not study.periods and study.state_is_later:
         return "Kubernetes shows only the present, and nothing else that was read reaches back to that time."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -36,6 +36,7 @@ class Study:
     services: set[str]  # those that have telemetry
     notes: list[str]
     state_is_later: bool = False  # whether the cluster was read after the event, and so cannot show that all was well
+    nodes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each workload
 
 
 def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
@@ -78,6 +79,7 @@ def study(signals: Signals, tails: pl.DataFrame, event: Event) -> Study:
         traffic=metrics.traffic,
         notes=notes,
         state_is_later=then is not None,
+        nodes=layout.nodes,
     )
 
 

@@ -15,12 +15,14 @@ from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.errors import BundleError, HousecallError
 from housecall.core.events import Alert, Focus
+from housecall.core.lessons import Lesson
 from housecall.core.redaction import redact, redact_record
 from housecall.core.report import Report
 from housecall.signals.alerts import read_alert
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.signals.bundle.documents import load_json
 from housecall.skills.pool import Pool, load_pool
+from housecall.store import has_store, open_store
 
 USUAL_SINCE = timedelta(minutes=30)
 LONGEST_SINCE = timedelta(days=7)
@@ -61,7 +63,11 @@ def diagnose(
         content, pool = read_bundle(Path(bundle)), load_pool(folder)
         content = replace(content, focus=redact_record(focus).over(content.focus))
     event = event_of(content.alert, content.focus)
-    running = start(diagnose_event(event, content, pool, run_id=new_id(), clock=datetime.now(UTC), progress=progress))
+    lessons, pool = _with_lessons(folder, pool)
+    now = datetime.now(UTC)
+    running = start(
+        diagnose_event(event, content, pool, run_id=new_id(), clock=now, progress=progress, lessons=lessons)
+    )
     packed = pack_bundle(content) if save else None
     report, live, read = with_knowledge(running.result(), folder), bundle is None, content
     if use_model:
@@ -71,6 +77,22 @@ def diagnose(
     report = with_proposals(report, read, pool, config, folder, live=live, use_model=use_model, progress=progress)
     progress("Storing the run")
     return keep(report, packed if read is content else pack_bundle(read), folder)
+
+
+def known_lessons(home: Path) -> list[Lesson]:
+    """Those in force. Creates no database. Raises StoreError."""
+    if not has_store(home):
+        return []
+    with open_store(home) as store:
+        return [lesson for lesson in store.corrections.lessons() if lesson.status == "active"]
+
+
+def _with_lessons(home: Path, pool: Pool) -> tuple[list[Lesson], Pool]:
+    """Lessons that cannot be read cost a warning, and not the diagnosis."""
+    try:
+        return known_lessons(home), pool
+    except HousecallError as error:
+        return [], pool.model_copy(update={"notes": pool.notes or (f"Lessons were left out: {error}",)})
 
 
 def read_live(

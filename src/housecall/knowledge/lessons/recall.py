@@ -1,0 +1,77 @@
+"""Which lessons an incident brings to mind, and whether they may overrule the Skills."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from housecall.core.lessons import Clue, Lesson
+from housecall.knowledge.lessons.clues import telling
+from housecall.knowledge.lessons.incident import Incident, nearest
+
+SAME = 0.8  # the likeness from which two pictures are of the same incident, but for names and noise
+SIMILAR = 0.55  # enough for an everyday trait to explain a suspect, or once proven to change it
+PROVEN = 3  # cases in support
+CLEARLY = 0.1  # a smaller difference in likeness, or in how much a fact tells, decides nothing
+MAIN = 0.8  # of a component's most telling fact: a weaker one is a side effect, and explains nothing
+
+
+@dataclass(frozen=True)
+class Recollection:
+    lesson: Lesson
+    clue: Clue
+    component: str
+    likeness: float
+
+    @property
+    def sure(self) -> bool:
+        """Whether it may assert a cause, and not only put it first."""
+        return self.lesson.distinctive or (self.lesson.support >= PROVEN and self.likeness >= SAME)
+
+
+def recall(lessons: Iterable[Lesson], incident: Incident) -> list[Recollection]:
+    """The lesson that fits best, and one more if that explains the same component about as well."""
+    found = [one for lesson in lessons if lesson.status == "active" and (one := recollect(lesson, incident))]
+    found.sort(key=lambda one: (-round(telling(one.clue), 1), -_standing(one), -one.lesson.updated_at.timestamp()))
+    rivals = [
+        one
+        for one in found[1:]
+        if (one.component, one.clue.kind) == (found[0].component, found[0].clue.kind)
+        and one.lesson.explanation not in ("", found[0].lesson.explanation)
+        and not one.lesson.no_action
+        and _standing(one) > _standing(found[0]) - 2 * CLEARLY
+    ]
+    return found[:1] + rivals[:1]
+
+
+def _standing(one: Recollection) -> float:
+    return one.likeness + CLEARLY * (min(one.lesson.support, PROVEN) + bool(one.lesson.explanation))
+
+
+def recollect(lesson: Lesson, incident: Incident) -> Recollection | None:
+    for clue, component in incident.showing(lesson.trait, lesson.least_strength):
+        picture = incident.picture(component)
+        one = Recollection(lesson, clue, component, nearest(picture, lesson.pictures))
+        if _applies(one, incident) and one.likeness > nearest(picture, lesson.blamed_otherwise) - _benefit(lesson):
+            unmoved = component == incident.outline.first
+            if not unmoved or one.likeness > nearest(picture, lesson.explained_otherwise) - CLEARLY:
+                return one
+    return None
+
+
+def _benefit(lesson: Lesson) -> float:
+    """Of the doubt, so that one wrong correction does not silence a lesson that many cases bear out."""
+    return 1.0 if lesson.support >= PROVEN * len(lesson.blamed_otherwise) and lesson.distinctive else 0.0
+
+
+def _applies(one: Recollection, incident: Incident) -> bool:
+    lesson, outline = one.lesson, incident.outline
+    if lesson.no_action:
+        return one.component == outline.first and lesson.alert == outline.alert and one.likeness >= SAME
+    is_main = one.clue == outline.lead or telling(one.clue) >= MAIN * incident.best_on(one.clue.component)
+    if one.likeness < SAME and not is_main:
+        return False
+    if one.component == outline.first:
+        return lesson.distinctive or one.likeness >= SIMILAR
+    misled_again = outline.lead is None or outline.lead.kind in lesson.overruled
+    if lesson.distinctive:
+        return misled_again or outline.lead is None or telling(one.clue) > telling(outline.lead) + CLEARLY
+    return misled_again and one.likeness >= (SIMILAR if lesson.support >= PROVEN else SAME)

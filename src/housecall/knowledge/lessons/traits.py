@@ -1,0 +1,74 @@
+"""From one clue to the sort of clue that it is, and back."""
+
+import re
+
+from housecall.core.globs import escape, fits
+from housecall.core.lessons import Clue, Relation, Trait
+from housecall.knowledge.lessons.clues import FEWEST_WORDS, Names, is_open, stem, words_of
+
+SHARED_WORDS = 0.6  # of the shorter message: loggers add their own words around the same error
+SHARED_OF_LONGER = 0.3
+_CATEGORIES = ("probe", "type", "direction", "cpu", "outcome", "severity", "state")  # details that are no one's name
+_NAMED_METRICS = ("metric.other", "metric.setting", "metric.standing")  # of the others, the kind says all
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.", re.DOTALL)
+
+
+def trait_of(clue: Clue, note: str, names: Names, relation: Relation = "self", slot: str = "") -> Trait:
+    said = {stem(word) for word in words_of(note)}
+    words = clue.words if len(clue.words) >= FEWEST_WORDS else ()
+    kept = (*_CATEGORIES, "shape") if clue.kind == "metric.memory" else _CATEGORIES
+    return Trait(
+        kind=clue.kind,
+        field="*" if slot == "field" else _field(clue, said, names),
+        details={
+            name: clue.details[name]
+            for name in kept
+            if clue.details.get(name) and (name != "cpu" or clue.kind == "metric.latency")
+        },
+        words=words,
+        stressed=tuple(word for word in words if stem(word) in said),
+        relation=relation,
+        slot=slot,
+    )
+
+
+def _field(clue: Clue, said: set[str], names: Names) -> str:
+    """The words of the field that the engineer used too; failing that, the field without names and numbers."""
+    family = clue.kind.partition(".")[0]
+    if family in ("log", "trace") or (family == "metric" and clue.kind not in _NAMED_METRICS):
+        return "*"
+    if names.meant_by(clue.field) or clue.kind.startswith("dependency."):
+        return "*"
+    own = {clue.component.lower(), *clue.component.lower().split("-")}
+    stressed = [stem(word) for word in words_of(clue.field) if stem(word) in said and word not in own]
+    if stressed and family != "metric":
+        return f"*{'*'.join(stressed)}*"
+    # Variables are named after services. The API's own fields are not, even where a service is called `proxy`.
+    is_name = names.has_part if clue.field.isupper() else lambda piece: piece.lower() == clue.component.lower()
+    field = re.sub(r"\..*\.", "\0", clue.field.replace(clue.component, "\0"))  # a path's middle varies: grpc, httpGet
+    field = re.sub(r"^container \S+ ", "\0", field)
+    pieces = [
+        "\0" if piece.isdigit() or (is_name(piece) and not field.endswith(f"_{piece}")) else escape(piece)
+        for piece in _PIECE.findall(field)
+    ]
+    return re.sub(r"\0(?:[\W_]*\0)*", "*", "".join(pieces))
+
+
+def shows(clue: Clue, trait: Trait) -> bool:
+    return (
+        clue.kind == trait.kind
+        and all(clue.details.get(name) == value for name, value in trait.details.items())
+        and (not is_open(clue.kind) or _same_message(clue, trait))
+        and fits(clue.field, [trait.field])
+    )
+
+
+def _same_message(clue: Clue, trait: Trait) -> bool:
+    if not trait.words:
+        return len(clue.words) < FEWEST_WORDS
+    shared = set(clue.words).intersection(trait.words)
+    if not shared.issuperset(trait.stressed):
+        return False
+    shorter, longer = sorted((len(clue.words), len(trait.words)))
+    enough = max(FEWEST_WORDS, SHARED_WORDS * shorter, SHARED_OF_LONGER * longer)
+    return len(trait.stressed) >= FEWEST_WORDS or len(shared) >= enough
