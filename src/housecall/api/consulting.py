@@ -22,7 +22,8 @@ def with_knowledge(report: R, home: Path) -> R:
             report = _with_documents(report, store, home)
             return _with_rulings(report, store)
     except HousecallError as error:
-        return warn(report, f"Your documents and notes were not searched: {error}")
+        told = any(str(error) in each for each in report.warnings)
+        return report if told else warn(report, f"Your documents and notes were not searched: {error}")
 
 
 def _with_documents(report: R, store: Store, home: Path) -> R:

@@ -1,6 +1,6 @@
 """Judge a release, from a bundle or from the live sources."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,13 +12,15 @@ from housecall.agents.diagnose import diagnose_event
 from housecall.agents.gate import gate_release, release_event
 from housecall.analysis.releases.scope import with_bystanders
 from housecall.api.consulting import with_knowledge
-from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE
+from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE, known_lessons
+from housecall.api.reasoning import explain_gate
 from housecall.api.running import Progress, home_folder, in_utc, keep, new_id, silent, start, warn
 from housecall.api.watching import Clock, Watch, watch_release
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
 from housecall.core.events import Event, Focus, Release
 from housecall.core.gate import GateReport
+from housecall.core.lessons import Lesson
 from housecall.core.redaction import redact_record
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.pool import Pool, load_pool
@@ -71,9 +73,12 @@ def gate(
             judge, asked, Watch.of(interval, deadline) if watch else None, config, folder, waiting, sleep
         )
     if report.verdict == "fail":
-        report = judge.diagnosed(report, content)
+        report = judge.diagnosed(report, content, _lessons(folder))
     report = with_knowledge(report, folder)
-    if not (save(report) if callable(save) else save):
+    kept = save(report) if callable(save) else save
+    if use_model and (kept or not callable(save)):  # a caller that polls must not pay for every look
+        report = explain_gate(report, content, judge.pool, config, folder, progress=progress)
+    if not kept:
         return report
     progress("Storing the run")
     return keep(report, pack_bundle(content), folder)
@@ -92,10 +97,16 @@ class _Judge:
         )
         return start(work).result()
 
-    def diagnosed(self, report: GateReport, content: Bundle) -> GateReport:
+    def diagnosed(self, report: GateReport, content: Bundle, lessons: Sequence[Lesson]) -> GateReport:
         """Nothing that goes wrong in the explanation may cost the verdict."""
         work = diagnose_event(
-            _incident(report), content, self.pool, run_id=report.id, clock=report.created_at, progress=self.progress
+            _incident(report),
+            content,
+            self.pool,
+            run_id=report.id,
+            clock=report.created_at,
+            progress=self.progress,
+            lessons=lessons,
         )
         try:
             return report.model_copy(update={"diagnosis": start(work).result()})
@@ -103,6 +114,13 @@ class _Judge:
             return warn(
                 report, f"The diagnosis failed with {type(error).__name__}. Run `housecall diagnose` to see why."
             )
+
+
+def _lessons(home: Path) -> Sequence[Lesson]:
+    try:
+        return known_lessons(home)
+    except HousecallError:  # the search of the documents, in the same database, warns of it
+        return ()
 
 
 def _incident(report: GateReport) -> Event:

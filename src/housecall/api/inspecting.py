@@ -10,6 +10,7 @@ from housecall.agents.inspection.digest import digest, worst_first
 from housecall.agents.inspection.observing import Observation, observe
 from housecall.agents.inspection.scoping import widened
 from housecall.api.consulting import with_knowledge
+from housecall.api.reasoning import explain_findings
 from housecall.api.running import Progress, home_folder, keep, new_id, silent, start, warn
 from housecall.core.bundle import Bundle
 from housecall.core.config import FILE_NAME
@@ -57,12 +58,16 @@ def inspect(
         # A diagnosis was captured for one service's sake, but holds them all.
         focus = focus.over(Focus(namespace=content.focus.namespace))
     look = start(observe(_event(focus), content, pool, scope=scope, progress=progress)).result()
-    if not save:
-        return with_knowledge(_report(look, {}, live=bundle is None), folder)
-    progress("Storing the run")
-    packed = pack_bundle(content)
+    packed = pack_bundle(content) if save else None
     del content  # it may be most of the memory, and the database makes copies of its own
-    return keep(with_knowledge(_remembered(look, folder, live=bundle is None), folder), packed, folder)
+    live = bundle is None
+    report = with_knowledge(_remembered(look, folder, live=live) if save else _report(look, {}, live=live), folder)
+    if use_model:
+        report = explain_findings(report, pool, config, folder, progress=progress)
+    if packed is None:
+        return report
+    progress("Storing the run")
+    return keep(report, packed, folder)
 
 
 def _event(focus: Focus) -> Event:
