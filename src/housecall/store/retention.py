@@ -1,18 +1,21 @@
 """Remove what is too old, a little at a time, so that alerts never wait long for the write lock."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
 from housecall.store import Store
 from housecall.store.schema import metadata
-from housecall.store.schema.incidents import incidents
+from housecall.store.schema.corrections import corrections
+from housecall.store.schema.incidents import incidents, tallies
 from housecall.store.schema.runs import bundles, changes, runs
 from housecall.store.settings import Retention
 from housecall.store.values import naive
 
 ROWS_AT_ONCE = 200
+COUNTS_KEPT = timedelta(days=800)  # they are small, and let the scorecard compare two years
 
 
 def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, int]]:
@@ -23,16 +26,22 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
         ("notifications", store.outbox.delete_before, "outbox.created_at", keep.alerts),
         ("model calls", store.model_calls.delete_before, "model_calls.time", keep.model_calls),
         ("proposals", store.skills.delete_before, "skill_proposals.created_at", keep.runs),
+        ("withdrawn corrections", store.corrections.delete_before, "corrections.created_at", keep.runs),
+        ("rollouts", store.rollouts.delete_before, "rollouts.asked_at", keep.runs),
+        ("audit entries", store.access.delete_before, "audit.time", keep.audit),
     ):
         for count in _in_steps(store, delete_before, time, now - age):
             yield subject, count
     old_bundles = sa.select(bundles.c.run_id).join(runs).where(runs.c.created_at < naive(now - keep.bundles), ~_held())
     old_runs = sa.select(runs.c.id).where(runs.c.created_at < naive(now - keep.runs), ~_held(resolved_too=True))
     old_changes = sa.select(changes.c.number).where(changes.c.time < naive(now - keep.runs))
+    last_day = (now - max(keep.alerts, COUNTS_KEPT)).date()
+    old_days = sa.select(tallies.c.day).where(tallies.c.day < last_day)
     for subject, key, chosen in (
         ("bundles", bundles.c.run_id, old_bundles.limit(1)),  # one may be many megabytes
         ("runs", runs.c.id, old_runs.limit(1)),
         ("changes", changes.c.number, old_changes.limit(ROWS_AT_ONCE)),
+        ("daily counts", tallies.c.day, old_days.limit(1)),
     ):
         while count := _delete(store, key, chosen):
             yield subject, count
@@ -41,10 +50,11 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
 def _held(*, resolved_too: bool = False) -> sa.ColumnElement[bool]:
     """Whether a run is still needed, however old."""
     of_incident = sa.exists().where(incidents.c.run_id == runs.c.id)
-    return of_incident if resolved_too else of_incident.where(incidents.c.status == "open")
+    judged = sa.exists().where(corrections.c.run_id == runs.c.id, corrections.c.status == "active")
+    return judged | (of_incident if resolved_too else of_incident.where(incidents.c.status == "open"))
 
 
-def _delete(store: Store, key: sa.Column[object], chosen: sa.Select[tuple[object]]) -> int:
+def _delete(store: Store, key: sa.Column[Any], chosen: sa.Select[Any]) -> int:
     with store.database.writing() as connection:
         return connection.execute(key.table.delete().where(key.in_(connection.scalars(chosen).all()))).rowcount
 
