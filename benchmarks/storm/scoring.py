@@ -33,6 +33,7 @@ def score(storms: Sequence[Storm], outcomes: Sequence[Outcome]) -> dict[str, flo
     return {
         "notification_cut": round(1 - notifications / sum(len(storm.alerts) for storm in storms), 4),
         "hidden": sum(map(hidden, storms, outcomes)),
+        "mixed_threads": sum(len(faults) > 1 for outcome in outcomes for faults in outcome.threads),
         "notifications": notifications,
         "threads": sum(len(outcome.threads) for outcome in outcomes),
     }

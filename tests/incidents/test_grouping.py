@@ -59,7 +59,7 @@ def test_what_has_fired_for_hours_explains_nothing_new(shop):
     assert shop.groups() == [["cart"], ["price"]]
 
 
-def test_a_forecast_neither_explains_an_outage_nor_is_lost_in_one(shop):
+def test_a_chore_neither_explains_an_outage_nor_is_lost_in_one(shop):
     shop.send(alert("DiskWillFill", "price"), alert("HighLatency", "cart"), alert("CertificateExpiring", "cart"))
     assert len(shop.incidents()) == 3
 
@@ -148,10 +148,18 @@ def test_a_data_source_that_is_down_is_one_incident_about_no_service(oncall):
         ("symptom", ["HighErrorRate", "high_latency", "HTTP5xxRate", "Api p99 too slow", "KubeAPIErrorBudgetBurn"]),
         (
             "fault",
-            ["KubePodCrashLooping", "KubeJobFailed", "CPUThrottlingHigh", "TargetDown", "Unheard-of", "DiskErrors"],
+            ["KubePodCrashLooping", "CPUThrottlingHigh", "TargetDown", "Unheard-of", "DiskErrors"],
         ),
-        ("forecast", ["NodeFilesystemSpaceFillingUp", "SSLCertExpiringSoon", "DiskWillFillIn4Hours"]),
+        ("chore", ["NodeFilesystemSpaceFillingUp", "SSLCertExpiringSoon", "KubeJobFailed", "DiskWillFillIn4Hours"]),
     ],
 )
 def test_a_rules_name_tells_its_nature(nature, rules):
     assert [nature_of(rule) for rule in rules] == [nature] * len(rules)
+
+
+def test_several_services_that_fail_on_one_node_alone_are_one_incident(oncall):
+    oncall.send(*(alert("PodNotReady", name, node=node) for name, node in [("a", "n1"), ("d", "n1"), ("d", "n2")]))
+    oncall.send(alert("PodNotReady", "b", node="n1"))
+    assert len(oncall.incidents()) == 3
+    oncall.send(alert("PodNotReady", "c", node="n1"))
+    assert oncall.groups() == [["a", "b", "c"], ["d"]]

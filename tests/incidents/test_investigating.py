@@ -159,3 +159,25 @@ def test_a_later_diagnosis_does_not_overrule_a_person(oncall):
     oncall.reach(10)
     assert oncall.diagnose(lambda _: found("cart")) == 1
     assert (oncall.only().component, oncall.only().feedback) == ("db", "corrected")
+
+
+def test_a_later_doubt_does_not_take_a_found_cause_away(oncall):
+    oncall.send(alert("HighLatency", "cart"))
+    oncall.reach(1)
+    oncall.diagnose(lambda _: found("cart"))
+    oncall.send(alert("HighErrorRate", "cart", start=1, severity="critical"))
+    oncall.reach(10)
+    oncall.diagnose(lambda _: found(None))
+    assert oncall.only().component == "cart"
+    assert "names no cause" in oncall.journal()[-1].text
+
+
+def test_a_cause_that_another_incident_holds_as_a_victim_is_taken_out_of_it(oncall):
+    oncall.configure(calls={"cart": ["price"]})
+    oncall.send(alert("HighLatency", "price"), alert("HighErrorRate", "cart"))
+    oncall.reach(1)
+    oncall.diagnose(lambda _: found("price"))
+    oncall.send(alert("HighErrorRate", "mail", start=1))
+    oncall.reach(2)
+    oncall.diagnose(lambda _: found("cart"))
+    assert oncall.groups() == [["cart", "mail"], ["price"]]

@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, PlainSerializer
 
 from housecall.core.incidents import Status
 
-# A symptom may be passed up from a callee. A fault is the component's own, and may hurt its callers. A forecast hurts
-# nobody yet. The last two kinds are about the monitoring.
-Nature = Literal["symptom", "fault", "forecast", "monitoring", "heartbeat"]
+# A symptom may be passed up from a callee. A fault is the component's own, and may hurt its callers. A chore, such as a
+# filling disk or a failed job, hurts no caller yet. The last two kinds are about the monitoring.
+Nature = Literal["symptom", "fault", "chore", "monitoring", "heartbeat"]
 
 
 class Strand(NamedTuple):
@@ -50,11 +50,11 @@ class Memory:
     widespread: list[str] = field(default_factory=list)  # rules that join it wherever they fire
     covered: list[str] = field(default_factory=list)  # subjects that another diagnosis would say nothing new about
     explained: list[str] = field(default_factory=list)  # subjects that its asserted cause accounts for
-    together: list[str] = field(default_factory=list)  # subjects that no diagnosis may split off
+    together: list[str] = field(default_factory=list)  # subjects that a person merged, which no diagnosis may split off
     apart: list[str] = field(default_factory=list)  # incidents that a diagnosis told from this one
     by_hand: bool = False  # a person split it, so it is never merged unasked
     announced: bool = False
-    noise_by: Literal["", "flapping", "lesson", "heartbeat", "person"] = ""
+    noise_by: Literal["", "flapping", "lesson", "heartbeat", "person", "correction"] = ""
     never_noise: bool = False  # a person said so
     diagnoses: int = 0
     failures: int = 0  # of diagnoses, in a row

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from housecall.core.grouping import Case, Memory, Starts, Strand
 from housecall.core.incidents import EntryKind, Episode
 from housecall.core.phrases import first_few
-from housecall.incidents.strands import cluster_of, places, rank, strand_of
+from housecall.incidents.strands import cluster_in, places, rank, strand_of
 from housecall.store.episodes import sender
 from housecall.store.ledger import Ledger
 
@@ -36,7 +36,7 @@ def include(case: Case, episode: Episode, strand: Strand) -> None:
     case.alert_count += 1
     case.firing_count += episode.status == "open"
     case.opened_at = min(case.opened_at, episode.started_at)
-    _locate(case, cluster_of(episode), sender(episode.origin))
+    _locate(case, cluster_in(episode.labels), sender(episode.origin))
     _remember(case, strand, Starts(episode.started_at, episode.started_at))
 
 

@@ -22,16 +22,20 @@ Stance = Literal["explained", "unrelated", "unknown"]
 class _Finding:
     """A report that asserts a cause."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, earlier: str | None) -> None:
         first, *others = report.causes
         self.cause = first.component
         self.hurt = {first.component, *first.affected}
         self._rivals = {other.component for other in others if other.confidence >= RIVAL}
+        self._earlier = earlier if earlier != self.cause else None
         self._graph = CallGraph((edge.caller, edge.callee) for edge in report.graph)
         self._above = self._graph.dependants(self.cause)
 
     def stance(self, subject: str, case: Case) -> Stance:
         own = [strand for strand in case.memory.strands if strand.subject == subject]
+        # Two diagnoses that disagree may both be right.
+        if subject == self._earlier and len(subjects(case)) > 1:
+            return "unrelated"
         if subject in self.hurt or any(NODE + strand.node == self.cause for strand in own):
             return "explained"
         if subject in self._rivals:
@@ -50,25 +54,20 @@ class _Finding:
 
 def take_diagnosis(ledger: Ledger, rules: IncidentSettings, case: Case, report: Report) -> Case:
     """Returns the incident that now holds the alerts which were diagnosed."""
-    headline = report.headline
+    headline, earlier = report.headline, case.component
     case.diagnosed_at, case.first_diagnosed_at = ledger.now, case.first_diagnosed_at or ledger.now
     case.problem = ""
-    if case.feedback and headline.component != case.component:
-        said = f"names {headline.component}" if headline.component else "names no cause"
-        ledger.note(case, "diagnosed", f"A new diagnosis, {report.id}, {said}. What a person said still stands.")
+    overruled = case.feedback and (earlier or case.noise)
+    if headline.component != earlier and (overruled or not headline.component):
+        said = headline.component or "no cause"
+        tell(ledger, case, "diagnosed", f"A new diagnosis, {report.id}, names {said}. What is on record stands.")
         return case
     case.run_id, case.verdict = report.id, headline.verdict
+    case.feedback = case.feedback if headline.component == earlier else ""
     case.component, case.summary, case.memory.explained = headline.component, headline.summary, []
     text = f"{case.component}: {case.summary}" if case.component else case.summary
     if case.component:
-        finding = _Finding(report)
-        explained = [name for name in subjects(case) if finding.stance(name, case) == "explained"]
-        if explained:
-            _split_unrelated(ledger, rules, case, finding)
-        if finding.could_explain(case):
-            case.memory.explained = union(explained, sorted(finding.hurt))
-            case.memory.covered = union(case.memory.covered, case.memory.explained)
-            case = _merge_same_cause(ledger, rules, case, finding)
+        case = _regroup(ledger, rules, case, _Finding(report, earlier))
     describe(case)
     tell(
         ledger, case, "diagnosed", text, news=bool(case.firing_count and case.component not in (None, case.memory.told))
@@ -77,26 +76,34 @@ def take_diagnosis(ledger: Ledger, rules: IncidentSettings, case: Case, report: 
     return case
 
 
-def _split_unrelated(ledger: Ledger, rules: IncidentSettings, case: Case, finding: _Finding) -> None:
-    free = [name for name in subjects(case) if name not in case.memory.together]
-    unrelated = [name for name in free if finding.stance(name, case) == "unrelated"]
-    if not unrelated or case.alert_count > MOST_SPLIT or case.memory.by_hand:
-        return
-    ids = {episode.id for episode in ledger.members(case) if strand_of(episode).subject in unrelated}
-    because = f"The diagnosis names {finding.cause}, which does not account for {first_few(unrelated, 3)}."
-    split_off(ledger, case, ids, because).announce_at = ledger.now + rules.announce_within
-
-
-def _merge_same_cause(ledger: Ledger, rules: IncidentSettings, case: Case, finding: _Finding) -> Case:
+def _regroup(ledger: Ledger, rules: IncidentSettings, case: Case, finding: _Finding) -> Case:
+    explained = [name for name in subjects(case) if finding.stance(name, case) == "explained"]
+    if explained:
+        unrelated = [name for name in subjects(case) if finding.stance(name, case) == "unrelated"]
+        _split(ledger, rules, case, unrelated, f"The diagnosis names {finding.cause}, which does not account for")
+    if not finding.could_explain(case):
+        return case
+    case.memory.explained = union(explained, sorted(finding.hurt))
+    case.memory.covered = union(case.memory.covered, case.memory.explained)
     for other in ledger.candidates(ledger.now):
-        if other is case or other.component != finding.cause or not may_merge(case, other):
+        if other is case or not other.component or not may_merge(case, other) or not _same_trouble(case, other, rules):
             continue
-        if _same_trouble(case, other, rules) and finding.could_explain(other):
-            survivor, merged = sorted((case, other), key=seniority)
-            survivor.memory.together = union(survivor.memory.together, subjects(merged))
-            absorb(ledger, survivor, merged, f"The diagnoses of both name {finding.cause}.")
-            case = survivor
+        if other.component != finding.cause:  # it may be holding this cause's own alerts as a victim's
+            _split(ledger, rules, other, [finding.cause], f"The diagnosis of {case.id} finds a fault in")
+        elif other.memory.explained:  # its own diagnosis could explain it too
+            case, merged = sorted((case, other), key=seniority)
+            absorb(ledger, case, merged, f"The diagnoses of both name {finding.cause}.")
     return case
+
+
+def _split(ledger: Ledger, rules: IncidentSettings, case: Case, names: list[str], lead_in: str) -> None:
+    """The new incident is diagnosed by itself, and comes back quietly if it has the same cause after all."""
+    present = subjects(case)
+    names = [name for name in names if name in present and name not in case.memory.together]
+    if 0 < len(names) < len(present) and case.alert_count <= MOST_SPLIT and not case.memory.by_hand:
+        ids = {episode.id for episode in ledger.members(case) if strand_of(episode).subject in names}
+        part = split_off(ledger, case, ids, f"{lead_in} {first_few(names, 3)}.")
+        part.announce_at = ledger.now + rules.announce_within
 
 
 def _same_trouble(one: Case, other: Case, rules: IncidentSettings) -> bool:

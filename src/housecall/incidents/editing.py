@@ -7,6 +7,7 @@ from housecall.core.errors import HousecallError
 from housecall.core.grouping import Case
 from housecall.core.incidents import Incident
 from housecall.core.redaction import redact
+from housecall.core.report import Headline
 from housecall.incidents.cases import absorb, describe, mark, split_off, subjects, union, unmark
 from housecall.incidents.strands import strand_of
 from housecall.store import Store
@@ -125,7 +126,40 @@ def note_correction(
                 describe(case)
             case.feedback, said = "corrected", f": the cause is {component}." if component else "."
             ledger.note(case, "corrected", f"{_name(actor)} corrected it{said} {note}".strip(), actor=_name(actor))
+            _lift_no_action(ledger, case, actor)
     return store.incidents.get(case.id)
+
+
+def note_no_action(store: Store, incident_id: str, actor: str, now: datetime, note: str = "") -> Incident:
+    """A correction that says that nothing was wrong."""
+    reason = _clean(note) or "It needed no action."
+    with store.incidents.editing(now) as ledger:
+        case = ledger.survivor(incident_id)
+        if (case.feedback, case.noise) != ("corrected", reason):
+            case.feedback, case.verdict, case.component, case.summary = "corrected", "no_fault", None, reason
+            case.memory.noise_by, case.memory.explained = "correction", []
+            ledger.note(case, "corrected", f"{_name(actor)} corrected it: it needed no action.", actor=_name(actor))
+            mark(ledger, case, reason, _name(actor))
+    return store.incidents.get(case.id)
+
+
+def withdraw_feedback(store: Store, incident_id: str, diagnosis: Headline, actor: str, now: datetime) -> Incident:
+    """Show the diagnosis again, as it was before a person confirmed or corrected it."""
+    with store.incidents.editing(now) as ledger:
+        case = ledger.survivor(incident_id)
+        if case.feedback:
+            case.feedback, case.memory.told = "", diagnosis.component or ""
+            case.verdict, case.component, case.summary = diagnosis.verdict, diagnosis.component, diagnosis.summary
+            describe(case)
+            text = f"{_name(actor)} took back what was said of the diagnosis."
+            ledger.note(case, "corrected", text, actor=_name(actor))
+            _lift_no_action(ledger, case, actor)
+    return store.incidents.get(case.id)
+
+
+def _lift_no_action(ledger: Ledger, case: Case, actor: str) -> None:
+    if case.memory.noise_by == "correction":
+        unmark(ledger, case, "The correction that marked it no longer stands.", _name(actor))
 
 
 def _split(ledger: Ledger, case: Case, ids: set[str], actor: str) -> Case:

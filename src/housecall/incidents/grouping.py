@@ -9,7 +9,7 @@ from housecall.core.incidents import Episode
 from housecall.incidents.cases import absorb, subjects, union
 from housecall.incidents.kinship import Kinship, same_cluster, stages
 from housecall.incidents.settings import IncidentSettings
-from housecall.incidents.strands import NODE, cluster_of, stage
+from housecall.incidents.strands import NODE, cluster_in, stage
 from housecall.incidents.topology import Topology
 from housecall.store.episodes import sender
 from housecall.store.ledger import Ledger
@@ -17,6 +17,7 @@ from housecall.store.ledger import Ledger
 # One rule that opens this many incidents this quickly has one cause, even if nothing says what.
 WIDESPREAD = 10
 WIDESPREAD_WITHIN = timedelta(minutes=5)
+ON_ONE_NODE = 3  # services whose pods fail on one node alone, from which the node is the likelier cause
 
 
 class Board:
@@ -46,7 +47,7 @@ class Board:
         return not case.resolved_at or start <= case.resolved_at + self._rules.reopen_within
 
     def home_for(self, episode: Episode, strand: Strand) -> tuple[Case, str] | None:
-        cluster, origin, start = cluster_of(episode), sender(episode.origin), episode.started_at
+        cluster, origin, start = cluster_in(episode.labels), sender(episode.origin), episode.started_at
         replica = (strand, cluster, origin, start.replace(second=0, microsecond=0))
         if replica not in self._found or self._found[replica][0].merged_into:
             names = [strand.subject, NODE + strand.node, *self._topology.below(strand.subject)]
@@ -78,8 +79,20 @@ class Board:
         waiting = [case for case in changed if _mergeable(case)]
         while waiting:
             case = waiting.pop()
-            if not case.merged_into and (survivor := self._merge_one(case)):
+            if not case.merged_into and (
+                survivor := self._merge_floods(case) or self._merge_one(case) or self._merge_by_node(case)
+            ):
                 waiting.append(survivor)
+
+    def _merge_floods(self, case: Case) -> Case | None:
+        """A storm of several rules begins as one flood of each."""
+        for rule in case.memory.widespread:
+            for other in self._crowd(rule, case):
+                if other is not case and other.memory.widespread and not (case.component or case.memory.apart):
+                    survivor, merged = sorted((case, other), key=seniority)
+                    self._absorb(survivor, merged, f"{rule} is firing on many components of both.")
+                    return survivor
+        return None
 
     def _merge_one(self, case: Case) -> Case | None:
         names = subjects(case)
@@ -96,6 +109,26 @@ class Board:
                     self._absorb(survivor, merged, because)
                     return survivor
         return None
+
+    def _merge_by_node(self, case: Case) -> Case | None:
+        """Pods often alert before their node does, if it does at all."""
+        if not (node := _only_node(case)):
+            return None
+        crowd = [
+            other
+            for other in self._near([NODE + node])
+            if _only_node(other) == node and may_merge(case, other) and not other.memory.apart
+            if abs(other.opened_at - case.opened_at) <= WIDESPREAD_WITHIN
+        ]
+        faulty = {strand.subject for other in crowd for strand in other.memory.strands if strand.nature == "fault"}
+        if len(crowd) <= 1 or len(faulty) < ON_ONE_NODE:
+            return None
+        survivor, *others = sorted(crowd, key=seniority)
+        for other in others:
+            self._absorb(
+                survivor, other, f"Pods of {len(faulty)} services are failing on {node}, and on no other node."
+            )
+        return survivor
 
     def _closest(self, strand: Strand, start: datetime, cases: list[Case]) -> tuple[Case, str] | None:
         links = [
@@ -153,6 +186,11 @@ def _mergeable(case: Case) -> bool:
 
 def _apart(one: Case, other: Case) -> set[str]:
     return {*one.memory.apart, *other.memory.apart}
+
+
+def _only_node(case: Case) -> str:
+    nodes = {strand.node for strand in case.memory.strands if strand.nature == "fault"}
+    return nodes.pop() if len(nodes) == 1 else ""
 
 
 def _only(rules: set[str], case: Case) -> bool:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from housecall.core.corrections import Correction
 from housecall.core.grouping import Case, Strand
 from housecall.core.incidents import Episode
 from housecall.incidents.cases import mark, unmark
-from housecall.incidents.strands import rank
+from housecall.incidents.strands import cluster_in, rank
 from housecall.store import Store
 from housecall.store.ledger import Ledger, Turn
 
@@ -17,6 +18,8 @@ STEADY_AFTER = timedelta(minutes=20)  # an alert that flapped and then fires for
 
 @dataclass(frozen=True)
 class Noise:
+    needless: dict[tuple[str, str | None, str | None], list[Correction]]  # by rule, service and namespace
+
     def weigh(self, ledger: Ledger, case: Case, episode: Episode, strand: Strand, turns: list[Turn], was: str) -> None:
         """Mark or unmark an incident that an alert has just joined. `was` is its severity before that."""
         memory = case.memory
@@ -29,14 +32,32 @@ class Noise:
             if not case.noise:
                 memory.noise_by, case.due_at = "heartbeat", None
                 mark(ledger, case, f"{episode.name} always fires, to show that alerting works.")
+        elif case.alert_count == 1 and (word := self._said_of(episode)):
+            memory.noise_by = "lesson"
+            mark(
+                ledger,
+                case,
+                f"{word.author or 'Someone'} said of run {word.run} that it needs no action. {word.note}".strip(),
+            )
         elif _starts(episode, turns) >= FLAPS:
             _flapped(ledger, case, strand)
         if case.noise:
             ledger.tally("noise", episode.name)
 
+    def _said_of(self, episode: Episode) -> Correction | None:
+        """A word on the same alert, in the same cluster, and no less grave."""
+        for word in self.needless.get((episode.name, episode.service, episode.namespace), []):
+            here = cluster_in(word.labels) == cluster_in(episode.labels)
+            if here and rank(episode.severity) <= rank(word.labels.get("severity", "").lower()):
+                return word
+        return None
+
 
 def known_noise(store: Store) -> Noise:
-    return Noise()
+    needless: dict[tuple[str, str | None, str | None], list[Correction]] = {}
+    for word in store.corrections.no_action():
+        needless.setdefault((word.alert, word.service, word.namespace), []).append(word)
+    return Noise(needless)
 
 
 def has_steadied(ledger: Ledger, case: Case) -> None:

@@ -1,6 +1,7 @@
 """What an alert's name and labels say about it: what it is on, where, how grave, and of what nature."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from housecall.core.grouping import Nature, Strand
@@ -20,8 +21,10 @@ _RANKS = {
 _WARNING = 1  # and any word that is not known
 
 # Over the words of a rule's name. A name with none of them is taken for a fault, which is grouped least readily.
-_FORECAST = re.compile(r"\b(expir|cert|fill|backup|deprecat|predict|forecast|overcommit|outdated)|\b(almost|will)\b")
-_OWN = re.compile(r"\b(crash|oom|memory|cpu|disk|volume|job|config|image|replicat|rollout|deploy|kube|pod|node|host)")
+_CHORE = re.compile(
+    r"\b(expir|cert|fill|backup|deprecat|predict|forecast|overcommit|outdated)|\b(almost|will|jobs?|cronjob)\b"
+)
+_OWN = re.compile(r"\b(crash|oom|memory|cpu|disk|volume|config|image|replicat|rollout|deploy|kube|pod|node|host)")
 _SYMPTOM = re.compile(
     r"\b(latenc|slow|error|fail|timeout|timed|availab|success|burn|budget|apdex|response|duration|saturat|retr|probe)"
     r"|\b(slo|sla|5xx|5\d\d|p\d\d+|lag|backlog|queue|traffic)\b"
@@ -37,7 +40,7 @@ def strand_of(episode: Episode) -> Strand:
     node = node or re.sub(r":\d+$", "", labels.get("instance", ""))[:100]
     # A node exporter is often scraped under the job `node`, which names no service.
     if node and (episode.service or "node") in ("node", "nodes", NODE + node):
-        return Strand(NODE + node, "", episode.name, node, "forecast" if nature == "forecast" else "fault")
+        return Strand(NODE + node, "", episode.name, node, "chore" if nature == "chore" else "fault")
     # An address in `instance` is mostly a pod's own, and would make a strand of each replica.
     named = node if not labels.keys().isdisjoint(NODE_LABELS) else ""
     return Strand(episode.service or episode.name, episode.namespace or "", episode.name, named, nature)
@@ -51,14 +54,13 @@ def nature_of(rule: str) -> Nature:
         return "monitoring"
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[A-Za-z])(?=5(xx|\d\d))|_", " ", rule)
     words = spaced.lower()
-    if _FORECAST.search(words):
-        return "forecast"
+    if _CHORE.search(words):
+        return "chore"
     return "symptom" if _SYMPTOM.search(words) and not _OWN.search(words.removeprefix("kube api")) else "fault"
 
 
-def cluster_of(episode: Episode) -> str:
+def cluster_in(labels: Mapping[str, str]) -> str:
     """Such as `cluster=eu-1, env=prod`."""
-    labels = episode.labels
     named = [("cluster", labels[label]) for label in CLUSTER_LABELS if label in labels][:1]
     named += [(label, labels[label]) for label in SITE_LABELS if label in labels]
     return ", ".join(f"{label}={value[:100]}" for label, value in named)

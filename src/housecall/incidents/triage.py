@@ -75,8 +75,9 @@ class _Pass:
         self._before: dict[str, _Before] = {}
 
     def run(self, arrivals: list[Arrival]) -> None:
-        turns = self._ledger.turns({arrival.series for arrival in arrivals if not arrival.counted})
+        turns = self._ledger.turns({arrival.series for arrival in arrivals})
         self._ledger.supersede(_overtaken(turns), "It started again, so the notice of its end was lost.")
+        self._ledger.supersede(_covered(arrivals, turns), "Its end was reported under an earlier start.")
         # Ends come first: an incident that is over must not take in what began after it.
         for arrival in arrivals:
             if arrival.counted:
@@ -163,6 +164,17 @@ class _Pass:
         unexplained = any(name not in memory.covered for name in fresh)
         if before.alerts and case.firing_count and not case.noise and (reopened or worse or unexplained):
             make_due(case, ledger.now + self._rules.settle)
+
+
+def _covered(arrivals: list[Arrival], turns: dict[str, list[Turn]]) -> dict[str, datetime]:
+    """Alertmanager moves a start back when another Prometheus replica gives an earlier one, and ends only that."""
+    return {
+        turn.id: end
+        for arrival in arrivals
+        if (end := arrival.episode.ended_at) and not arrival.episode.ended_because
+        for turn in turns.get(arrival.series, [])
+        if turn.incident_id and not turn.ended_at and arrival.episode.started_at < turn.started_at < end
+    }
 
 
 def _overtaken(turns: dict[str, list[Turn]]) -> dict[str, datetime]:
