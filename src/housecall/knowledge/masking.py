@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from housecall.core.redaction import MASK, is_secret_name, redact
 
@@ -13,10 +14,12 @@ LONGEST_LABEL = 40  # a longer cell is a sentence, not the name of a value
 
 
 def masked(lines: Sequence[tuple[int, str]]) -> Lines:
-    """The whole text is redacted at once, since a key spans lines. Then the ways of documents are seen to."""
-    if not lines:
-        return []
-    whole = _numbered(lines, redact("\n".join(text for _, text in lines)).split("\n"))
+    """Not line by line, since a key spans lines; but by section, since few of those have a word that needs a look."""
+    starts = [place for place, (_, text) in enumerate(lines) if not place or text.startswith("## ")]
+    sections = (lines[start:end] for start, end in pairwise([*starts, len(lines)]))
+    whole = [
+        line for each in sections for line in _numbered(each, redact("\n".join(text for _, text in each)).split("\n"))
+    ]
     return [(number, _without_emphasis(text)) for number, text in _tables(whole)]
 
 
