@@ -83,3 +83,18 @@ def test_a_merge_loses_no_change_without_naming_it(base, ours, theirs):
         old, mine, other = (side.get(name) for side in (base, ours, theirs))
         assert found.get(name) == (other if mine == old else mine)
         assert (f"the check {name}" in clashes) == (len({old, mine, other}) == 3)
+
+
+def merged(*sides):
+    files, clashes = merge(*({"skill.yaml": dump({"format": "1", **side}) + "\n"} for side in sides))
+    assert clashes == []
+    return load(files["skill.yaml"])
+
+
+def test_the_first_of_two_tolerances_or_verdicts_can_be_taken_back():
+    def said(*names):
+        check = {"id": "disk", "verdicts": [{"component": name} for name in names]}
+        return {"gate": {"tolerances": [{"metric": name} for name in names]}, "checks": [check]}
+
+    assert merged(said("a"), said("b", "a"), {}) == {"format": "1", **said("b")}
+    assert merged(said("a"), said("a", "c"), said("b", "a")) == {"format": "1", **said("b", "a", "c")}

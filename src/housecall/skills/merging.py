@@ -1,5 +1,6 @@
 """Join two changes to a Skill's files. A rebase, a revert and a hand edit are each such a join."""
 
+from collections import Counter
 from difflib import SequenceMatcher, unified_diff
 from typing import Any
 
@@ -8,7 +9,9 @@ from housecall.skills.document import split_front_matter
 from housecall.skills.folder import DOCUMENT, SPEC
 from housecall.skills.layout import load, rewrite
 
-_ENTRIES = ("calls", "checks", "knowledge", "objectives")
+_KNOWN_BY = {"tolerances": ("signal", "metric", "part"), "verdicts": ("component", "namespace", "subject")}
+_ENTRIES = ("calls", "checks", "knowledge", "objectives", *_KNOWN_BY)
+_Keys = dict[str, Any]
 _Hunk = tuple[int, int, list[str]]
 
 
@@ -25,7 +28,7 @@ def merge(base: Files, ours: Files, theirs: Files) -> tuple[Files, list[str]]:
         if mine in (old, other) or other == old:
             files[name] = other if mine == old else mine
         elif name == SPEC:
-            files[name] = rewrite(mine, _join_spec(load(old) or {}, load(mine), load(other), clashes))
+            files[name] = rewrite(mine, _join_keys("", load(old) or {}, load(mine), load(other), clashes))
         else:
             # With no common past, their front matter stands in for one, so that ours is kept and not doubled.
             files[name], clashed = _join_lines(old or (_front(other) if name == DOCUMENT else ""), mine, other)
@@ -45,7 +48,7 @@ def diff(before: Files, after: Files) -> str:
 
 def skeleton(files: Files) -> Files:
     """What names a Skill and says when it applies, without anything that it reads, checks or says."""
-    spec = {key: value for key, value in load(files[SPEC]).items() if key not in _ENTRIES}
+    spec = {key: value for key, value in load(files[SPEC]).items() if key not in (*_ENTRIES, "gate")}
     return {DOCUMENT: _front(files[DOCUMENT]), SPEC: rewrite(files[SPEC], spec)}
 
 
@@ -61,14 +64,17 @@ def _front(document: str) -> str:
     return document.rstrip().removesuffix(body).rstrip() + "\n"
 
 
-def _join_spec(old: dict[str, Any], mine: dict[str, Any], other: dict[str, Any], clashes: list[str]) -> dict[str, Any]:
+def _join_keys(place: str, old: _Keys, mine: _Keys, other: _Keys, clashes: list[str]) -> _Keys:
+    """`place` names what they belong to, for a clash; at the top it is empty."""
     joined = {}
     for key in dict.fromkeys([*mine, *other]):
-        if key in _ENTRIES:
-            was, ours, theirs = (side.get(key) or [] for side in (old, mine, other))
-            value = _join_entries(key, was, ours, theirs, clashes) or None
+        was, ours, theirs = (side.get(key) for side in (old, mine, other))
+        if key in _ENTRIES and ours != theirs:
+            value: Any = _join_entries(key, was or [], ours or [], theirs or [], clashes) or None
+        elif key == "gate":
+            value = _join_keys(key, was or {}, ours or {}, theirs or {}, clashes) or None
         else:
-            value = _join(key, old.get(key), mine.get(key), other.get(key), clashes)
+            value = _join(place or key, was, ours, theirs, clashes)
         if value is not None:
             joined[key] = value
     return joined
@@ -79,10 +85,13 @@ def _join(place: str, old: Any, mine: Any, other: Any, clashes: list[str]) -> An
         return other
     if other in (old, mine):
         return mine
+    if isinstance(mine, dict) and "verdicts" in mine:
+        # An inherited check is copied only to carry verdicts. A side without the copy has the check with none.
+        bare = mine | {"verdicts": []}
+        if all(side is None or side | {"verdicts": []} == bare for side in (old, other)):
+            old, other = old or bare, other or bare
     if all(isinstance(side, dict) for side in (old, mine, other)):
-        keys = dict.fromkeys([*mine, *other])
-        values = {key: _join(place, old.get(key), mine.get(key), other.get(key), clashes) for key in keys}
-        return {key: value for key, value in values.items() if value is not None}
+        return _join_keys(place, old, mine, other, clashes)
     if place not in clashes:
         clashes.append(place)
     return mine
@@ -90,17 +99,29 @@ def _join(place: str, old: Any, mine: Any, other: Any, clashes: list[str]) -> An
 
 def _join_entries(key: str, old: list[Any], mine: list[Any], other: list[Any], clashes: list[str]) -> list[Any]:
     was, ours, theirs = (_named(key, old, side) for side in (old, mine, other))
-    names = dict.fromkeys([*ours, *theirs])
-    joined = [
-        _join(name.partition("\n")[0], was.get(name), ours.get(name), theirs.get(name), clashes) for name in names
-    ]
+    names, before = list(ours), len(ours)
+    for name in reversed(theirs):  # the first tolerance that fits wins, so a new one keeps its place
+        if name in ours:
+            before = names.index(name)
+        else:
+            names.insert(before, name)
+    joined = (
+        _join(each.partition("\n")[0], was.get(each), ours.get(each), theirs.get(each), clashes) for each in names
+    )
     return [entry for entry in joined if entry is not None]
 
 
 def _named(key: str, old: list[Any], entries: list[Any]) -> dict[str, Any]:
-    """A check has its id. Any other entry is known by what it says, or by the one of its sort that it replaced."""
+    """An entry is known by what it is for; else by what it says, or by the one of its sort that it replaced."""
     if key == "checks":
         return {f"the check {entry['id']}": entry for entry in entries}
+    if key in _KNOWN_BY:
+        seen: Counter[str] = Counter()
+        by_purpose = {}
+        for entry in entries:
+            seen[purpose := repr([entry.get(field) for field in _KNOWN_BY[key]])] += 1
+            by_purpose[f"{key}\n{purpose} {seen[purpose]}"] = entry
+        return by_purpose
     gone = [entry for entry in old if entry not in entries]
     named = {}
     for entry in entries:

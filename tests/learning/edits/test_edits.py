@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from housecall.api.correcting import confirm
 from housecall.core.errors import SkillError
 from housecall.core.proposals import StaleError
 from housecall.learning import edits
@@ -223,3 +224,14 @@ def test_a_secret_in_an_edit_is_masked(home):
     version = apply(home, "logs", checks=[check("a", summary=said)], guidance=said)
     assert "[REDACTED]" in version.files["skill.yaml"]
     assert not any(SECRET.encode() in path.read_bytes() for path in home.iterdir() if path.is_file())
+
+
+def test_an_edit_that_breaks_a_confirmed_case_is_refused_with_the_case_named(home, tmp_path):
+    run = shop(tmp_path / "bundle", "cpu").diagnose(save=True)
+    confirm(run.id)
+    harmful = Check(id="web", when=Condition(kind="metric.cpu"), weight=1, summary="It is the mail.", blame="mail")
+    made = propose(home, "resources", checks=[harmful], drop_checks=["cpu"])
+    result = skills("accept", made.id)
+    assert (result.exit_code, run.id in result.stderr) == (2, True)
+    assert (edits.proposal(home, made.id).status, edits.history(home, "resources")) == ("pending", [])
+    assert apply(home, "resources", checks=[check("harmless")]).number == 1
