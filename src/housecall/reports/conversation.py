@@ -22,6 +22,7 @@ def _entries(exchange: Exchange, screen: Screen, quoting: bool) -> Iterator[Entr
     yield from (Entry("Next", screen.step("- ", step)) for step in exchange.next_steps)
     yield from (Entry("Notes", screen.wrap(each.title, (f" ({each.source})", "dim"))) for each in exchange.knowledge)
     yield BLANK
+    yield Entry("About", screen.wrap(exchange.service or "the whole system: no service that the data holds was named"))
     yield from explanation.in_full(exchange.explanation, screen)
     if exchange.explanation is None:
         yield Entry("Model", screen.wrap(("No model answered, so this is the computed result alone.", "dim")))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.core.report import Cause, Report
-from housecall.reports import explanation
+from housecall.reports import explanation, knowledge
 from housecall.reports import markup as md
 from housecall.reports import story as says
 from housecall.reports.story import Story, tell
@@ -60,10 +60,7 @@ def _reasoning(report: Report, story: Story) -> Iterator[str]:
         yield md.bullets([*_findings(cause), *(f"Next: {md.step(step)}" for step in cause.next_steps)])
     if first:
         yield from md.section(story.affected_title, ", ".join(map(md.code, first.affected)))
-        for passage in first.knowledge:
-            yield f"## Notes: {md.text(passage.title)}"
-            yield f"From {md.code(passage.source)}:"
-            yield md.quoted(passage.text)
+        yield from knowledge.quoted(first.knowledge)
 
 
 def _findings(cause: Cause) -> list[str]:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from housecall.core.facts import Evidence
 from housecall.core.report import Cause, Chart, Report
-from housecall.reports import entries, explanation
+from housecall.reports import entries, explanation, knowledge
 from housecall.reports import story as says
 from housecall.reports.entries import (
     ASCII_BLOCKS,
@@ -25,7 +25,7 @@ from housecall.reports.entries import (
 from housecall.reports.screen import BLANK, MARGIN, Entry, Piece, Screen, compose, fit
 from housecall.reports.series import sparkline
 from housecall.reports.story import Story, tell
-from housecall.reports.text import clock, day, instant, number, percent, period, plain_lines
+from housecall.reports.text import clock, day, instant, number, percent, period
 
 _VERDICT_STYLES = {"cause_found": "bold red", "inconclusive": "bold yellow", "no_fault": "bold green"}
 
@@ -49,6 +49,9 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
     for chart in story.charts[:1]:
         yield FIRST, _trend(chart, report, screen, named=story.first is None)
     yield from _first_steps(story, screen)
+    notes = knowledge.from_the_team(story.first.knowledge) if story.first else ()
+    for rank, passage in zip((FIRST, SECOND), notes, strict=False):
+        yield rank, Entry("Notes", screen.wrap(knowledge.in_brief(passage), limit=3))
     yield from explanation.in_brief(report.explanation, screen)
     yield SPACE, BLANK
     yield from _context(report, story, screen)
@@ -178,10 +181,7 @@ def _details(cause: Cause, report: Report, story: Story, screen: Screen) -> Iter
     elif cause.affected:
         yield Entry("If so", screen.wrap("it would explain ", ", ".join(cause.affected)))
     yield Entry("Check", screen.wrap("/".join(filter(None, [cause.skill, cause.check]))))
-    for passage in cause.knowledge:
-        title = screen.wrap((passage.title, "bold"), (f" ({passage.source})", "dim"))
-        # A passage keeps its own lines, since some of them are commands.
-        yield Entry("Notes", [*title, *(Text(screen.clean(line)) for line in plain_lines(passage.text))])
+    yield from (knowledge.in_full(passage, screen) for passage in cause.knowledge)
 
 
 def _surroundings(report: Report, screen: Screen) -> Iterator[Entry]:

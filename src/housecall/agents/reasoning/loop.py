@@ -123,7 +123,9 @@ def _checked(reply: Reply[Step], page: Page, dossier: Dossier) -> Reasoned:
     step = reply.value
     shown = (page.items.get(number) for number in dict.fromkeys(step.evidence))
     cited = tuple(item for item in shown if item and item.origin)[:MOST_CITED]
-    blamed = dossier.asserted or (step.suspect if step.suspect in dossier.suspects else None)
+    blamed = dossier.asserted or (
+        step.suspect if step.suspect in dossier.suspects else next(iter(dossier.suspects), None)
+    )
     kept, dropped = grounded(step.explanation, cited, dossier.components, blamed)
     origins = [item.origin for item in cited] if kept else []
     explanation = Explanation(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 
 from housecall.core.conversation import Exchange
 from housecall.core.errors import HousecallError
@@ -15,6 +16,7 @@ from housecall.core.times import parse_time
 from housecall.reports.story import observation
 
 MOST_SHOWN = 3
+TYPO = 0.9  # likeness: one letter missing from six
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _AMOUNTS = {None: 1, "a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "five": 5, "ten": 10, "half an": 0.5}
 _LENGTH = (
@@ -77,7 +79,8 @@ def service_in(question: str, components: Collection[str]) -> str | None:
             found = sorted(spellings.get("".join(words[start:end]), ()))
             if found and (len(found) == 1 or not found[0][0]):
                 return found[0][1]
-    return None
+    slips = (near for word in words for near in get_close_matches(word, spellings, n=1, cutoff=TYPO))
+    return next((min(spellings[near])[1] for near in slips if len({name for _, name in spellings[near]}) == 1), None)
 
 
 def computed_answer(run: Run, question: str, service: str | None, now: datetime) -> Exchange:
