@@ -192,6 +192,7 @@ SHAPES = [
     "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
     "AKIA" + "A1B2" * 4,
     "ghp_" + "a1B2" * 9,
+    "housecall_" + "a1b2" * 16,
     "glpat-" + "a1B2" * 5,
     "xoxb-" + "1234-abcd" * 3,
     "sk-" + "a1B2" * 12,

@@ -81,6 +81,7 @@ _TOKEN_SHAPES = {
     ("akia", "asia"): r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"): r"(?:gh[pousr]|github_pat)_\w{20,}",
     ("glpat-", "glsa_", "glc_", "dckr_pat_", "pypi-"): r"(?:glpat-|glsa_|glc_|dckr_pat_|pypi-AgE)[\w=-]{16,}",
+    ("housecall_",): r"housecall_[0-9a-f]{64}",
     ("xox", "xapp-"): r"(?:xox[abeprs]|xapp)-[\w-]{10,}",
     ("sk-",): r"sk-(?:(?:ant|proj|svcacct|or)-[\w-]{16,}|[A-Za-z0-9]{20,})",
     ("k_live_", "k_test_", "whsec_"): r"(?:[sr]k_(?:live|test)|whsec)_\w{10,}",
