@@ -118,3 +118,16 @@ def test_the_first_of_two_corrections_can_be_undone_alone(inspect):
     correcting.undo(ids[0])
 
     assert [len(inspect(0.91, service).findings) for service in ("cache", "db")] == [1, 0]
+
+
+def test_a_release_is_loosened_twice_and_the_first_is_undone_alone(gate, tmp_path):
+    def erring(name):
+        return Rollout(tmp_path / name).requests(0, 0.03).gauge("latency_p95_seconds", 0.1).gate(save=True)
+
+    slow = gate(0.18)
+    for report in (slow, erring("first")):
+        correcting.correct(report.id, verdict="pass", note=f"Known in {report.id}.", accept=True)
+
+    correcting.undo(slow.id)
+
+    assert (gate(0.18).verdict, erring("second").verdict) == ("fail", "pass")
