@@ -17,7 +17,8 @@ from housecall.demo.series import derive
 from housecall.demo.shop import Shop
 from housecall.demo.source import CHANGES_FILE, METRICS_FILE
 
-PAGES = 60  # about ten scrapes of every instance; an alert ends once none of them breaks its rule
+PAGES = 60  # about ten scrapes of every instance
+KEEP_FIRING = timedelta(seconds=8)  # after its rule last held, so that an alert near its threshold does not flap
 KEPT = timedelta(minutes=10)
 LARGEST_JOURNAL = 2 * 2**20  # bytes: some minutes of the busiest service. One older file is kept beside it
 
@@ -29,6 +30,7 @@ class Monitor:
         """`post` delivers a webhook body, and raises OSError if it was not accepted."""
         self.metrics = pl.DataFrame()
         self.firing: dict[tuple[str, str], Firing] = {}
+        self._held_at: dict[tuple[str, str], datetime] = {}
         self._shop, self._post = shop, post
 
     def step(self, samples: pl.DataFrame, now: datetime) -> None:
@@ -52,6 +54,8 @@ class Monitor:
 
     def _alert(self, samples: pl.DataFrame, now: datetime) -> None:
         found = {(each.rule.name, each.service): each for each in evaluate(samples)}
+        self._held_at |= dict.fromkeys(found, now)
+        found |= {key: each for key, each in self.firing.items() if now - self._held_at[key] < KEEP_FIRING}
         if found.keys() == self.firing.keys():
             return
         firing = {key: self.firing.get(key, each) for key, each in found.items()}

@@ -21,14 +21,15 @@ from housecall.demo.controls import add_controls
 from housecall.demo.monitor import PAGES, Monitor
 from housecall.demo.scraper import INTERVAL, Scraper
 from housecall.demo.shop import Shop
-from housecall.demo.stage import REST, Stage
+from housecall.demo.stage import Stage
 from housecall.server import running
 from housecall.store import open_store
 from housecall.store.location import VARIABLE as DATABASE_VARIABLE
 
+REST = 20.0  # seconds of normal trade before anything is broken: a diagnosis needs a baseline
+
 # Seconds stand for minutes here.
 CONFIG = {
-    "lookback": f"{REST + 2:g}s",
     "sources": {"shop": {"type": "demo-shop", "folder": "shop"}},
     "incidents": {"settle": "5s", "window": "20s", "reopen_within": "2s", "diagnoses_per_hour": 600},
 }
@@ -43,7 +44,8 @@ def serve(port: int, seed: int, say: Callable[[str], object], ready: Callable[[s
         person, sender = furnish(home)
         shop = stack.enter_context(Shop(home / "shop", seed))
         client = stack.enter_context(httpx.Client(headers={"Authorization": f"Bearer {sender}"}, trust_env=False))
-        stage, monitor, key = Stage(shop, home), Monitor(shop, lambda body: post(client, body)), secrets.token_hex(16)
+        stage, monitor = Stage(shop, home, REST), Monitor(shop, lambda body: post(client, body))
+        key = secrets.token_hex(16)
 
         def begin(url: str) -> None:
             logging.getLogger("housecall").setLevel(logging.WARNING)  # or the address would scroll away
@@ -64,7 +66,7 @@ def serve(port: int, seed: int, say: Callable[[str], object], ready: Callable[[s
 
 def furnish(home: Path) -> tuple[str, str]:
     """Set a home up for the shop. Returns a token for the person, and one for the shop's alerts."""
-    (home / FILE_NAME).write_text(json.dumps(CONFIG))
+    (home / FILE_NAME).write_text(json.dumps(CONFIG | {"lookback": f"{REST + 2:g}s"}))
     with as_file(files("housecall.demo") / "home") as shipped:
         shutil.copytree(shipped / "skills", home / "skills")
         knowledge.add(shipped / "runbooks", home=home)

@@ -17,7 +17,6 @@ from housecall.demo.faults import EFFECT, USUAL_SERVICE, inject
 from housecall.demo.layout import SERVICES, Fault
 from housecall.demo.shop import Change, Shop
 
-REST = 20.0  # seconds of normal trade before anything is broken: a diagnosis needs a baseline
 CANARY = "checkout"
 GATE_INTERVAL, GATE_DEADLINE = timedelta(seconds=4), timedelta(minutes=2)
 
@@ -38,7 +37,7 @@ class Scene:
 
 
 class Stage:
-    def __init__(self, shop: Shop, home: Path, rest: float = REST) -> None:
+    def __init__(self, shop: Shop, home: Path, rest: float) -> None:
         self.scene = Scene()
         self.history: list[tuple[datetime, str, str]] = []  # when, what, and the page that shows it
         self._shop, self._home, self._rest = shop, home, rest
@@ -68,7 +67,7 @@ class Stage:
             if self._thread:
                 self._thread.join()
 
-    def _begin(self, work: Callable[[], None], words: str) -> None:
+    def _begin(self, work: Callable[[], object], words: str) -> None:
         with self._starting:
             if self.scene.busy:
                 raise DemoError("One thing at a time. Mend the shop first, or wait for the gate's verdict.")
@@ -77,7 +76,7 @@ class Stage:
             self._thread = threading.Thread(target=self._play, args=(work, words), daemon=True)
             self._thread.start()
 
-    def _play(self, work: Callable[[], None], words: str) -> None:
+    def _play(self, work: Callable[[], object], words: str) -> None:
         try:
             while (left := self._calm_since + self._rest - time.monotonic()) > 0:
                 self.scene = Scene(f"{words} in {left:.0f} s, once there is normal trade to compare with.", busy=True)
@@ -98,10 +97,10 @@ class Stage:
     def _opening(self) -> None:
         inspection = inspect(home=self._home)
         self._tell(f"Housecall inspected the shop: {inspection.reason}", "/findings")
-        proposal = new_skill("payments", home=self._home, use_model=False, author="demo")
-        self._tell("Housecall drafted a Skill for payments from its telemetry.", f"/proposals/{proposal.id}")
         self._wait(0)
-        self._canary(defective=True)
+        run = self._canary(defective=True)
+        proposal = new_skill(CANARY, run=run, home=self._home, use_model=False, author="demo")
+        self._tell(f"Housecall drafted a Skill for {CANARY} from what the gate read.", f"/proposals/{proposal.id}")
 
     def _fault(self, fault: Fault, service: str) -> None:
         lift = inject(self._shop, fault, service)
@@ -111,7 +110,8 @@ class Stage:
         lift()
         self._tell(f"{service} was mended.")
 
-    def _canary(self, *, defective: bool) -> None:
+    def _canary(self, *, defective: bool) -> str:
+        """Returns the gate's run."""
         old, began = self._shop.instances(CANARY)[-1], datetime.now(UTC)
         name = f"{CANARY} {old.next_version}"
         self._shop.changes.append(Change(began, CANARY, "release", f"Deployed {name} beside {old.version}"))
@@ -134,6 +134,7 @@ class Stage:
             self._tell(f"The gate said {report.verdict}, so {loser.version} was retired.", f"/gates/{report.id}")
         finally:
             self._shop.retire(loser)
+        return report.id
 
     def _wait(self, seconds: float) -> None:
         if self._called_off.wait(seconds):

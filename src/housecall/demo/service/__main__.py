@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 
@@ -11,6 +12,9 @@ from housecall.demo.service.settings import Settings
 
 
 def main() -> None:
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # Ctrl-C reaches the whole group, and the parent ends the shop in order
     settings = Settings(**json.loads(sys.stdin.readline()))
     app = App(settings)
     server = Server(app, settings.token)

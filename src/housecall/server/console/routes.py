@@ -176,6 +176,7 @@ def _keep_typed(request: Request, form: Fields) -> None:
 
 async def _back(request: Request) -> Response:
     """A refused form leaves its own address in the browser."""
+    await Needs("viewer")(request)
     return RedirectResponse(_page_of(request), 303)
 
 

@@ -1,0 +1,104 @@
+import re
+
+import pytest
+
+from housecall.core.report import Explanation
+from tests.reports.samples import slow_price
+from tests.server.console.desk import post, words
+
+
+def test_an_empty_list_says_how_to_begin(viewer):
+    assert "url: http://testserver/api/v1/webhooks/alertmanager" in words(viewer.get("/incidents"))
+
+
+def test_open_incidents_come_first_and_noise_keeps_its_place_and_reason(desk, responder):
+    old = desk.incident("DiskFull", "db")
+    desk.site.wait(hours=1)
+    noisy = desk.incident("SlowBackup", "backup")
+    desk.site.wait(hours=1)
+    over = desk.incident("MailDown", "mail")
+    post(responder, f"/incidents/{over.id}/resolve")
+    post(responder, f"/incidents/{noisy.id}/noise", reason="It always does this.")
+
+    def listed(query=""):
+        return re.findall(r'href="/incidents/(\w+)"', responder.get(f"/incidents{query}").text)
+
+    assert listed() == [noisy.id, old.id, over.id]
+    assert "Noise: It always does this." in words(responder.get("/incidents"))
+    assert (listed("?show=noise"), listed("?show=resolved")) == ([noisy.id], [over.id])
+    assert listed("?q=diskfull") == listed("?service=db") == [old.id]
+    assert "No incident matches" in words(responder.get("/incidents?q=nothing"))
+
+
+@pytest.mark.parametrize(("page", "rows"), [("", 50), ("2", 10), ("99", 10), ("-1", 50), ("x", 50), ("9" * 99, 50)])
+def test_a_page_out_of_range_is_the_nearest_one(desk, viewer, page, rows):
+    incident = desk.storm(60, services=1)
+    assert viewer.get(f"/incidents/{incident.id}/alerts", params={"page": page}).text.count('id="alert-') == rows
+
+
+def test_the_answer_comes_first_then_its_grounds_then_the_box(desk, responder):
+    report = slow_price(explanation=Explanation(model="tiny", text="The release made it slow."))
+    incident = desk.diagnose(desk.incident(), report)
+    page = words(responder.get(f"/incidents/{incident.id}"))
+    order = ["Cause found price", "latency_p95_ms", "Call graph", "Timeline", "median self time 812 ms"]
+    order += [
+        "The model's explanation",
+        "model The release made it slow.",
+        "Was this right?",
+        "It opened the incident.",
+    ]
+    places = [page.index(part) for part in order]
+    assert places == sorted(places)
+
+
+def test_a_lead_is_not_shown_as_a_cause(desk, viewer):
+    incident = desk.diagnose(desk.incident(), slow_price(verdict="inconclusive"))
+    page = words(viewer.get(f"/incidents/{incident.id}"))
+    assert "Best lead, unconfirmed price" in page
+    assert "Cause found" not in page
+    assert "No cause found" in words(viewer.get("/incidents"))
+
+
+def test_an_incident_outlives_its_run(desk, viewer):
+    incident = desk.diagnose(desk.incident(), slow_price())
+    desk.store.runs.delete(incident.run_id)
+    page = words(viewer.get(f"/incidents/{incident.id}"))
+    assert "Cause found price" in page
+    assert "Its evidence is no longer stored." in page
+
+
+def test_a_merge_can_be_seen_and_undone(desk, responder):
+    one = desk.incident("DiskFull", "db")
+    desk.site.wait(hours=1)
+    other = desk.incident("MailDown", "mail")
+    merged = post(responder, f"/incidents/{other.id}/merge", into=one.id)
+    assert (merged.url.path, "2 alerts" in words(merged)) == (f"/incidents/{one.id}", True)
+    assert f"merged into incident {one.id}" in words(responder.get(f"/incidents/{other.id}"))
+
+    [undo] = re.findall(r'action="([^"]*/unmerge)"', merged.text)
+    assert "MailDown on mail" in words(post(responder, undo))
+    assert desk.store.incidents.get(one.id).alert_count == 1
+    assert desk.audited()[:2] == [("responder", "incident.unmerge"), ("responder", "incident.merge")]
+
+
+def test_ticked_alerts_are_split_off(desk, responder):
+    incident = desk.storm(3, services=1)
+    boxes = re.findall(r'name="alert" value="(\w+)"', responder.get(f"/incidents/{incident.id}").text)
+    assert "Tick the alerts" in words(post(responder, f"/incidents/{incident.id}/split"))
+    assert "2 alerts" in words(post(responder, f"/incidents/{incident.id}/split", alert=boxes[:2]))
+    assert desk.store.incidents.get(incident.id).alert_count == 1
+    assert [action for _, action in desk.audited()].count("incident.split") == 1
+
+
+def test_an_incident_of_3000_alerts_is_no_longer_a_page_than_one_of_twenty(desk, responder):
+    incident = desk.storm(3000, services=1)
+    page = responder.get(f"/incidents/{incident.id}")
+    assert (page.text.count('id="alert-'), "3,000 alerts" in words(page)) == (10, True)
+    assert "2,951 to 3,000 of 3,000" in words(responder.get(f"/incidents/{incident.id}/alerts?page=60"))
+
+
+def test_a_notice_is_shown_once_and_a_refresh_does_not_use_it_up(desk, responder):
+    address = f"/incidents/{desk.incident().id}"
+    responder.post(f"{address}/resolve", data={"csrf": responder.csrf})
+    pages = [responder.get(address, headers=headers) for headers in ({"Housecall-Refresh": "1"}, {}, {})]
+    assert ["No alert was silenced" in page.text for page in pages] == [False, True, False]
