@@ -87,7 +87,7 @@ def _join(place: str, old: Any, mine: Any, other: Any, clashes: list[str]) -> An
         return mine
     if isinstance(mine, dict) and "verdicts" in mine:
         # An inherited check is copied only to carry verdicts. A side without the copy has the check with none.
-        bare = mine | {"verdicts": []}
+        bare: _Keys = mine | {"verdicts": []}
         if all(side is None or side | {"verdicts": []} == bare for side in (old, other)):
             old, other = old or bare, other or bare
     if all(isinstance(side, dict) for side in (old, mine, other)):
