@@ -3,22 +3,26 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy.dialects import postgresql
-from sqlalchemy.schema import CreateTable
 
 from housecall import gate, inspect
 from housecall.core.errors import StoreError
-from housecall.store import database, migrations, open_store
+from housecall.store import database, migrations, open_store, sqlite
+from housecall.store.location import locate
 from housecall.store.schema import REVISIONS, metadata
-from tests.reports.samples import slow_price
+from tests.reports.samples import minute, slow_price
+from tests.servers import postgres
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,23 +37,51 @@ def run_sql(home, script):
         connection.executescript(script)
 
 
-def test_migrations_build_exactly_the_schema(home):
-    list_runs(home)
-    engine = sa.create_engine(sa.URL.create("sqlite", database=str(home / "housecall.db")))
-    with engine.connect() as connection:
+def layout(connection):
+    """What Alembic's comparison leaves out: keys, their names, and which columns count by themselves."""
+    look = sa.inspect(connection)
+    found = {
+        table: (
+            look.get_pk_constraint(table),
+            sorted(
+                map(str, look.get_foreign_keys(table) + look.get_unique_constraints(table) + look.get_indexes(table))
+            ),
+            sorted(
+                (each["name"], str(each["type"]), each["nullable"], each["default"]) for each in look.get_columns(table)
+            ),
+        )
+        for table in look.get_table_names()
+    }
+    if connection.dialect.name == "sqlite":
+        counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' ORDER BY name"
+        found["counting"] = connection.scalars(sa.text(counting)).all()
+    return found
+
+
+def test_migrations_build_exactly_what_the_schema_does(store):
+    with store.database.writing(rebuilding=True) as connection:
+        direct = layout(connection)
+        metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        migrations.upgrade(connection)
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    engine.dispose()
+        assert layout(connection) == direct
+
+
+def test_an_older_database_on_postgresql_is_migrated(home, monkeypatch):
+    with postgres.shared().database(empty=True) as url:
+        monkeypatch.setenv("HOUSECALL_DATABASE_URL", url)
+        engine = sa.create_engine(locate(home))
+        with engine.begin() as connection:
+            migrations.upgrade(connection, "0003")
+        engine.dispose()
+        with open_store(home) as store:
+            assert store.workers.heartbeats() == []
 
 
 def test_the_listed_revisions_are_the_shipped_ones():
     shipped = ScriptDirectory.from_config(migrations.configuration()).walk_revisions()
     assert tuple(reversed([script.revision for script in shipped])) == REVISIONS
-
-
-def test_the_schema_can_be_written_for_postgresql():
-    written = "".join(str(CreateTable(table).compile(dialect=postgresql.dialect())) for table in metadata.sorted_tables)
-    assert "number SERIAL" in written
-    assert "archive BYTEA" in written
 
 
 def test_a_database_of_the_first_format_still_opens(home):
@@ -174,3 +206,82 @@ def test_the_database_is_private_whatever_its_folder_is_called(tmp_path):
     list_runs(home)
     assert stat.S_IMODE((home / "housecall.db").stat().st_mode) == 0o600
     assert (home / "housecall.db").stat().st_size > 0
+
+
+def test_writing_is_exclusive_among_threads_and_among_processes(store):
+    """A second Database stands for another process: it shares no lock in memory."""
+    other = database.Database(store.database.url)
+
+    def count_up(own):
+        for _ in range(10):
+            with own.writing() as connection:
+                seen = connection.scalar(sa.text("SELECT count(*) FROM schedules"))
+                connection.execute(metadata.tables["schedules"].insert(), {"name": str(seen), "fired_at": minute(0)})
+
+    with other.opened(), ThreadPoolExecutor() as pool:
+        list(pool.map(count_up, [store.database, other] * 3))
+    assert store.workers.last_fired("59")
+
+
+def test_a_lock_that_is_never_given_up_is_explained_and_the_wait_leaves_no_trace(backend, home, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
+    with open_store(home) as store, (other := database.Database(store.database.url)).opened():
+        for holder in (store.database, other):
+            with holder.writing(), pytest.raises(StoreError, match="held it for too long"):
+                store.runs.add(slow_price())
+        store.runs.add(slow_price())
+        assert store.runs.count() == 1
+
+
+def test_while_serving_a_reader_neither_blocks_the_writer_nor_sees_it(backend, home, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
+    count = sa.text("SELECT count(*) FROM runs")
+    with open_store(home) as store:
+        assert store.database.serve()
+        with store.database.snapshot() as reader:
+            assert reader.scalar(count) == 0
+            store.runs.add(slow_price())
+            assert reader.scalar(count) == 0
+        assert store.runs.count() == 1
+
+
+def test_every_commit_is_synced_and_a_stopped_server_leaves_one_plain_file(home):
+    with open_store(home) as store:
+        store.database.serve()
+        store.runs.add(slow_price())
+        assert stat.S_IMODE((home / "housecall.db-wal").stat().st_mode) == 0o600
+        with store.database.reading() as connection:
+            assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
+    assert [path.name for path in home.iterdir()] == ["housecall.db"]
+    with closing(sqlite3.connect(home / "housecall.db")) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_network_folder_gets_no_write_ahead_log(home, monkeypatch):
+    mounts = [SimpleNamespace(mountpoint="/", fstype="ext4"), SimpleNamespace(mountpoint=str(home), fstype="nfs4")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    assert not sqlite.is_remote(home.parent / "other.db")
+    with open_store(home) as store:
+        assert not store.database.serve()
+        store.runs.add(slow_price())
+        assert not (home / "housecall.db-wal").exists()
+
+
+def test_a_read_only_copy_of_a_served_home_can_be_read():
+    script = """
+import os, sys
+from pathlib import Path
+import sqlalchemy.dialects.sqlite, housecall.store.runs
+from housecall.store import open_store
+if os.geteuid() == 0:  # permissions do not bind root
+    os.setuid(65534)
+with open_store(Path(sys.argv[1])) as store:
+    print(store.runs.count())
+"""
+    with TemporaryDirectory() as name:
+        with open_store(home := Path(name)) as store:
+            store.runs.add(slow_price())
+        run_sql(home, "PRAGMA journal_mode = WAL")
+        (home / "housecall.db").chmod(0o444)
+        home.chmod(0o555)
+        assert subprocess.check_output([sys.executable, "-c", script, home]).strip() == b"1"

@@ -107,3 +107,11 @@ def test_an_unreadable_report_is_explained(runs, store, stored, message):
         connection.execute(sa.text("UPDATE runs SET report = :stored"), {"stored": stored})
     with pytest.raises(StoreError, match=message):
         runs.get("last")
+
+
+def test_runs_are_counted_and_paged_by_scene(runs):
+    for run_id in "abc":
+        runs.add(slow_price(id=run_id))
+    assert (runs.count(), runs.count("diagnose"), runs.count("gate")) == (3, 3, 0)
+    assert [run.id for run in runs.recent(1, "diagnose", offset=1)] == ["b"]
+    assert runs.recent(5, "gate") == ()

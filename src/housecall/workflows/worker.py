@@ -19,7 +19,7 @@ from housecall.workflows.loops import Loop
 UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 DELETED_AT_ONCE = 200
-LEAVING_SECONDS = 3.0  # a database that is gone must not keep the process from ending
+LEAVING_SECONDS = 8.0  # a database that is gone must not keep the process from ending
 
 _log = logging.getLogger(__name__)
 

@@ -81,10 +81,11 @@ def test_a_diagnosis_that_is_killed_is_explained_and_the_next_try_succeeds(home,
 
 
 def test_a_bug_in_a_workflow_is_recorded_on_its_incident(home, monkeypatch):
-    monkeypatch.setattr(jobs.Jobs, "diagnose", lambda *_: 1 / 0)
+    monkeypatch.setattr(jobs.Jobs, "diagnose", lambda *_: int("hunter2"))
     with service(configure(home)) as running:
         receive(running.store, alert())
         assert answered(running.store).problem == "The diagnosis failed; the server's log has more."
+    assert b"hunter2" not in (home / "workflows.db").read_bytes()
 
 
 def test_a_job_that_is_interrupted_again_and_again_is_given_up(home, source, monkeypatch):

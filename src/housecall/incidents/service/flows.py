@@ -1,5 +1,6 @@
 """The service's workflows, queues and schedules. Their names and arguments are stored, so they never change."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -20,6 +21,7 @@ MOST_TAKEOVERS = 5  # a job whose worker dies this often may be what kills it
 RETENTION_TIMES = "17 * * * *"  # off the hour, when inspections run
 _PREFIX = "service."  # other commands may keep schedules in the same database
 
+_log = logging.getLogger(__name__)
 _serving: list[Jobs] = []  # DBOS calls a workflow with its stored arguments alone
 
 
@@ -46,7 +48,13 @@ def _is_outage(error: BaseException) -> bool:
 @DBOS.step(name="job", retries_allowed=True, max_attempts=60, max_interval_seconds=10, should_retry=_is_outage)
 def _step(job: Callable[[Jobs], None]) -> None:
     _jobs().children.check_open()
-    job(_jobs())
+    try:
+        job(_jobs())
+    except StoreError:
+        raise
+    except Exception as error:
+        _log.exception("A job failed")
+        raise RuntimeError(type(error).__name__) from None  # DBOS stores the message, which could hold a secret
 
 
 @DBOS.workflow(name="diagnosis", max_recovery_attempts=MOST_TAKEOVERS)
