@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import PlainSerializer, PlainValidator
 
 from housecall.core.incidents import Status
 
@@ -33,19 +33,19 @@ class Starts(NamedTuple):
 Strands = dict[Strand, Starts]
 
 
-def _to_pairs(strands: Strands) -> list[tuple[Strand, Starts]]:
+def _to_pairs(strands: Strands) -> list[tuple[tuple[str, ...], tuple[datetime, ...]]]:
     return list(strands.items())
 
 
-def _from_pairs(pairs: list[list[list[str]]]) -> dict[tuple[str, ...], list[str]]:
-    return {tuple(strand): starts for strand, starts in pairs}
+def _from_pairs(pairs: list[list[list[str]]]) -> Strands:
+    return {Strand._make(strand): Starts._make(map(datetime.fromisoformat, starts)) for strand, starts in pairs}
 
 
 @dataclass
 class Memory:
     version: Literal[1] = 1
     origin: str = ""  # tells clusters apart where no label does
-    strands: Annotated[Strands, BeforeValidator(_from_pairs), PlainSerializer(_to_pairs)] = field(default_factory=dict)
+    strands: Annotated[Strands, PlainValidator(_from_pairs), PlainSerializer(_to_pairs)] = field(default_factory=dict)
     flapping: list[Strand] = field(default_factory=list)
     widespread: list[str] = field(default_factory=list)  # rules that join it wherever they fire
     covered: list[str] = field(default_factory=list)  # subjects that another diagnosis would say nothing new about

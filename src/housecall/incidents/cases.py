@@ -181,8 +181,9 @@ def _locate(case: Case, cluster: str, origin: str) -> None:
 
 def _remember(case: Case, strand: Strand, starts: Starts) -> None:
     strands = case.memory.strands
-    if strand not in strands and len(strands) >= MOST_STRANDS // 2 and strand.nature == "symptom":
-        strand = strand._replace(node="")  # room is short, and which nodes a symptom showed on matters least
+    incidental = strand.nature == "symptom" or strand.rule in case.memory.widespread
+    if incidental and len(strands) >= MOST_STRANDS // 4 and strand not in strands:
+        strand = strand._replace(node="")  # room is short, and which nodes these showed on matters least
     if known := strands.get(strand):
         strands[strand] = Starts(min(known.first, starts.first), max(known.latest, starts.latest))
     elif len(strands) < MOST_STRANDS:

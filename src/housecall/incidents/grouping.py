@@ -36,7 +36,9 @@ class Board:
 
     def index(self, case: Case, strands: Iterable[Strand]) -> None:
         for strand in strands:
-            self._about[strand.subject][case.id] = self._firing[strand.rule][case.id] = case
+            self._about[strand.subject][case.id] = case
+            if case.status == "open":
+                self._firing[strand.rule][case.id] = case
             if strand.node:
                 self._about[NODE + strand.node][case.id] = case
 
@@ -62,7 +64,8 @@ class Board:
         """Merge the incidents that a rule has opened, once there are too many for chance."""
         if len(self._firing[rule]) < WIDESPREAD or not _mergeable(latest):
             return
-        crowd = self._crowd(rule, latest)
+        if len(crowd := self._crowd(rule, latest)) < WIDESPREAD:
+            return
         # One that has a fault which the others lack is left out: it is the likeliest to be something else.
         faults = {strand.rule for case in crowd for strand in case.memory.strands if strand.nature == "fault"}
         common = {rule} | {other for other in faults if len(self._crowd(other, latest)) >= WIDESPREAD // 2}
@@ -117,8 +120,8 @@ class Board:
         crowd = [
             other
             for other in self._near([NODE + node])
-            if _only_node(other) == node and may_merge(case, other) and not other.memory.apart
             if abs(other.opened_at - case.opened_at) <= WIDESPREAD_WITHIN
+            if may_merge(case, other) and not other.memory.apart and _only_node(other) == node
         ]
         faulty = {strand.subject for other in crowd for strand in other.memory.strands if strand.nature == "fault"}
         if len(crowd) <= 1 or len(faulty) < ON_ONE_NODE:
@@ -145,9 +148,11 @@ class Board:
     def _flood(self, strand: Strand, start: datetime, cluster: str, origin: str) -> tuple[Case, str] | None:
         for case in self._firing[strand.rule].values():
             if strand.rule in case.memory.widespread and _mergeable(case) and same_cluster(cluster, origin, case):
-                latest = max(starts.latest for starts in case.memory.strands.values())
-                in_time = case.opened_at - WIDESPREAD_WITHIN <= start <= latest + WIDESPREAD_WITHIN
-                if in_time and stage(strand.namespace) in stages(case):
+                recent = (
+                    other for other, starts in case.memory.strands.items() if start - starts.latest <= WIDESPREAD_WITHIN
+                )
+                alike = any(stage(other.namespace) == stage(strand.namespace) for other in recent)
+                if alike and case.opened_at - start <= WIDESPREAD_WITHIN:
                     return case, f"{strand.rule} is firing on many components at once."
         return None
 

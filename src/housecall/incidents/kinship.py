@@ -4,7 +4,6 @@ The relation has a direction, from callee to caller and from node to pod. So two
 share a victim: a front end's alerts can be put down to either, but neither can be put down to the front end.
 """
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -26,44 +25,62 @@ class Link(NamedTuple):
     because: str
 
 
-@dataclass(frozen=True)
+BySubject = dict[str, list[Strand]]
+
+
 class Kinship:
-    topology: Topology
-    window: timedelta
+    """For the span of one transaction, in which incidents only grow."""
+
+    def __init__(self, topology: Topology, window: timedelta) -> None:
+        self.topology, self.window = topology, window
+        self._indexes: dict[str, tuple[int, BySubject]] = {}
 
     def link(self, strand: Strand, start: datetime, case: Case) -> Link | None:
         """The best reason for an alert to join an incident."""
-        links = [self._caused(strand, start, other, starts) for other, starts in case.memory.strands.items()]
-        links.append(self._beside(strand, start, case))
-        links.append(self._diagnosed(strand, start, case))
+        caused = self._causes(strand, start, case.memory.strands, self._index(case))
+        links = (*caused, self._beside(strand, start, case), self._diagnosed(strand, start, case))
         return min(filter(None, links), default=None)
 
     def accounts_for(self, cause: Case, effect: Case) -> str | None:
         """Why every alert of one incident can be put down to the other, if that is so."""
-        known, left, because = dict(cause.memory.strands), dict(effect.memory.strands), None
+        known, left, because = cause.memory.strands, dict(effect.memory.strands), None
+        index = self._index(cause)
         while left:
-            found = {strand: link for strand, starts in left.items() if (link := self._follows(strand, starts, known))}
-            if not found:
+            links = {strand: self._follows(strand, starts.first, known, index) for strand, starts in left.items()}
+            if not (found := {strand: link for strand, link in links.items() if link}):
                 return None
             because = because or min(found.values()).because
-            known |= {strand: left.pop(strand) for strand in found}
+            known = {strand: left.pop(strand) for strand in found}  # what is left can follow only from these
+            index = _by_subject(known)
         return because
 
     def roots(self, case: Case) -> set[str]:
         """The components whose alerts cannot be put down to the others."""
-        by_subject: dict[str, Strands] = {}
-        for strand, starts in case.memory.strands.items():
-            by_subject.setdefault(strand.subject, {})[strand] = starts
-        return {subject for subject, own in by_subject.items() if not self._is_victim(own, case)}
+        strands = case.memory.strands
+        return {
+            subject
+            for subject, own in self._index(case).items()
+            if not self._is_victim({strand: strands[strand] for strand in own}, case)
+        }
 
-    def _follows(self, strand: Strand, starts: Starts, known: Strands) -> Link | None:
-        for other, theirs in known.items():
-            if link := self._caused(strand, starts.first, other, theirs):
-                return link
-            gap = _gap(starts.first, theirs)
-            if strand.nature == "symptom" and other.nature in _HARMFUL and same(strand, other) and gap <= self.window:
+    def _index(self, case: Case) -> BySubject:
+        size = len(case.memory.strands)
+        if self._indexes.get(case.id, (-1,))[0] != size:
+            self._indexes[case.id] = size, _by_subject(case.memory.strands)
+        return self._indexes[case.id][1]
+
+    def _follows(self, strand: Strand, start: datetime, known: Strands, index: BySubject) -> Link | None:
+        if causes := self._causes(strand, start, known, index):
+            return min(causes)
+        for other in index.get(strand.subject, []) if strand.nature == "symptom" else []:
+            if other.nature in _HARMFUL and same(strand, other) and (gap := _gap(start, known[other])) <= self.window:
                 return Link(SAME_SERVICE, gap, f"Both are about {strand.subject}, at the same time.")
         return None
+
+    def _causes(self, strand: Strand, start: datetime, known: Strands, index: BySubject) -> list[Link]:
+        subjects = (NODE + strand.node, *self.topology.below(strand.subject))
+        others = [other for name in subjects if name in index for other in index[name]]
+        return [link for other in others if (link := self._caused(strand, start, other, known[other]))]
 
     def _caused(self, strand: Strand, start: datetime, cause: Strand, starts: Starts) -> Link | None:
         if strand.subject == cause.subject or strand.nature not in _HARMFUL or cause.nature not in _HARMFUL:
@@ -81,7 +98,8 @@ class Kinship:
 
     def _beside(self, strand: Strand, start: datetime, case: Case) -> Link | None:
         """By the incident's other alerts on the same component."""
-        own = {other: starts for other, starts in case.memory.strands.items() if same(strand, other)}
+        index = self._index(case)
+        own = {other: case.memory.strands[other] for other in index.get(strand.subject, []) if same(strand, other)}
         if not own:
             return None
         gap = min(_gap(start, starts) for starts in own.values())
@@ -89,7 +107,7 @@ class Kinship:
         if strand.nature == "symptom":  # a service that was only a victim hours ago may now be another incident's
             repeats = bool(alike) and (gap <= self.window or not self._is_victim(own, case))
         else:  # pods that died with their node say nothing about a pod on another
-            repeats = any(other.node == strand.node or not _on_failed_node(other, case) for other in alike)
+            repeats = any(other.node == strand.node or not _on_failed_node(other, index) for other in alike)
         if repeats:
             return Link(SAME_RULE, gap, _same_rule(strand))
         if gap > self.window or not any(_same_kind(strand, other) for other in own):
@@ -107,15 +125,17 @@ class Kinship:
         faults = {strand: starts for strand, starts in own.items() if strand.nature == "fault"}
         return all(
             strand.rule in case.memory.widespread
-            or any(self._caused(strand, starts.first, *other) for other in case.memory.strands.items())
+            or self._causes(strand, starts.first, case.memory.strands, self._index(case))
             for strand, starts in (faults or own).items()
         )
 
     def _diagnosed(self, strand: Strand, start: datetime, case: Case) -> Link | None:
         gap = abs(start - case.opened_at)
-        if not case.component or gap > self.window or stage(strand.namespace) not in stages(case):
+        if not case.component or strand.subject not in (case.component, *case.memory.explained):
             return None
-        if any(other.subject == strand.subject and not same(strand, other) for other in case.memory.strands):
+        if gap > self.window or stage(strand.namespace) not in stages(case):
+            return None
+        if any(not same(strand, other) for other in self._index(case).get(strand.subject, [])):
             return None
         if strand.subject == case.component and strand.nature in _HARMFUL:
             return Link(DIAGNOSED, gap, f"It is about {case.component}, the diagnosed cause.")
@@ -156,8 +176,15 @@ def _same_kind(one: Strand, other: Strand) -> bool:
     return one.nature == other.nature or (one.nature in _HARMFUL and other.nature in _HARMFUL)
 
 
-def _on_failed_node(strand: Strand, case: Case) -> bool:
-    return any(other.subject == NODE + strand.node for other in case.memory.strands if other.subject != strand.subject)
+def _by_subject(strands: Strands) -> BySubject:
+    index: BySubject = {}
+    for strand in strands:
+        index.setdefault(strand.subject, []).append(strand)
+    return index
+
+
+def _on_failed_node(strand: Strand, index: BySubject) -> bool:
+    return strand.subject != NODE + strand.node and NODE + strand.node in index
 
 
 def _gap(start: datetime, starts: Starts) -> timedelta:

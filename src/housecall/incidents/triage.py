@@ -57,6 +57,8 @@ def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime) -> int:
             board = Board(ledger, rules, topology, min(arrival.episode.started_at for arrival in arrivals))
             _Pass(ledger, rules, board, noise).run(arrivals)
         handled += len(arrivals)
+        if len(arrivals) < AT_ONCE:
+            break
     return handled
 
 

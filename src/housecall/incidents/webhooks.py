@@ -12,7 +12,7 @@ from urllib.parse import quote_plus, unquote_plus
 from housecall.core.errors import HousecallError
 from housecall.core.incidents import Batch, Delivery
 from housecall.core.records import Record
-from housecall.core.redaction import redact, redact_record
+from housecall.core.redaction import is_secret_name, redact, redact_record
 from housecall.core.times import parse_time
 from housecall.signals.alerts import namespace_of, summary_of
 from housecall.signals.labels import component_of
@@ -140,7 +140,15 @@ def _redacted(pairs: Mapping[str, str]) -> dict[str, str]:
     )
 
 
+@lru_cache(maxsize=1024)
+def _is_plain(name: str) -> bool:
+    """Whether a value under this name is masked only for what it holds, which is much quicker to find out."""
+    return name.isidentifier() and "key" not in name.lower() and not is_secret_name(name) and redact(name) == name
+
+
 def _pair(name: str, value: str) -> tuple[str, str]:
+    if len(name) <= LONGEST_NAME and _is_plain(name):
+        return name, redact(storable(value[:LONGEST_READ]))[:LONGEST_VALUE]
     whole = _Pair(pair={storable(name[:LONGEST_READ]): storable(value[:LONGEST_READ])})
     [(name, value)] = redact_record(whole).pair.items()
     return name[:LONGEST_NAME], value[:LONGEST_VALUE]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -37,6 +38,7 @@ def episode_of(row: Row) -> Episode:
     return Episode(**fields | {"labels": json.loads(row["labels"]), "annotations": json.loads(row["annotations"])})
 
 
+@lru_cache(maxsize=256)
 def sender(origin: str) -> str:
     """An Alertmanager's address, less the number that tells it from its replicas."""
     return re.sub(r"(?<=[a-z])-?\d{1,2}(?=[.:/]|$)", "", origin.lower(), count=1) if origin else ""
