@@ -15,7 +15,7 @@ MIB = 2**20
 LARGEST_BODY = 8 * MIB  # a pasted runbook of 2 MiB, with every byte escaped
 LARGEST_ALERTS = 32 * MIB  # some 30,000 alerts in one group
 LARGEST_UNVOUCHED = MIB  # a body that must be read to learn who sent it
-MOST_HELD = 128 * MIB  # of all bodies in hand
+MOST_HELD = 128 * MIB  # of all bodies in hand; strangers get half, so that they cannot crowd out alerts
 MOST_REQUESTS = 2000  # in hand
 BODY_SECONDS = 60.0
 
@@ -55,7 +55,7 @@ class Edge:
             message = await _next_part(request, receive, size, deadline)
             size += (more := len(message.get("body", b"")))
             self._bytes += more
-            if self._bytes > MOST_HELD:
+            if self._bytes > (MOST_HELD if hasattr(request.state, "actor") else MOST_HELD // 2):
                 raise HTTPException(503, _BUSY)
             return message
 

@@ -41,6 +41,8 @@ class Access:
         """The token's record, and its secret, which cannot be had again."""
         if not re.fullmatch(_NAME, name) or redact(name) != name:
             raise HousecallError("Name a token after its holder, with up to 64 letters, digits and . _ @ + -")
+        if expires_at and expires_at <= now:
+            raise HousecallError("The token would have expired already. Give it longer.")
         token = Token(name=name, role=role, created_at=now, expires_at=expires_at)
         with self._database.writing() as connection:
             if connection.scalar(sa.select(tokens.c.name).where(tokens.c.name == name, _valid(now))):

@@ -10,7 +10,7 @@ from housecall.core.gate import GateVerdict
 from housecall.core.records import Record
 from housecall.core.redaction import redact_record
 from housecall.core.rollouts import Asked
-from housecall.server.access import Sender, holder, permit, token_of
+from housecall.server.access import Needs, Sender, holder, token_of
 from housecall.server.rollouts.state import Answer
 from housecall.server.routes.shapes import Name, new_router
 
@@ -44,19 +44,21 @@ class FlaggerCall(BaseModel):
     metadata: FlaggerMetadata = FlaggerMetadata()
 
 
-async def _flaggers_token(request: Request) -> Actor:
+class _NeedsInMetadata(Needs):
     """Flagger sends no header of ours, so its token comes in the body."""
-    if (token := token_of(request)) is None:
-        try:
-            token = (await request.json())["metadata"]["token"]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            token = None
-    if not isinstance(token, str):
-        raise HTTPException(401, "Give a token with the role ingest as `token` in the webhook's metadata.")
-    return permit(request, await holder(request, token), "ingest")
+
+    async def identify(self, request: Request) -> Actor:
+        if (token := token_of(request)) is None:
+            try:
+                token = (await request.json())["metadata"]["token"]
+            except (ValueError, LookupError, TypeError, RecursionError):
+                token = None
+        if not isinstance(token, str):
+            raise HTTPException(401, "Give a token with the role ingest as `token` in the webhook's metadata.")
+        return await holder(request, token)
 
 
-Flagger = Annotated[Actor, Depends(_flaggers_token)]
+Flagger = Annotated[Actor, Depends(_NeedsInMetadata("ingest"))]
 _EITHER: dict[int | str, dict[str, object]] = {NOT_THIS_VERDICT: {"model": Answer, "description": "Another verdict"}}
 
 
