@@ -60,3 +60,9 @@ def test_a_watchdog_is_listed_as_noise_and_never_diagnosed(oncall):
     assert "always fires" in oncall.only(noise=True).noise
     assert [each.incident_id for each in oncall.due()] == [oncall.only(noise=False).id]
     assert oncall.notified() == ["waiting"]
+
+
+def test_how_quick_is_flapping_can_be_set(oncall):
+    oncall.configure(flaps_within="15m")
+    flap(oncall, (0, 10, 20))
+    assert oncall.only().noise == ""

@@ -12,13 +12,13 @@ from housecall.store import Store
 from housecall.store.ledger import Ledger, Turn
 
 FLAPS = 3  # starts of one alert
-FLAPS_WITHIN = timedelta(hours=1)
 STEADY_AFTER = timedelta(minutes=20)  # an alert that flapped and then fires for this long is an outage
 
 
 @dataclass(frozen=True)
 class Noise:
     needless: dict[tuple[str, str | None, str | None], list[Correction]]  # by rule, service and namespace
+    flaps_within: timedelta
 
     def weigh(self, ledger: Ledger, case: Case, episode: Episode, strand: Strand, turns: list[Turn], was: str) -> None:
         """Mark or unmark an incident that an alert has just joined. `was` is its severity before that."""
@@ -39,7 +39,7 @@ class Noise:
                 case,
                 f"{word.author or 'Someone'} said of run {word.run} that it needs no action. {word.note}".strip(),
             )
-        elif _starts(episode, turns) >= FLAPS:
+        elif _starts(episode, turns, self.flaps_within) >= FLAPS:
             _flapped(ledger, case, strand)
         if case.noise:
             ledger.tally("noise", episode.name)
@@ -53,11 +53,11 @@ class Noise:
         return None
 
 
-def known_noise(store: Store) -> Noise:
+def known_noise(store: Store, flaps_within: timedelta) -> Noise:
     needless: dict[tuple[str, str | None, str | None], list[Correction]] = {}
     for word in store.corrections.no_action():
         needless.setdefault((word.alert, word.service, word.namespace), []).append(word)
-    return Noise(needless)
+    return Noise(needless, flaps_within)
 
 
 def has_steadied(ledger: Ledger, case: Case) -> None:
@@ -66,8 +66,8 @@ def has_steadied(ledger: Ledger, case: Case) -> None:
         unmark(ledger, case, f"It has now fired for {STEADY_AFTER.seconds // 60} minutes without a break.")
 
 
-def _starts(episode: Episode, turns: list[Turn]) -> int:
-    return sum(timedelta(0) <= episode.started_at - turn.started_at <= FLAPS_WITHIN for turn in turns)
+def _starts(episode: Episode, turns: list[Turn], within: timedelta) -> int:
+    return sum(timedelta(0) <= episode.started_at - turn.started_at <= within for turn in turns)
 
 
 def _flapped(ledger: Ledger, case: Case, strand: Strand) -> None:
@@ -79,6 +79,6 @@ def _flapped(ledger: Ledger, case: Case, strand: Strand) -> None:
         return
     if not case.noise:
         memory.noise_by = "flapping"
-        mark(ledger, case, f"It flaps: {strand.rule} has started {FLAPS} or more times within an hour.")
+        mark(ledger, case, f"It flaps: {strand.rule} has started {FLAPS} or more times in quick succession.")
     if memory.noise_by == "flapping":
         case.announce_at = ledger.now + STEADY_AFTER

@@ -18,6 +18,7 @@ class IncidentSettings(Record):
     announce_within: Duration = timedelta(minutes=2)  # people are told by then, with or without a diagnosis
     window: Duration = timedelta(minutes=15)  # alerts that start further apart than this are not taken as related
     reopen_within: Duration = timedelta(minutes=30)
+    flaps_within: Duration = timedelta(hours=1)  # an alert that starts three times in this long is flapping
     end_unheard_after: Duration = timedelta(days=7)  # Alertmanager and Grafana repeat every four hours by default
     diagnoses_at_once: int = Field(default=2, ge=1, le=32)
     diagnoses_per_hour: int = Field(default=60, ge=1)

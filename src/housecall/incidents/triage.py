@@ -48,7 +48,7 @@ def triage(store: Store, settings: Settings, now: datetime) -> int:
 
 
 def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime) -> int:
-    topology, noise, handled = known_topology(store, rules, now), known_noise(store), 0
+    topology, noise, handled = known_topology(store, rules, now), known_noise(store, rules.flaps_within), 0
     for _ in range(MOST_TRANSACTIONS):
         with store.incidents.editing(now) as ledger:
             arrivals = ledger.take_arrivals(AT_ONCE)

@@ -145,7 +145,7 @@ class Incidents:
                     connection.execute(journal.delete().where(journal.c.incident_id.in_(ids)))
                     deleted += connection.execute(incidents.delete().where(incidents.c.id.in_(ids))).rowcount
 
-    def _number(self, query: sa.Select[tuple[int]]) -> int:
+    def _number(self, query: sa.Select[int]) -> int:
         with self._database.reading() as connection:
             return connection.scalar(query) or 0
 

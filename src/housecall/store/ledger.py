@@ -58,10 +58,9 @@ def case_of(stored: sa.RowMapping) -> Case:
     row = aware(stored)
     del row["words"]
     row["status"] = "open" if row["status"] == "open" else "resolved"
-    return Case(
-        **row
-        | {"services": tuple(json.loads(row["services"])), "memory": _MEMORY.validate_python(json.loads(row["memory"]))}
-    )
+    row["services"] = tuple(json.loads(row["services"]))
+    row["memory"] = _MEMORY.validate_python(json.loads(row["memory"]))
+    return Case(**row)
 
 
 class Ledger:
