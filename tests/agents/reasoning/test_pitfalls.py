@@ -9,7 +9,9 @@ from itertools import count
 import polars as pl
 import pytest
 
+from housecall import SourceError, diagnose
 from housecall.api.asking import ask
+from housecall.api.correcting import correct
 from housecall.api.reasoning import explain_findings
 from housecall.api.running import silent
 from housecall.reports.views import views_of
@@ -20,7 +22,7 @@ from tests.estates import GIB, NOW, Estate
 from tests.explained import TRUE, busy, chatter, item, order, says, tied
 from tests.servers.models import configure, scripted_model
 from tests.servers.stand_in import Said
-from tests.worlds import END, ONSET
+from tests.worlds import END, ONSET, at
 
 
 def test_overflow(world, home):
@@ -43,8 +45,10 @@ def test_overflow(world, home):
 
 
 def test_a_tiny_context_keeps_the_first_suspect_and_says_what_was_cut(world, home):
+    for service in ("mail", "stock"):
+        world.series(service, "latency_p95_seconds", 0.1, 0.4)
     with scripted_model(says()) as model:
-        configure(home, small=model.settings(context=850))
+        configure(home, small=model.settings(context=1024))
         report = busy(world).diagnose()
     assert report.explanation.text == TRUE
     assert "for want of room" in report.explanation.cut[0]
@@ -155,6 +159,7 @@ def test_leak(world, home):
     ) as model:
         configure(home, small=model.settings())
         report = world.diagnose(save=True)
+        correct(report.id, cause="price", note=f"It was password={secret}.")
         exchange = ask(f"does postgres://app:{secret}@db work?", run=report.id)
     assert "cannot reach postgres://" in model.prompts[1].text
     with open_store(home) as store:
@@ -163,3 +168,14 @@ def test_leak(world, home):
     stored = [path.read_bytes().decode("latin-1") for path in home.rglob("*") if path.is_file()]
     shown = [report.model_dump_json(), exchange.model_dump_json(), views_of(report).html(report)]
     assert not any(secret in text for text in (*tables, *stored, *shown, *(each.raw for each in model.prompts)))
+
+
+def test_leak_through_a_sources_error(world, home, scripts):
+    secret = "hunter2Zq81xv"
+    scripts.serve("metrics", busy(world), "metrics.series", "topology.edges")
+    scripts.add("logs", {"logs.lines": SourceError(f"https://app:{secret}@logs refused")})
+    with scripted_model(says(call="logs.lines", service="price", name="")) as model:
+        configure(home, small=model.settings())
+        report = diagnose(at=at(ONSET), save=False)
+    assert "could not be read, so nothing is known" in model.prompts[1].text
+    assert not any(secret in text for text in (report.model_dump_json(), *(each.raw for each in model.prompts)))

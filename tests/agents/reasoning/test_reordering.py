@@ -7,7 +7,8 @@ import re
 import pytest
 
 from housecall.agents.reasoning import ballots
-from housecall.routing import Reply
+from housecall.core.config import Settings
+from housecall.routing import Reply, open_router
 from tests.explained import busy, order, says, tied
 from tests.servers.llama import llama
 from tests.servers.models import configure, scripted_model
@@ -109,9 +110,6 @@ def test_a_random_model_changes_no_ranking(tmp_path, home):
 
 
 def test_the_real_135m_model_does_no_harm(world, home, tmp_path):
-    from housecall.core.config import Settings
-    from housecall.routing import open_router
-
     computed = tied(world).diagnose()
 
     async def votes():
@@ -119,8 +117,9 @@ def test_the_real_135m_model_does_no_harm(world, home, tmp_path):
             return await ballots.confirms(router, computed, order(computed)[1], "tiny")
 
     with llama(tmp_path) as settings:
-        configure(home, tiny=settings)
+        configure(home, {"per_run": {"calls": 2}}, tiny=settings)
         report = world.diagnose()
+        configure(home, tiny=settings)
         assert not asyncio.run(votes())
     assert (report.verdict, report.causes) == (computed.verdict, computed.causes)
     assert report.explanation.spend.calls
