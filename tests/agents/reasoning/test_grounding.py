@@ -110,3 +110,9 @@ def test_any_question_gives_a_time_or_a_clear_error(parts):
     except HousecallError:
         return
     assert when.at is None or when.at <= NOW
+
+
+def test_one_components_figure_is_not_told_of_another():
+    cited = [*CITED, Item("cart", "cpu_usage rose from 10.1 to 94.5", origin=SOURCE)]
+    said = "The CPU of cart rose to 94.5. The CPU of cart rose to 95.4."
+    assert grounded(said, cited, NAMES) == (["The CPU of cart rose to 94.5."], 1)

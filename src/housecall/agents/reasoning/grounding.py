@@ -67,6 +67,7 @@ def grounded(
         if len(sentence) <= SENTENCE_LIMIT
         and not _ADVICE.search(sentence)
         and _borne_out(sentence, evidence, components)
+        and _figures_hold(sentence.lower(), _about(named(sentence, components), sound).lower())
         and not _misplaces_blame(sentence, components, blamed, measured)
     ][:MOST_SENTENCES]
     return kept, len(sentences) - len(kept)
@@ -98,8 +99,12 @@ def _borne_out(sentence: str, evidence: str, components: Collection[str]) -> boo
         and all(name.lower() in known for name in names)
         and all(word in known or _SAME.get(word, word) in known for word in _SUSPECTS.findall(lower))
         and all(found.group() in known for found in _ALL_CLEAR.finditer(lower))
-        and _figures_hold(lower, known)
     )
+
+
+def _about(names: Sequence[str], cited: Sequence[Item]) -> str:
+    """One component's figures must not be told of another."""
+    return " ".join(item.shown for item in cited if not names or not item.component or item.component in names)
 
 
 def _figures_hold(sentence: str, evidence: str) -> bool:
