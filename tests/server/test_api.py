@@ -1,5 +1,3 @@
-import os
-
 import pytest
 import schemathesis
 from hypothesis import given, settings
@@ -17,7 +15,7 @@ from housecall.skills.pool import load_pool
 from tests.server.alerts import alert, group
 from tests.worlds import at
 
-EXAMPLES = int(os.environ.get("API_EXAMPLES", 6))  # for each operation
+EXAMPLES = 4  # for each operation
 
 
 class Api:

@@ -52,7 +52,7 @@ def create_app(
     app.add_middleware(Metered, meters=app.state.meters)
     handle_errors(app)
     for subject in (health, webhooks, gates, incidents, runs, skills, knowledge, audit, description):
-        app.include_router(subject.router)
+        app.router.routes += subject.router.routes  # include_router would build each again, during the first requests
     add_console(app)
     return app
 

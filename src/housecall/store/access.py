@@ -25,6 +25,8 @@ LONGEST_TEXT = 500  # of a field in the audit log
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}"
 _LARGEST = 2**31 - 1  # what both databases take as a LIMIT or an OFFSET
 _SHOWN = [tokens.c[name] for name in Token.model_fields]
+# Built once, since every request runs it.
+_BY_DIGEST = sa.select(*_SHOWN).where(tokens.c.digest == sa.bindparam("digest"), tokens.c.revoked_at.is_(None))
 
 
 def digest(secret: str) -> str:
@@ -67,9 +69,9 @@ class Access:
     def token(self, token_digest: str, now: datetime) -> Token | None:
         """None unless it is valid now."""
         with self._database.reading() as connection:
-            found = connection.execute(sa.select(*_SHOWN).where(tokens.c.digest == token_digest, _valid(now)))
-            row = found.mappings().first()
-        return Token(**_aware(row)) if row else None
+            row = connection.execute(_BY_DIGEST, {"digest": token_digest}).mappings().first()
+        token = Token(**_aware(row)) if row else None
+        return token if token and not (token.expires_at and token.expires_at <= now) else None
 
     def note_use(self, token_digest: str, now: datetime) -> None:
         with self._database.writing() as connection:
@@ -94,7 +96,8 @@ class Access:
         """What a session was begun with, unless it has ended."""
         live = (sessions.c.digest == session_digest) & (sessions.c.expires_at > naive(now))
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(sessions.c.voucher).where(live))
+            voucher: str | None = connection.scalar(sa.select(sessions.c.voucher).where(live))
+        return voucher
 
     def end_session(self, session_digest: str) -> None:
         with self._database.writing() as connection:

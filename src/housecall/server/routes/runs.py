@@ -20,7 +20,7 @@ from housecall.server.context import Here, context_of
 from housecall.server.routes.shapes import Name, Paging, Words, new_router
 from housecall.store import RunSummary
 
-# The routes import `housecall.api` as they run. It loads the whole analysis, which storing alerts never needs.
+# The routes import from `housecall.api` as they run, so that the server starts sooner.
 
 router = new_router("runs")
 
