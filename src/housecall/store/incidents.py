@@ -75,12 +75,13 @@ class Incidents:
     ) -> Page[Episode]:
         """Latest arrival first."""
         with self._database.reading() as connection:
-            incident_id = incident_id and find(connection, incident_id)["id"]
+            incident = find(connection, incident_id) if incident_id else None
             # With the narrowest filter alone left bare, the database cannot choose a worse index.
-            wanted = {"incident_id": incident_id, "service": service, "name": name, "status": status}
+            wanted = {"incident_id": incident and incident["id"], "service": service, "name": name, "status": status}
             given = [(episodes.c[column], storable(value)) for column, value in wanted.items() if value]
             where = [(column + "" if place else column) == value for place, (column, value) in enumerate(given)]
-            total = connection.scalar(sa.select(sa.func.count()).select_from(episodes).where(*where)) or 0
+            counting = sa.select(sa.func.count()).select_from(episodes).where(*where)
+            total = incident["alert_count"] if incident and len(where) == 1 else connection.scalar(counting) or 0
             newest = episodes.c.number.desc()
             page = sa.select(episodes.c.number).where(*where).order_by(newest).limit(_fit(limit)).offset(_fit(offset))
             query = sa.select(*EPISODE_COLUMNS).where(episodes.c.number.in_(page)).order_by(newest)

@@ -37,6 +37,7 @@ episodes = sa.Table(
     sa.Index("ix_episodes_series", "series", "started_at"),
     sa.Index("ix_episodes_heard_at", "status", "heard_at"),
     # Each gives a listing both its order and its total, without a visit to the table.
+    sa.Index("ix_episodes_number", "number"),
     sa.Index("ix_episodes_status", "status", "number"),
     sa.Index("ix_episodes_incident_id", "incident_id", "number", "status"),
     sa.Index("ix_episodes_name", "name", "number", "status"),
@@ -81,7 +82,7 @@ incidents = sa.Table(
     sa.Column("announce_at", sa.DateTime, index=True),
     sa.Column("words", sa.Text, nullable=False),  # what a search looks in, in lower case
     sa.Column("memory", sa.Text, nullable=False),  # JSON, with its own `version`
-    sa.Index("ix_incidents_status", "status", "opened_at", "id", "noise", "words"),
+    sa.Index("ix_incidents_status", "status", "opened_at", "id", "words"),
     sa.Index("ix_incidents_updated_at", "status", "updated_at"),
 )
 

@@ -43,6 +43,7 @@ def upgrade() -> None:
     op.create_index("ix_episodes_heard_at", "episodes", ["status", "heard_at"])
     op.create_index("ix_episodes_incident_id", "episodes", ["incident_id", "number", "status"])
     op.create_index("ix_episodes_name", "episodes", ["name", "number", "status"])
+    op.create_index("ix_episodes_number", "episodes", ["number"])
     op.create_index("ix_episodes_series", "episodes", ["series", "started_at"])
     op.create_index("ix_episodes_service", "episodes", ["service", "number", "status", "name"])
     op.create_index("ix_episodes_status", "episodes", ["status", "number"])
@@ -89,7 +90,7 @@ def upgrade() -> None:
     op.create_index("ix_incidents_merged_into", "incidents", ["merged_into"])
     op.create_index("ix_incidents_resolved_at", "incidents", ["resolved_at"])
     op.create_index("ix_incidents_run_id", "incidents", ["run_id"])
-    op.create_index("ix_incidents_status", "incidents", ["status", "opened_at", "id", "noise", "words"])
+    op.create_index("ix_incidents_status", "incidents", ["status", "opened_at", "id", "words"])
     op.create_index("ix_incidents_updated_at", "incidents", ["status", "updated_at"])
     op.create_table(
         "journal",
