@@ -30,4 +30,5 @@ def tab(browser, url, expected=(), **options):
         page.on("console", lambda message: complaints.append(message.text) if message.type != "debug" else None)
         page.on("pageerror", lambda error: complaints.append(str(error)))
         yield page
-    assert [each for each in complaints if not any(part in each for part in expected)] == []
+    unexpected = [each for each in complaints if not any(part in each for part in expected)]
+    assert not unexpected, unexpected

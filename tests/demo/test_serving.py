@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -48,10 +49,13 @@ def test_the_demo_shows_real_work_and_leaves_nothing_behind(tmp_path, home):
                 ]:
                     page.goto(address)
                     expect(page.locator("main")).to_contain_text(shown)
+                page.goto("/gates")
+                page.get_by_role("link", name="checkout 2.8.0").click()
+                expect(page.locator("main")).to_contain_text("KeyError: 'region'")
+                # Which cause it names depends on how busy the machine is, since the shop then really is slow.
                 page.goto("/incidents")
-                expect(
-                    page.get_by_text("Cause: payments").or_(page.get_by_text("Cause: checkout")).first
-                ).to_be_visible()
+                page.get_by_role("listitem").filter(has_text=re.compile("Cause: |No cause found")).first.click()
+                expect(page.get_by_role("img", name="Call graph")).to_contain_text("payments")
             children = psutil.Process(demo.pid).children(recursive=True)
         finally:
             os.killpg(demo.pid, signal.SIGINT)  # as a terminal does

@@ -31,7 +31,13 @@ REST = 20.0  # seconds of normal trade before anything is broken: a diagnosis ne
 # Seconds stand for minutes here.
 CONFIG = {
     "sources": {"shop": {"type": "demo-shop", "folder": "shop"}},
-    "incidents": {"settle": "5s", "window": "20s", "reopen_within": "2s", "diagnoses_per_hour": 600},
+    "incidents": {
+        "settle": "5s",
+        "window": "20s",
+        "reopen_within": "2s",
+        "flaps_within": "30s",
+        "diagnoses_per_hour": 600,
+    },
 }
 
 

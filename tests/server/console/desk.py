@@ -7,7 +7,8 @@ from html import unescape
 from housecall.api import knowledge
 from housecall.api.gating import gate
 from housecall.api.inspecting import inspect
-from housecall.incidents.investigating import due, investigate
+from housecall.api.running import new_id
+from housecall.incidents.investigating import investigate
 from housecall.incidents.triage import triage
 from housecall.learning import edits
 from housecall.skills.pool import load_pool
@@ -46,13 +47,11 @@ class Desk:
         if report is None:
             report = shop(self.folder / "shop").diagnose(save=True, home=self.home)
         else:
-            self.store.runs.add(report)
+            self.store.runs.add(report := report.model_copy(update={"id": new_id()}))
         self.site.wait(minutes=1)
-        [turn] = [
-            each for each in due(self.store, self.site.settings, self.site.now) if each.incident_id == incident.id
-        ]
+        revision = self.store.incidents.case(incident.id).revision
         return investigate(
-            self.store, self.site.settings, incident.id, turn.revision, self.site.now, diagnoser=lambda _: report
+            self.store, self.site.settings, incident.id, revision, self.site.now, diagnoser=lambda _: report
         )
 
     def gate(self):

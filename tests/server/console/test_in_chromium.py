@@ -27,7 +27,8 @@ FAULTS = """() => {
   const faint = (each) => Math.abs(Math.log(light(getComputedStyle(each).color) / light(behind(each)))) < Math.log(4.5);
   const written = (each) => [...each.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
   return [
-    document.documentElement.scrollWidth > innerWidth && "it scrolls sideways",
+    document.documentElement.scrollWidth > innerWidth
+      && `it scrolls sideways: ${shown.findLast((each) => each.getBoundingClientRect().right > innerWidth)?.outerHTML}`,
     document.querySelectorAll("h1").length !== 1 && "it has no single title",
     new Set(ids).size < ids.length && "an id is used twice",
     document.querySelector("main script, main img:not([alt])") && "text became markup",
@@ -87,6 +88,7 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
     addresses += [f"/proposals/{proposal.id}", "/skills/pool", "/knowledge?show=lessons"]
     addresses += ["/incidents", "/gates", "/findings", "/skills", "/knowledge", "/scorecard", "/handover"]
 
+    faults = []
     with signed_in("/incidents") as page:
         for address in addresses:
             assert page.goto(address).status == 200
@@ -94,7 +96,8 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
             for size, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
                 page.set_viewport_size(size)
                 page.emulate_media(color_scheme=scheme)
-                assert page.evaluate(FAULTS) == [], (address, scheme)
+                faults += [f"{address}, {scheme}: {fault[:160]}" for fault in page.evaluate(FAULTS)]
+        assert not faults, "\n".join(faults)
         page.goto(f"/incidents/{awkward.id}")
         expect(page.locator("h1")).to_contain_text(MARKUP[:60])
 
@@ -108,7 +111,7 @@ def test_news_arrives_without_disturbing_someone_who_types(desk, signed_in):
         desk.send(desk.alert("QueueFull", "queue", pod="second"))
         desk.site.wait(hours=1)
         desk.incident("CacheCold", "cache")  # which changes the choices in the part that is being typed in
-        desk.diagnose(incident, slow_price(id="0123456789ab"))
+        desk.diagnose(incident, slow_price())
 
         expect(page.get_by_role("heading", name="price", exact=True)).to_be_visible()
         expect(page.get_by_role("heading", name="2 alerts")).to_be_visible()

@@ -70,4 +70,8 @@ def _printable(value: object) -> object:
 
 def _passage_html(markdown: str) -> Markup:
     parser = MarkdownIt("zero").enable(_PASSAGE_RULES)
-    return Markup(parser.render("\n".join(text.plain_lines(markdown))))
+    tokens = parser.parse("\n".join(text.plain_lines(markdown)))
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = "h4"  # below the page's own, for someone who moves by headings
+    return Markup(parser.renderer.render(tokens, parser.options, {}))

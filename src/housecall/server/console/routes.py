@@ -117,7 +117,7 @@ class Pages(APIRouter):
             path=path,
             query=request.query_params,
             notices={anchor: notice},
-            problem=redact(str(refusal)) if refusal else "",
+            problem=redact(str(refusal)).replace("add --force", "tick the box and send it again") if refusal else "",
             typed=visit.form,
         )
         response = draw(view, frame, status_of(refusal) if refusal else 200, self._package)

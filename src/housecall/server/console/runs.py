@@ -36,13 +36,22 @@ router = Pages()
 def diagnosis_values(visit: Visit, report: Report | None) -> dict[str, object]:
     if report is None:
         return {"report": None}
+    findings, appendix = _drawn(visit.store, report.id)
     return {
         "report": report,
         "story": story.tell(report),
-        "findings": render_html(report, only(*_BLOCKS)),
-        "appendix": render_html(report, only("appendix")),
+        "findings": findings,
+        "appendix": appendix,
         **feedback.values(visit, report),
     }
+
+
+@lru_cache(maxsize=32)
+def _drawn(store: Store, run: str) -> tuple[str, str]:
+    """An open page asks again every few seconds, and a stored run never changes."""
+    report = store.runs.get(run)
+    assert isinstance(report, Report)
+    return render_html(report, only(*_BLOCKS)), render_html(report, only("appendix"))
 
 
 @router.page("/runs/{name}")
