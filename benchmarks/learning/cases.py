@@ -40,7 +40,7 @@ def studied(bundle: Bundle) -> Snapshot:
     return take(event_of(bundle.alert, bundle.focus), bundle, built_in())
 
 
-def load(folder: Path, most: int | None = None) -> list[Case]:
+def load(folder: Path, most: int | None = None, faults: list[str] | None = None) -> list[Case]:
     mechanisms = frozenset(label["mention"] for label in labels_of(folder) if "mention" in label)
     return [
         Case(
@@ -53,6 +53,7 @@ def load(folder: Path, most: int | None = None) -> list[Case]:
             snapshot=studied(read_bundle(folder / label["case"])),
         )
         for label in labels_of(folder, most)
+        if faults is None or label["fault"] in faults
     ]
 
 

@@ -3,12 +3,13 @@
 import getpass
 import json
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from housecall.cli.output import JsonOption
-from housecall.cli.streams import emit, note
+from housecall.cli.streams import emit, note, safe
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -51,19 +52,24 @@ def correct(
 ) -> None:
     """Say what was really wrong. The case is remembered, and an edit to a Skill proposed."""
     from housecall.api import correcting
+    from housecall.core.errors import HousecallError
 
-    who = _who(author)
-    _show(
-        correcting.correct(run, cause=cause, verdict=verdict, note=text, accept=accept, author=who, force=force),
-        as_json,
-    )
+    try:
+        learned = correcting.correct(
+            run, cause=cause, verdict=verdict, note=text, accept=accept, author=_who(author), force=force
+        )
+    except HousecallError as error:
+        if as_json:  # a script that corrects many runs reads one line for each
+            emit(json.dumps({"error": safe(str(error))}) + "\n")
+        raise
+    _conclude(learned, as_json)
 
 
 def confirm(run: Id, author: Author = None, as_json: JsonOption = False) -> None:
     """Say that a diagnosis, a gate or a finding was right."""
     from housecall.api import correcting
 
-    _show(correcting.confirm(run, author=_who(author)), as_json)
+    _conclude(correcting.confirm(run, author=_who(author)), as_json)
 
 
 Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")]
@@ -96,7 +102,7 @@ def undo(
     """Take back a correction or a confirmation, with its lesson and its edit."""
     from housecall.api import correcting
 
-    _show(correcting.undo(correction, author=_who(author)), as_json)
+    _conclude(correcting.undo(correction, author=_who(author)), as_json)
 
 
 def lessons(
@@ -125,9 +131,14 @@ def replay(as_json: JsonOption = False) -> None:
     emit(_lines(found) if as_json else replay_text(found))
 
 
-def _show(learned: "Learned", as_json: bool) -> None:
+def _conclude(learned: "Learned", as_json: bool) -> None:
+    from housecall.core.home import home
+    from housecall.incidents.feedback import pass_on
     from housecall.reports.learning import learned_text
+    from housecall.store import open_store
 
+    with open_store(home()) as store:
+        pass_on(store, learned, datetime.now(UTC))
     if as_json:
         shown = {
             name: [each.model_dump(mode="json", include=_LESSON) for each in getattr(learned, name)]

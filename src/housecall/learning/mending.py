@@ -52,7 +52,9 @@ def mend(said: Correction, blamed: Blamed, lessons: Sequence[Lesson], pool: Pool
         words += [f"gains the check {check.id} on {lesson.trait.kind}"] if check else []
         words += ["gains a line of guidance"] if guidance else []
     if words:
-        why = "" if edit.checks or not lesson or lesson.distinctive else " No check: that sign alone is too common."
+        why = ""
+        if lesson and lesson.status == "active" and not edit.checks and not said.no_action:
+            why = " No new check would help." if lesson.distinctive else " That sign is too common for a check."
         return Mend(f"The Skill {SKILL} {', and '.join(words)}.{why}", edited(pool, SKILL, edit, DESCRIPTION))
     if lesson is None:
         return Mend("The run blamed nothing." if said.no_action else _UNSEEN.format(cause=said.answer))

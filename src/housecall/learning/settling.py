@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from housecall.agents.recalling import LEARNED, SOURCE
+from housecall.core.bundle import Bundle
 from housecall.core.corrections import NO_CAUSE, Correction
 from housecall.core.errors import HousecallError
 from housecall.core.phrases import first_few
@@ -23,6 +24,17 @@ def clean(text: str, what: str, limit: int = MOST_NAME) -> str:
     if len(text) > limit:
         raise HousecallError(f"The {what} has {len(text):,} characters, and may have {limit:,}.")
     return redact(storable(text)).strip()
+
+
+def components_in(bundle: Bundle) -> list[str]:
+    """Whether or not a Skill read of them."""
+    signals = bundle.signals
+    tables = (signals.metrics, signals.logs, signals.spans, signals.changes)
+    names = {name for table in tables for name in table["service"].unique()}
+    if cluster := signals.cluster:
+        names |= {f"node/{node.name}" for node in cluster.live.nodes}
+        names |= {name for one in cluster.live.workloads for name in (one.name, f"namespace/{one.namespace}")}
+    return sorted(filter(None, names))
 
 
 def component_named(given: str, known: Sequence[str]) -> str | None:

@@ -37,10 +37,12 @@ class Teacher:
     def on_diagnosis(self, run: Report, cause: str | None, note: str, *, accept: bool, force: bool) -> Learned:
         """With no cause, a confirmation."""
         pool, archive = load_pool(self.home), self.store.runs.bundle(run.id)
-        retake = partial(take, run.event, unpack(archive)) if archive else None
+        bundle = unpack(archive) if archive else None
+        retake = partial(take, run.event, bundle) if bundle else None
         read = retake(pool) if retake else from_report(run)
         if cause is not None:
             known = [*components_of(read.study, run.event), *(each.component for each in run.causes)]
+            known += settling.components_in(bundle) if bundle else []
             cause = _component(cause, list(dict.fromkeys(known)), run, force)
         said = settling.on_diagnosis(run, cause, note, self.author, self.now)
         before = self.store.corrections.lessons()

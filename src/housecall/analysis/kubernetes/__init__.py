@@ -24,6 +24,7 @@ from housecall.analysis.kubernetes.shared import with_shared_causes
 from housecall.analysis.kubernetes.startup import examine_startup, examine_unused_settings
 from housecall.analysis.kubernetes.stating import LIKELY, Finding, Proof
 from housecall.analysis.kubernetes.stores import examine_pools, examine_stores
+from housecall.analysis.kubernetes.traits import examine_traits
 from housecall.analysis.kubernetes.view import View
 from housecall.analysis.kubernetes.workloads import examine_workload
 from housecall.analysis.logs.excerpts import has_gaps
@@ -51,6 +52,7 @@ _WHOLE_CLUSTER = (
     examine_stores,
     examine_pools,
     examine_nodes,
+    examine_traits,
 )
 
 

@@ -92,7 +92,7 @@ def is_distinctive(clue: Clue) -> bool:
     """Whether seeing it again is enough. Latency, CPU and their like come with faults of every sort."""
     if is_open(clue.kind):
         return len(clue.words) >= FEWEST_WORDS and _worth(clue) > CHATTER
-    return _worth(clue) in (MECHANISM, UNUSUAL)
+    return _worth(clue) in (MECHANISM, OWN_ACCOUNT, UNUSUAL)
 
 
 def _worth(clue: Clue) -> float:
@@ -101,8 +101,10 @@ def _worth(clue: Clue) -> float:
         by_severity = {"error": UNUSUAL, "warn": FAINT, "info": CHATTER}
         worth = by_severity.get(clue.details.get("severity", ""), SYMPTOM)
         return min(worth, FAINT) if clue.kind in ("log.relayed", "log.standing", "log.named") else worth
-    if clue.kind in ("metric.other", "metric.setting", "workload.odd"):
+    if clue.kind in ("metric.other", "metric.setting"):
         return UNUSUAL
+    if clue.kind == "workload.odd":
+        return OWN_ACCOUNT
     if family in ("metric", "trace", "change"):
         return {"origin": RESOURCE, "symptom": SYMPTOM}.get(clue.role, FAINT if family == "change" else CHATTER)
     if is_open(clue.kind):

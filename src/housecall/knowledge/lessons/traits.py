@@ -39,19 +39,23 @@ def _field(clue: Clue, said: set[str], names: Names) -> str:
         return "*"
     if names.meant_by(clue.field) or clue.kind.startswith("dependency."):
         return "*"
-    own = {clue.component.lower(), *clue.component.lower().split("-")}
+    own = {"service", clue.component.lower(), *clue.component.lower().split("-")}
     stressed = [stem(word) for word in words_of(clue.field) if stem(word) in said and word not in own]
     if stressed and family != "metric":
         return f"*{'*'.join(stressed)}*"
     # Variables are named after services. The API's own fields are not, even where a service is called `proxy`.
-    is_name = names.has_part if clue.field.isupper() else lambda piece: piece.lower() == clue.component.lower()
+    is_variable = clue.field.isupper()
     field = re.sub(r"\..*\.", "\0", clue.field.replace(clue.component, "\0"))  # a path's middle varies: grpc, httpGet
     field = re.sub(r"^container \S+ ", "\0", field)
     pieces = [
-        "\0" if piece.isdigit() or (is_name(piece) and not field.endswith(f"_{piece}")) else escape(piece)
+        "\0" if piece.isdigit() or (is_variable and _names_service(piece, field, names)) else escape(piece)
         for piece in _PIECE.findall(field)
     ]
     return re.sub(r"\0(?:[\W_]*\0)*", "*", "".join(pieces))
+
+
+def _names_service(piece: str, variable: str, names: Names) -> bool:
+    return not variable.endswith(f"_{piece}") and (piece == "SERVICE" or names.has_part(piece))
 
 
 def shows(clue: Clue, trait: Trait) -> bool:

@@ -10,7 +10,9 @@ from housecall.knowledge.lessons.clues import Names
 MOST_NOTE = 400  # of a note's characters are used; the correction keeps it whole
 _TOKEN = re.compile(r"[{}]|\w(?:[\w./:=@%-]*[\w%])?")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([a-z_]+)\}")
-_TERM = re.compile(r"[A-Za-z]+/?\d{1,3}[A-Za-z]?|\dxx|[45]\d\ds?")  # p99, k8s, HTTP/2, 5xx and 503 are no one's figures
+_TERM = re.compile(
+    r"[A-Za-z]+/?\d{1,3}[A-Za-z]?|\dxx|(40[0-9]|429|50[0-4])s?"
+)  # p99, k8s, HTTP/2, 5xx and 503 are no one's figures
 _UNNAMED = {"node": "a node", "namespace": "a namespace"}
 _RELATIONS = {
     "self": "",
