@@ -5,12 +5,15 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 from housecall.api import correcting, knowledge
 from housecall.core.rollouts import Asked
 from housecall.learning import edits
 from housecall.skills.pool import load_pool
 from housecall.store import open_store
+from housecall.store.schema import metadata
 from tests.oncall import START, OnCall, found
 
 
@@ -53,3 +56,9 @@ def test_its_other_records_are_read(pinned):
     assert pinned.rollouts.get(asked).verdict == "hold"
     assert (len(pinned.workers.heartbeats()), pinned.workers.last_fired("handover")) == (1, START)
     assert len(pinned.findings.all()) == 1
+
+
+def test_the_migrations_bring_it_to_todays_schema(pinned):
+    """This fails if a released migration is edited, where a new one was needed."""
+    with pinned.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []

@@ -9,11 +9,9 @@ import sqlalchemy as sa
 
 from housecall.core.errors import StoreError
 from housecall.store import postgres, sqlite
-from housecall.store.location import FILE_NAME, describe
+from housecall.store.location import describe
 from housecall.store.schema import REVISIONS, metadata
 from housecall.store.turns import Turns
-
-__all__ = ["FILE_NAME", "Database", "UnreadableError"]
 
 LOCK_WAIT_SECONDS = 30.0  # long enough for another process to store a large bundle on a slow disk
 UPGRADE_WAIT_SECONDS = 600.0  # another worker may be migrating a large table

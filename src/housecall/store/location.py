@@ -65,7 +65,7 @@ def _configured(path: Path, home: Path) -> sa.URL | None:
 
     section = Settings.load(path, home).section("database", DatabaseSettings)
     try:
-        url = section.url and _postgres(section.url.reveal(), f"{path}: database: url")
+        url = _postgres(section.url.reveal(), f"{path}: database: url") if section.url else None
         return url.set(password=section.password.reveal()) if url and section.password else url
     except SourceError as error:
         raise StoreError(f"{path}: database: {error}") from None

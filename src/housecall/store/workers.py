@@ -56,9 +56,10 @@ class Workers:
             connection.execute(workers.delete().where(workers.c.id.in_(ids)))
 
     def last_fired(self, schedule: str) -> datetime | None:
+        query = sa.select(schedules.c.fired_at).where(schedules.c.name == schedule)
         with self._database.reading() as connection:
-            moment = connection.scalar(sa.select(schedules.c.fired_at).where(schedules.c.name == schedule))
-        return moment and moment.replace(tzinfo=UTC)
+            moment: datetime | None = connection.scalar(query)
+        return moment.replace(tzinfo=UTC) if moment else None
 
     def note_fired(self, schedule: str, moment: datetime) -> None:
         with self._database.writing() as connection:

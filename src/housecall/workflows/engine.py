@@ -21,6 +21,22 @@ FILE_NAME = "workflows.db"  # apart from the store, so that its bookkeeping neve
 SCHEMA = "housecall_workflows"
 POLL_SECONDS = 0.5
 
+
+class Sparingly(logging.Filter):
+    """Lets each of DBOS's warnings through once a minute. In an outage it repeats them many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._minutes: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place, minute = (record.pathname, record.lineno), record.created // 60
+        repeated = self._minutes.get(place) == minute
+        self._minutes[place] = minute
+        return record.levelno > logging.WARNING or not repeated
+
+
+_SPARINGLY = Sparingly()
 _IN_USE = threading.Lock()  # DBOS is one for a process
 
 
@@ -45,6 +61,7 @@ def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Map
     log = logging.getLogger("dbos")
     if not log.handlers:
         log.addHandler(logging.NullHandler())  # or it adds its own, which neither redacts nor writes JSON
+    log.addFilter(_SPARINGLY)
     try:
         DBOS(
             config={

@@ -43,7 +43,7 @@ def test_an_alert_is_diagnosed_once_and_people_are_told(backend, home, source):
             wait_until(lambda: any(incident.run_id.encode() in each.body for each in hook.asked), "a notification")
             wait_until(lambda: statuses("diagnosis") == ["SUCCESS"], "the workflow to end")
             figures = running.figures()
-            assert (figures.workers, figures.backlog, figures.jobs) == (1, 0, {("diagnosis", "done"): 1})
+            assert (figures.workers, figures.backlog, figures.jobs["diagnosis", "done"]) == (1, 0, 1)
             assert (running.problems(), running.store.runs.count()) == ((), 1)
     assert running.problems()
     with open_store(home) as store:
@@ -63,7 +63,8 @@ def test_a_diagnosis_that_hangs_is_stopped_and_tried_only_a_few_times(home, sour
             return running.store.incidents.case(incident.id).due_at is None
 
         wait_until(given_up, "the last try")
-        assert running.figures().jobs == {("diagnosis", "failed"): MOST_FAILURES}
+        wait_until(lambda: statuses("diagnosis") == ["SUCCESS"] * MOST_FAILURES, "the workflows to end")
+        assert running.figures().jobs["diagnosis", "failed"] == MOST_FAILURES
         assert (running.problems(), running_jobs()) == ((), [])
 
 

@@ -52,7 +52,7 @@ def _step(job: Callable[[Jobs], None]) -> None:
         job(_jobs())
     except StoreError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - the edge of a job
         _log.exception("A job failed")
         raise RuntimeError(type(error).__name__) from None  # DBOS stores the message, which could hold a secret
 

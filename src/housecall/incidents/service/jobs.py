@@ -60,9 +60,9 @@ class Jobs:
         def fail(_: Episode) -> NoReturn:
             raise HousecallError(why)
 
+        investigate(self.store, self.settings, incident_id, revision, self.clock(), diagnoser=fail)
         _log.error("Incident %s: %s", incident_id, why)
         self.outcomes["diagnosis", "failed"] += 1
-        investigate(self.store, self.settings, incident_id, revision, self.clock(), diagnoser=fail)
 
     def inspect(self, planned: datetime, name: str, service: str | None, namespace: str | None) -> None:
         """One inspection stands for all that were missed before it began."""
