@@ -79,3 +79,10 @@ def test_a_finding_is_snoozed_reopened_dismissed_and_corrected(desk, responder):
     assert post(responder, f"{address}/snooze", days="forever").status_code == 400
     page = post(responder, f"{address}/correct", about=finding.id, verdict="info", note="It is a scratch disk.")
     assert f"corrected {finding.severity} to info" in words(page)
+
+
+def test_an_edit_that_would_pass_a_confirmed_fail_is_shown_as_refused(desk, responder):
+    confirmed, corrected = desk.gate(), desk.gate()
+    post(responder, f"/gates/{confirmed.id}/confirm", about=confirmed.id)
+    page = post(responder, f"/gates/{corrected.id}/correct", about=corrected.id, verdict="pass", note="It is fine.")
+    assert confirmed.id in words(page).partition("The edit was refused")[2]

@@ -72,10 +72,10 @@ class Frame:
 
 
 class View:
-    """A template, and what it is filled with."""
+    """A template, and what it is filled with. With `live=True` the browser keeps it up to date."""
 
-    def __init__(self, template: str, tab: str = "", *, live: bool = False, **values: object) -> None:
-        self.template, self.tab, self.values = template, tab, {"live": live, **values}
+    def __init__(self, template: str, tab: str = "", /, **values: object) -> None:
+        self.template, self.tab, self.values = template, tab, {"live": False, **values}
 
 
 def draw(view: View, frame: Frame, status: int = 200, package: str | None = None) -> HTMLResponse:

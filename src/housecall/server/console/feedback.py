@@ -28,7 +28,7 @@ class Said:
 def values(visit: Visit, run: Run) -> dict[str, object]:
     found: dict[str, object] = {"corrections": [_said(visit, each) for each in visit.store.corrections.of_run(run.id)]}
     if isinstance(run, Report):
-        named = [each.component for each in (*run.causes, *run.facts)]
+        named = [cause.component for cause in run.causes] + [fact.component for fact in run.facts]
         named += [name for edge in run.graph for name in (edge.caller, edge.callee)]
         exchanges = visit.store.conversations.of(run.id)
         found |= {"components": list(dict.fromkeys(named)), "exchanges": exchanges, "question_limit": QUESTION_LIMIT}
