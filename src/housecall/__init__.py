@@ -4,9 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from housecall.api.asking import ask
+    from housecall.api.correcting import confirm, correct, replay, undo
     from housecall.api.diagnosis import diagnose
     from housecall.api.gating import gate
     from housecall.api.inspecting import inspect
+    from housecall.core.conversation import Exchange
+    from housecall.core.corrections import Learned, Replayed
     from housecall.core.errors import HousecallError, SourceError
     from housecall.core.facts import Evidence
     from housecall.core.gate import GateReport
@@ -19,34 +23,50 @@ __all__ = [
     "Answer",
     "Cause",
     "Evidence",
+    "Exchange",
     "Finding",
     "GateReport",
     "HousecallError",
     "Inspection",
+    "Learned",
     "Query",
+    "Replayed",
     "Report",
     "Source",
     "SourceError",
+    "ask",
+    "confirm",
+    "correct",
     "diagnose",
     "gate",
     "inspect",
+    "replay",
+    "undo",
 ]
 
 _MODULES = {
     "Answer": "signals.answer",
     "Cause": "core.report",
     "Evidence": "core.facts",
+    "Exchange": "core.conversation",
     "Finding": "core.inspection",
     "GateReport": "core.gate",
     "HousecallError": "core.errors",
     "Inspection": "core.inspection",
+    "Learned": "core.corrections",
     "Query": "signals.live.source",
+    "Replayed": "core.corrections",
     "Report": "core.report",
     "Source": "signals.live.source",
     "SourceError": "core.errors",
+    "ask": "api.asking",
+    "confirm": "api.correcting",
+    "correct": "api.correcting",
     "diagnose": "api.diagnosis",
     "gate": "api.gating",
     "inspect": "api.inspecting",
+    "replay": "api.correcting",
+    "undo": "api.correcting",
 }
 
 
