@@ -133,7 +133,7 @@ def _condition(lesson: Lesson, clue: Clue) -> Condition:
     trait = lesson.trait
     words = [word for word in clue.words if word in trait.words]
     chosen = [word for word in words if word in trait.stressed or word in words[-MOST_WORDS:]]
-    message = (f"*{'*'.join(trait.stressed if len(trait.stressed) > 1 else chosen)}*",) if words else ()
+    message = (f"*{'*'.join(chosen)}*",) if words else ()
     details = {name: (value,) for name, value in trait.details.items()}
     return Condition(
         kind=(trait.kind,),

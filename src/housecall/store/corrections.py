@@ -142,7 +142,7 @@ class Corrections:
 
     def _records(self, kind: type[R], query: sa.Select[tuple[str]]) -> list[R]:
         with self._database.reading() as connection:
-            return [_read(kind, record) for record in connection.scalars(query).all()]
+            return [_read(kind, str(record)) for record in connection.scalars(query).all()]
 
 
 def _one(connection: sa.Connection, correction: str) -> Correction:

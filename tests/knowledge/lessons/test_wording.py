@@ -10,7 +10,7 @@ from housecall.knowledge.lessons.wording import explained, generalised
 NAMES = Names(["cart", "order-service", "node/n1"])
 
 
-def clue(kind="probe.port", field="port", component="cart"):
+def clue(kind="admission.quota", field="port", component="cart"):
     return Clue(
         index=0, component=component, kind=kind, role="origin", strength=1, field=field, observed="81", expected="80"
     )

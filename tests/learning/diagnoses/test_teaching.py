@@ -232,3 +232,25 @@ def test_a_diagnosis_that_is_not_saved_creates_no_database(tmp_path, home):
     world.calm("web")
     world.diagnose()
     assert list(home.iterdir()) == []
+
+
+def test_an_everyday_sign_explains_its_like_but_overrules_only_its_twin(folders):
+    def slow(store, busy, *, leaks=False):
+        world = World(next(folders))
+        world.calls("web", store)
+        world.calls("web", busy)
+        world.series("web", "latency_ms", 50, 400)
+        world.series(store, "latency_ms", 10, 60)
+        world.series(busy, "cpu_usage", 0.2, 0.9)
+        world.series(busy, "memory_bytes", 2e8, 9e8 if leaks else None)
+        world.alert()
+        return world.diagnose(save=True)
+
+    first = slow("orders", "search")
+    learned = correct(first.id, cause="orders", note="a missing index", accept=True)
+    assert "too common for a check" in learned.edit
+    twin = slow("stock", "images")
+    assert (twin.verdict, top(twin)[0]) == ("inconclusive", "stock")
+    assert top(slow("stock", "images", leaks=True))[0] == "images"
+    correct(first.id, cause="search", note="a busy loop")
+    assert top(slow("stock", "images"))[1].startswith("Like an earlier case: a busy loop. images uses more CPU")

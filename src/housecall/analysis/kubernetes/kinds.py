@@ -108,7 +108,7 @@ KINDS: tuple[FactKind, ...] = (
     _kind("workload.job", "A Job has failed"),
     _kind("workload.drift", "A live field differs from the manifest"),
     _kind("workload.unready", "A workload has pods that are not ready, whatever the reason", "line"),
-    _kind("workload.event", "Kubernetes warns of a failing workload, whatever the reason"),
+    _kind("workload.event", "A failing workload has a warning event, whatever the reason"),
     _kind("workload.odd", "A failing workload has a setting that no healthy one has"),
     _kind("service.selector", "A Service's selector misses its workload", "service", "unmet", "effect"),
     _kind("service.target", "A Service's targetPort is not one that its pods serve", "service", "port"),

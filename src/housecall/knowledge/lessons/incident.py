@@ -81,10 +81,14 @@ class Incident:
             for clue in self.outline.clues:
                 place = places.get(clue.component, "elsewhere")
                 weight = telling(clue) * (1 if clue.component in (cause, self.outline.first) else AROUND) ** 2
-                key = f"{place} {clue.kind}"
+                key = f"{place} {clue.kind}" + (f" {clue.field}" if clue.kind == "workload.odd" else "")
                 picture[key] = max(picture.get(key, 0), round(weight, 2))
             self._pictures[cause] = picture
         return self._pictures[cause]
+
+
+def own_part(picture: Picture) -> Picture:
+    return {key: weight for key, weight in picture.items() if key.startswith("own ")}
 
 
 def likeness(one: Picture, other: Picture) -> float:

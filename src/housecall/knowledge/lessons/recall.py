@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from housecall.core.lessons import Clue, Lesson
 from housecall.knowledge.lessons.clues import telling
-from housecall.knowledge.lessons.incident import Incident, nearest
+from housecall.knowledge.lessons.incident import Incident, nearest, own_part
 
 SAME = 0.8  # the likeness from which two pictures are of the same incident, but for names and noise
-SIMILAR = 0.55  # enough for an everyday trait to explain a suspect, or once proven to change it
+IDENTICAL = 0.95  # what one case with an everyday trait needs to overrule the Skills
+EASED = 0.05  # less for each further case
+GUESS = 0.3  # below this confidence the Skills' first suspect is seldom right, and there is little to overrule
+SIMILAR = 0.55  # enough for an everyday trait to explain a suspect, though not to change it
+SIMILAR_ITSELF = 0.7  # the same, judged by the suspect's own facts, since each service has other neighbours
 PROVEN = 3  # cases in support
 CLEARLY = 0.1  # a smaller difference in likeness, or in how much a fact tells, decides nothing
 MAIN = 0.8  # of a component's most telling fact: a weaker one is a side effect, and explains nothing
@@ -70,8 +74,12 @@ def _applies(one: Recollection, incident: Incident) -> bool:
     if one.likeness < SAME and not is_main:
         return False
     if one.component == outline.first:
-        return lesson.distinctive or one.likeness >= SIMILAR
+        if lesson.distinctive or one.likeness >= SIMILAR:
+            return True
+        own = own_part(incident.picture(one.component))
+        return bool(own) and nearest(own, tuple(map(own_part, lesson.pictures))) >= SIMILAR_ITSELF
     misled_again = outline.lead is None or outline.lead.kind in lesson.overruled
     if lesson.distinctive:
         return misled_again or outline.lead is None or telling(one.clue) > telling(outline.lead) + CLEARLY
-    return misled_again and one.likeness >= (SIMILAR if lesson.support >= PROVEN else SAME)
+    needed = SAME if outline.confidence < GUESS else max(SAME, IDENTICAL - EASED * (lesson.support - 1))
+    return misled_again and one.likeness >= needed

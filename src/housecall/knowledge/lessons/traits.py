@@ -9,13 +9,21 @@ from housecall.knowledge.lessons.clues import FEWEST_WORDS, Names, is_open, stem
 SHARED_WORDS = 0.6  # of the shorter message: loggers add their own words around the same error
 SHARED_OF_LONGER = 0.3
 _CATEGORIES = ("probe", "type", "direction", "cpu", "outcome", "severity", "state")  # details that are no one's name
-_NAMED_METRICS = ("metric.other", "metric.setting", "metric.standing")  # of the others, the kind says all
+QUOTED = 0.75  # of a note's words: if the message has so many, the engineer has quoted the part that matters
+# In these kinds the field tells one fault from another. In the rest it is a name, or the kind has said it.
+_TELLING_FIELD = (
+    *("metric.other", "metric.setting", "metric.standing", "scheduling.resources", "address.*"),
+    *("admission.quota*", "admission.limit-range", "workload.drift", "workload.event", "workload.odd"),
+    *("node.service", "node.system-pod", "node.condition", "node.event"),
+)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.", re.DOTALL)
 
 
 def trait_of(clue: Clue, note: str, names: Names, relation: Relation = "self", slot: str = "") -> Trait:
     said = {stem(word) for word in words_of(note)}
     words = clue.words if len(clue.words) >= FEWEST_WORDS else ()
+    stressed = tuple(word for word in words if stem(word) in said)
+    is_quoted = len(stressed) >= max(FEWEST_WORDS, QUOTED * len(said))
     kept = (*_CATEGORIES, "shape") if clue.kind == "metric.memory" else _CATEGORIES
     return Trait(
         kind=clue.kind,
@@ -25,8 +33,8 @@ def trait_of(clue: Clue, note: str, names: Names, relation: Relation = "self", s
             for name in kept
             if clue.details.get(name) and (name != "cpu" or clue.kind == "metric.latency")
         },
-        words=words,
-        stressed=tuple(word for word in words if stem(word) in said),
+        words=stressed if is_quoted else words,
+        stressed=stressed,
         relation=relation,
         slot=slot,
     )
@@ -34,19 +42,16 @@ def trait_of(clue: Clue, note: str, names: Names, relation: Relation = "self", s
 
 def _field(clue: Clue, said: set[str], names: Names) -> str:
     """The words of the field that the engineer used too; failing that, the field without names and numbers."""
-    family = clue.kind.partition(".")[0]
-    if family in ("log", "trace") or (family == "metric" and clue.kind not in _NAMED_METRICS):
-        return "*"
-    if names.meant_by(clue.field) or clue.kind.startswith("dependency."):
+    if not fits(clue.kind, _TELLING_FIELD):
         return "*"
     own = {"service", clue.component.lower(), *clue.component.lower().split("-")}
     stressed = [stem(word) for word in words_of(clue.field) if stem(word) in said and word not in own]
-    if stressed and family != "metric":
+    if stressed and not clue.kind.startswith("metric."):
         return f"*{'*'.join(stressed)}*"
     # Variables are named after services. The API's own fields are not, even where a service is called `proxy`.
     is_variable = clue.field.isupper()
     field = re.sub(r"\..*\.", "\0", clue.field.replace(clue.component, "\0"))  # a path's middle varies: grpc, httpGet
-    field = re.sub(r"^container \S+ ", "\0", field)
+    field = re.sub(r"^\S+ ", "\0", field) if clue.kind == "workload.drift" else field  # its container
     pieces = [
         "\0" if piece.isdigit() or (is_variable and _names_service(piece, field, names)) else escape(piece)
         for piece in _PIECE.findall(field)
@@ -75,4 +80,4 @@ def _same_message(clue: Clue, trait: Trait) -> bool:
         return False
     shorter, longer = sorted((len(clue.words), len(trait.words)))
     enough = max(FEWEST_WORDS, SHARED_WORDS * shorter, SHARED_OF_LONGER * longer)
-    return len(trait.stressed) >= FEWEST_WORDS or len(shared) >= enough
+    return trait.stressed == trait.words or len(shared) >= enough
