@@ -115,6 +115,13 @@ def blind_spots(bundle: Bundle, runs: Sequence[SkillRun], pool: Pool) -> list[La
         for each in pool.broken
         if each.gating
     ]
+    if pool.incomplete:
+        lacks.append(
+            Lack(
+                "The database cannot be read, so the tolerances of stored Skills are unknown.",
+                "Mend the database, and judge it again.",
+            )
+        )
     if not runs:
         lacks.append(Lack("No Skill matches this release.", "Turn the Skill `release` on, or write one for it."))
     return lacks

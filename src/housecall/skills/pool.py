@@ -29,6 +29,7 @@ class Pool(Record):
     broken: tuple[Broken, ...] = ()
     sources: dict[str, Source] = {}  # the text of each Skill that is not built in
     notes: tuple[str, ...] = ()  # warnings about stored Skills
+    incomplete: bool = False  # the database could not be read, so whatever Skills it holds are missing
 
     def files(self, name: str) -> Files:
         """A Skill's own text. Empty for one that is only built in, or not there."""
@@ -45,7 +46,7 @@ class Pool(Record):
         if harmed := next((each for each in pool.broken if each.folder.name not in known), None):
             raise SkillError(f"The Skill {harmed.folder.name} would not be valid: {'; '.join(harmed.problems)}")
         unread = tuple(each for each in self.broken if each.folder.name not in self.sources)
-        return pool.model_copy(update={"broken": (*unread, *pool.broken), "notes": self.notes})
+        return self.model_copy(update={"skills": pool.skills, "sources": pool.sources, "broken": (*unread, *pool.broken)})
 
     def get(self, name: str) -> Skill:
         if name in self.skills:
@@ -61,7 +62,8 @@ def load_pool(home: Path) -> Pool:
     try:
         return pool_of(home, latest_versions(home))
     except HousecallError as error:
-        return pool_of(home, ()).model_copy(update={"notes": (f"Stored Skills were left out: {error}",)})
+        note = f"Stored Skills were left out: {error}"
+        return pool_of(home, ()).model_copy(update={"notes": (note,), "incomplete": True})
 
 
 def pool_of(home: Path, latest: Iterable[SkillVersion]) -> Pool:
