@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from typer.testing import CliRunner
 
-from housecall.api import correcting
+from housecall.api import correcting, inspecting
 from housecall.cli import app
 from housecall.reports.gate.page import render_html
 from housecall.reports.gate.terminal import render_terminal
@@ -131,3 +131,29 @@ def test_a_release_is_loosened_twice_and_the_first_is_undone_alone(gate, tmp_pat
     correcting.undo(slow.id)
 
     assert (gate(0.18).verdict, erring("second").verdict) == ("fail", "pass")
+
+
+def test_the_list_of_findings_shows_a_correction_and_its_undoing_at_once(inspect):
+    def listed():
+        return [(each.status, each.severity, each.note) for _, each in inspecting.findings(everything=True)]
+
+    [finding] = inspect(0.91).findings
+    correcting.correct(finding.id, verdict="noise", note="On purpose.", accept=True)
+    assert listed() == [("dismissed", "warning", "On purpose.")]
+
+    correcting.correct(finding.id, verdict="critical", note="It is the only copy.", accept=True)
+    assert listed() == [("open", "critical", "It is the only copy.")]
+
+    correcting.undo(finding.id)
+    assert listed() == [("open", "warning", "")]
+
+
+def test_no_release_passes_while_the_stored_tolerances_cannot_be_read(gate, home):
+    assert gate(0.1).verdict == "pass"
+    for file in home.glob("housecall.db*"):
+        file.write_bytes(b"not a database" * 100)
+
+    held = gate(0.1)
+
+    assert (held.verdict, gate(0.5).verdict) == ("hold", "fail")
+    assert "tolerances of stored Skills are unknown" in held.reasons[0]

@@ -5,9 +5,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from housecall.agents.inspection.observing import Observation, in_focus
+from housecall.agents.inspection.regrades import regraded
 from housecall.agents.inspection.sightings import INFO, severity_of
 from housecall.core.errors import HousecallError
 from housecall.core.inspection import SEVERITIES, Finding, Level, Status, Tracked
+from housecall.skills.pool import Pool
 
 WORSE_SIZE = 2.0
 WORSE_SCORE = 0.05  # a higher severity counts only with this much more score, so that a hair's breadth does not
@@ -155,6 +157,17 @@ def as_it_stands(tracked: Tracked, clock: datetime) -> Finding:
     status = "closed" if _is_closed(tracked) else _status(tracked, clock)
     until = tracked.finding.snoozed_until if status == "snoozed" else None
     return hushed(_with(tracked, status=status, snoozed_until=until).finding)
+
+
+def under(pool: Pool, tracked: Tracked) -> Tracked:
+    """A remembered finding with the verdict that its check holds for it in this pool, or with none."""
+    finding, level = tracked.finding, tracked.level
+    checks = pool.skills[finding.skill].checks if finding.skill in pool.skills else ()
+    verdicts = [entry for check in checks if check.id == finding.check for entry in check.verdicts]
+    if not verdicts and not finding.verdict:
+        return tracked
+    computed = _with(tracked, severity=severity_of(level.score), verdict=None, note="").finding
+    return tracked.model_copy(update={"finding": regraded(computed, level, verdicts)})
 
 
 def hushed(finding: Finding) -> Finding:

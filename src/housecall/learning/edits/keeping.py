@@ -3,15 +3,16 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from housecall.core.errors import SkillError
+from housecall.core.errors import SkillError, StoreError
 from housecall.core.proposals import EditOrigin, Files, Proposal, RefusedError, SkillVersion
 from housecall.core.redaction import redact
 from housecall.learning.edits.vetting import refuse_secrets, vet
 from housecall.skills.folder import read_source
 from housecall.skills.pool import Pool, pool_of
-from housecall.store import open_store
+from housecall.store import Store, open_store
 from housecall.store.values import storable
 
 
@@ -71,11 +72,22 @@ def keep(
     new.append(SkillVersion.model_validate(common | made))
     with open_store(now.home) as store:
         store.skills.add(new, now.count, proposal)
+        with suppress(StoreError):  # the edit stands, and the next inspection sees to them
+            _regrade_findings(store, after)
     return new[-1]
 
 
 def clean(text: str) -> str:
     return redact(storable(text)).strip()
+
+
+def _regrade_findings(store: Store, pool: Pool) -> None:
+    """So that lists and handovers show a correction, or its undoing, before the next inspection."""
+    if known := store.findings.all():
+        from housecall.agents.inspection.ledger import under  # brings in the inspection
+
+        if stale := [each.finding.id for each in known if under(pool, each) != each]:
+            store.findings.change(stale, partial(under, pool))
 
 
 def _replay(now: Standing, after: Pool) -> None:
