@@ -91,6 +91,9 @@ class Stage:
         except HousecallError as error:
             _log.warning("The demo could not go on: %s", error)
             self._tell(f"That failed: {error}")
+        except Exception as error:  # noqa: BLE001 - the thread's boundary; the page must not go on as if all were well
+            _log.exception("The demo could not go on")
+            self._tell(f"That failed with {type(error).__name__}. The terminal has the details.")
         finally:
             self.scene = Scene()
 
