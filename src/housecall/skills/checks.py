@@ -89,7 +89,7 @@ def _holds(condition: Condition, fact: Fact) -> bool:
     return (
         fact.strength >= condition.min_strength
         and condition.role in (None, fact.role)
-        and fits(fact.component, condition.component)
+        and condition.covers(fact.component)
         and fits(fact.field, condition.field)
         and fits(fact.observed, condition.observed)
         and fits(fact.expected, condition.expected)

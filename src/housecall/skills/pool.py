@@ -46,7 +46,9 @@ class Pool(Record):
         if harmed := next((each for each in pool.broken if each.folder.name not in known), None):
             raise SkillError(f"The Skill {harmed.folder.name} would not be valid: {'; '.join(harmed.problems)}")
         unread = tuple(each for each in self.broken if each.folder.name not in self.sources)
-        return self.model_copy(update={"skills": pool.skills, "sources": pool.sources, "broken": (*unread, *pool.broken)})
+        return self.model_copy(
+            update={"skills": pool.skills, "sources": pool.sources, "broken": (*unread, *pool.broken)}
+        )
 
     def get(self, name: str) -> Skill:
         if name in self.skills:

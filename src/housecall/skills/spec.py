@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from housecall.core.events import Scene
 from housecall.core.facts import Role
+from housecall.core.globs import fits
 from housecall.core.records import Record
 from housecall.core.tolerances import GateRules
 from housecall.core.verdicts import Regrade
@@ -51,12 +52,16 @@ class Condition(Record):
 
     kind: Patterns = ()
     component: Patterns = ()
+    not_component: Patterns = ()  # none may fit
     role: Role | None = None
     field: Patterns = ()
     observed: Patterns = ()
     expected: Patterns = ()
     details: dict[str, Patterns] = {}
     min_strength: float = Field(default=0.0, ge=0, le=1)
+
+    def covers(self, component: str) -> bool:
+        return fits(component, self.component) and not (self.not_component and fits(component, self.not_component))
 
 
 class Check(Record):

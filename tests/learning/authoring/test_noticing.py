@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from housecall import diagnose
+from housecall.api.authoring import new_skill
 from housecall.learning import edits
 from housecall.skills.pool import load_pool
 from tests.learning.shops import SPEC, shop, write_skill
@@ -36,6 +38,15 @@ def test_an_event_with_no_specific_skill_gets_one_draft_and_the_same_diagnosis(h
     assert run().proposed == ()
     edits.reject(home, draft.id)
     assert (run().proposed, edits.proposals(home)) == ((), [])
+
+
+def test_few_drafts_wait_and_one_gives_way_to_the_skill_that_was_asked_for(home, tmp_path):
+    bundle = shop(tmp_path / "bundle").write()
+    told = [diagnose(bundle, service=name).proposed for name in ("web", "checkout", "search", "mail")]
+    assert list(map(len, told)) == [1, 1, 1, 0]
+
+    edits.accept(home, new_skill("web", bundle=bundle).id)
+    assert [each.skill for each in edits.proposals(home)] == ["search", "checkout"]
 
 
 def test_a_failure_while_noticing_costs_the_run_nothing(home, run, monkeypatch):

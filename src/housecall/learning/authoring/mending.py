@@ -40,7 +40,7 @@ def references(spec: Spec) -> list[tuple[Sort, str, Patterns]]:
         queried = re.findall(r"[A-Za-z_]\w*", "".join(call.parameters.get("promql", ())))
         found += [("service", services, ()), ("metric", (*call.parameters.get("metrics", ()), *queried), services)]
     for when in (each for check in spec.checks if check.weight for each in (check.when, *check.also)):
-        found.append(("service", when.component, ()))
+        found.append(("service", when.component + when.not_component, ()))
         found += [("metric", when.field, when.component)] if _about(when, "metric") else []
         found += [("line", when.field + when.details.get("line", ()), when.component)] if _about(when, "log") else []
     scoped = [(sort, patterns, () if "{" in "".join(scope) else scope) for sort, patterns, scope in found]
@@ -163,10 +163,8 @@ def _condition(when: Condition, lost: Sequence[Loss]) -> Condition:
     if _about(when, "log"):
         field = _widened(field, lost, "line", line_pattern)
         details |= {"line": _widened(details["line"], lost, "line", line_pattern)} if "line" in details else {}
-    component = _widened(when.component, lost, "service")
-    return when.model_copy(
-        update={"field": field, "kind": kind, "role": role, "details": details, "component": component}
-    )
+    services = {key: _widened(getattr(when, key), lost, "service") for key in ("component", "not_component")}
+    return when.model_copy(update={"field": field, "kind": kind, "role": role, "details": details, **services})
 
 
 def _is_dead(when: Condition, lost: Sequence[Loss]) -> bool:

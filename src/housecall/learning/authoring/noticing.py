@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from housecall.learning.authoring.mending import Loss
 
 AUTHOR = "housecall"
-MOST_WAITING = 20  # with this many proposals unread, as after a storm, more drafts would only bury them
+MOST_WAITING = 3  # whoever leaves this many proposals unread does not want more drafts, which would bury the mends
 _ABSENCE = ("No such metric", "It holds no samples of")  # a healthy source's words for what a Skill no longer finds
 
 

@@ -1,19 +1,21 @@
 """Turn an engineer's sentence into the smallest edit that does what it says."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.errors import SkillError
 from housecall.core.globs import escape, fits
-from housecall.learning.authoring import wishes
+from housecall.core.phrases import first_few
+from housecall.learning.authoring import intents, weighing, wishes
 from housecall.learning.authoring.composing import KINDS, Plan, calls_of, checks_of, moved_check
 from housecall.learning.authoring.drafting import Draft, nothing_held, topical_plan
 from housecall.learning.authoring.ground import Ground, Metric, stem
+from housecall.learning.authoring.intents import Action
 from housecall.learning.authoring.nearest import nearest
-from housecall.learning.authoring.trial import try_skill
+from housecall.learning.authoring.trial import TRIED, try_skill
 from housecall.skills.editing import Edit, edited
 from housecall.skills.folder import read_spec
 from housecall.skills.pool import Pool
@@ -23,31 +25,6 @@ from housecall.skills.spec import Call, Check
 if TYPE_CHECKING:
     from housecall.routing import Router
 
-Action = Literal["watch", "ignore", "weigh_less", "weigh_more", "note"]
-_NEGATION = r"(do not|don.t|never|stop|no longer)"
-_VERBS: tuple[tuple[Action, str], ...] = (
-    ("watch", rf"{_NEGATION} (ignor|forget|skip)\w*"),
-    ("ignore", rf"ignore|mute|disregard|^(please )?(drop|remove|skip)|{_NEGATION} (look|check|watch|read|blam|us)\w*"),
-    ("weigh_less", r"less (weight|important)|(matters?|counts?) less|lower the weight|too much weight|weigh .* less"),
-    ("weigh_more", r"more (weight|important)|(matters?|counts?) more|raise the weight|prioriti[sz]e|weigh .* more"),
-    ("watch", r"look (at|for|into)|watch|check|read|monitor|include|consider|add|track"),
-)
-_REACH = re.compile(
-    r"\b(?:back|last|past|previous)\b\D{0,12}(\d{1,4}) ?(m|h|d)(?:in(?:ute)?s?|(?:ou)?rs?|ays?)?\b", re.I
-)
-_VERB_WORDS = {
-    "mute",
-    "disregard",
-    "drop",
-    "remove",
-    "skip",
-    "blame",
-    "blaming",
-    "important",
-    "lower",
-    "raise",
-    "track",
-}
 MOST_OFFERED = 12
 
 
@@ -58,15 +35,34 @@ class _Choice:
     checks: tuple[Check, ...]  # what to ignore, or weigh anew
 
 
+class _NeedlessError(SkillError):
+    """The Skill does that already."""
+
+
 async def refine(name: str, wish: str, ground: Ground | None, pool: Pool, router: "Router | None" = None) -> Draft:
     """Raises SkillError if the sentence names nothing in the Skill or the data, and ModelError if the model fails."""
-    skill = pool.get(name)
-    if reach := _REACH.search(wish):
-        return await _tried(skill, _reaching(skill, wish, reach[1] + reach[2].lower()), ground, pool)
+    drafts: list[Draft] = []
+    for request in intents.requests(wish):
+        with suppress(_NeedlessError):
+            drafts.append(await _granted(pool.get(name), request, ground, pool, router))
+            pool = pool.with_files(name, drafts[-1].files)
+    if not drafts:
+        raise SkillError(f"{name} already does that.")
+    earlier = (note for draft in drafts[:-1] for note in draft.notes if not note.startswith(TRIED))
+    return replace(drafts[-1], notes=tuple(dict.fromkeys([*earlier, *drafts[-1].notes])))
+
+
+async def _granted(skill: Skill, wish: str, ground: Ground | None, pool: Pool, router: "Router | None") -> Draft:
+    if before := intents.reach_of(wish):
+        return await _tried(skill, _reaching(skill, wish, before), ground, pool)
     choice = _read(skill, wish, ground)
 
     async def carry_out(choice: _Choice) -> Draft:
-        return await _tried(skill, _edit(skill, wish, choice, ground, pool), ground, pool)
+        if choice.action == "note":
+            return await _tried(skill, Edit(guidance=wish), ground, pool)
+        if choice.action == "watch":
+            return await _tried(skill, _watching(skill, wish, choice, ground, pool), ground, pool)
+        return await _reweighed(skill, wish, choice, ground, pool)
 
     if router is None or ground is None:
         return await carry_out(choice)
@@ -74,9 +70,9 @@ async def refine(name: str, wish: str, ground: Ground | None, pool: Pool, router
 
 
 def _read(skill: Skill, wish: str, ground: Ground | None) -> _Choice:
-    action: Action = next((action for action, verbs in _VERBS if re.search(rf"\b({verbs})\b", wish, re.I)), "note")
+    action = intents.action_of(wish)
     named = wishes.named_services(wish, ground.services) if ground else []
-    said = [word for word in wishes.topic(wish, named) if word not in _VERB_WORDS]
+    said = [word for word in wishes.topic(wish, named) if word not in intents.VERB_WORDS]
     services = tuple(named) or _scope(skill, ground)
     if ground:
         plan = topical_plan(wish, said, services, ground)
@@ -99,47 +95,31 @@ def _scope(skill: Skill, ground: Ground | None) -> tuple[str, ...]:
     return tuple(sorted(name for name in ground.services if fits(name, patterns))) if ground and patterns else ()
 
 
-def _edit(skill: Skill, wish: str, choice: _Choice, ground: Ground | None, pool: Pool) -> Edit:
-    if choice.action == "note":
-        return Edit(guidance=wish)
-    if choice.action == "watch":
-        return _watching(skill, wish, choice.plan, ground, pool)
+async def _reweighed(skill: Skill, wish: str, choice: _Choice, ground: Ground | None, pool: Pool) -> Draft:
     if not choice.checks:
         known = ", ".join(check.id for check in skill.checks if check.weight)
         raise SkillError(f"No check of {skill.name} fits {wish!r}. It has: {known or 'none'}.")
-    if services := tuple(map(escape, choice.plan.services)):
-        return Edit(checks=tuple(each for check in choice.checks for each in _only_for(check, services, choice.action)))
-    if choice.action == "ignore":
+    action, checks = choice.action, choice.checks
+    if services := weighing.services_meant(wish, checks, ground.services if ground else None):
+        edit = Edit(checks=tuple(each for check in checks for each in weighing.only_for(check, services, action)))
+    else:
         # One's own check is muted and not dropped, since a passage may go with it.
         own = {check.id for check in read_spec(files).checks} if (files := pool.files(skill.name)) else set()
-        muted = tuple(check.model_copy(update={"weight": 0.0}) for check in choice.checks if check.id in own)
-        return Edit(checks=muted, drop_checks=tuple(check.id for check in choice.checks if check.id not in own))
-    return Edit(checks=tuple(_weighed(check, choice.action) for check in choice.checks))
+        dropped = tuple(check.id for check in checks if action == "ignore" and check.id not in own)
+        changed = tuple(weighing.weighed(check, action) for check in checks if check.id not in dropped)
+        edit = Edit(checks=changed, drop_checks=dropped)
+    draft = await _tried(skill, edit, ground, pool)
+    if action != "weigh_more" and (others := weighing.also_judging(skill, checks, services, pool)):
+        note = f"That is still judged by {first_few(others, 4)}: refine that too, or it may yet be blamed."
+        return replace(draft, notes=(*draft.notes, note))
+    return draft
 
 
-def _weighed(check: Check, action: Action) -> Check:
-    """Half-way to nothing, or to certainty."""
-    return check.model_copy(update={"weight": round((check.weight + (action == "weigh_more")) / 2, 2)})
-
-
-def _only_for(check: Check, services: tuple[str, ...], action: Action) -> list[Check]:
-    """Change a check for some services alone. A condition cannot say "any other", so the rest must be listed."""
-    theirs = check.model_copy(
-        update={"id": wishes.slug(check.id, *services), "when": check.when.model_copy(update={"component": services})}
-    )
-    if action == "weigh_more":
-        return [_weighed(theirs, action)]
-    others = tuple(pattern for pattern in check.when.component if pattern not in services)
-    if others == check.when.component:
-        raise SkillError(
-            f"The check {check.id} does not list its services, so it cannot leave one out. "
-            "Leave the service out of the sentence to change it for all."
-        )
-    rest = {"when": check.when.model_copy(update={"component": others})} if others else {"weight": 0.0}
-    return [check.model_copy(update=rest), *([_weighed(theirs, action)] if action == "weigh_less" else [])]
-
-
-def _watching(skill: Skill, wish: str, plan: Plan, ground: Ground | None, pool: Pool) -> Edit:
+def _watching(skill: Skill, wish: str, choice: _Choice, ground: Ground | None, pool: Pool) -> Edit:
+    left_out = {name for check in choice.checks for name in check.when.not_component}
+    if checks_again := weighing.readmitted(choice.checks, wishes.named_services(wish, left_out)):
+        return Edit(checks=checks_again)
+    plan = choice.plan
     said, ids = wishes.topic(wish, plan.services), [check.id for check in skill.checks]
     if not (plan.metrics or plan.tables):
         if ground or not said:
@@ -184,9 +164,9 @@ def _reaching(skill: Skill, wish: str, before: str) -> Edit:
 async def _tried(skill: Skill, edit: Edit, ground: Ground | None, pool: Pool) -> Draft:
     files = edited(pool, skill.name, edit)
     if files == edited(pool, skill.name, Edit()):
-        raise SkillError(f"{skill.name} already does that.")
+        raise _NeedlessError(f"{skill.name} already does that.")
     after = pool.with_files(skill.name, files).get(skill.name)
-    if not (edit.calls or edit.checks):
+    if not (edit.calls or edit.checks or edit.drop_checks):
         return Draft(skill.name, files, ("This is guidance for a model, and changes no call or check.",))
     if ground is None or (after.match and "diagnose" not in after.match.scenes):
         why = "there is no source, bundle or stored run" if ground is None else "it is not for diagnosis"

@@ -19,6 +19,8 @@ from housecall.skills.pool import Pool
 from housecall.skills.skill import Skill
 from housecall.skills.spec import Call
 
+TRIED = "Tried:"
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -36,7 +38,7 @@ class Trial:
 
     @property
     def account(self) -> str:
-        gave = f"Tried: {len(self.calls) - len(self.barren)} of {len(self.calls)} calls gave data"
+        gave = f"{TRIED} {len(self.calls) - len(self.barren)} of {len(self.calls)} calls gave data"
         if not self.findings:
             return f"{gave}, and no check found trouble in it."
         return f"{gave}, and its strongest finding was: {self.findings[0].summary}"

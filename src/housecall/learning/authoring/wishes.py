@@ -56,9 +56,14 @@ def quoted(wish: str) -> list[str]:
     return ["".join(groups) for groups in _QUOTED.findall(wish)]
 
 
+def unquoted(wish: str) -> str:
+    """With blanks in the place of what is quoted."""
+    return _QUOTED.sub(lambda found: " " * len(found[0]), wish)
+
+
 def named_services(wish: str, services: Collection[str]) -> list[str]:
     """By the whole name, or else by a word that is the heart of just one: `cart` for `cartservice`."""
-    text = _QUOTED.sub(" ", wish).casefold()
+    text = unquoted(wish).casefold()
     whole = [name for name in services if re.search(rf"(?<![\w-]){re.escape(name.casefold())}(?![\w-])", text)]
     if whole:
         return sorted(whole, key=lambda name: text.index(name.casefold()))
@@ -72,11 +77,11 @@ def topic(wish: str, services: Sequence[str] = ()) -> list[str]:
     """The words that say what to look at."""
     names = {form for name in services for word in _words(name) for form in (word, word.removesuffix("service"))}
     left_out = FILLER.union(names, *TABLE_WORDS.values())
-    return [word for word in dict.fromkeys(_words(_QUOTED.sub(" ", wish))) if word not in left_out and word.isalpha()]
+    return [word for word in dict.fromkeys(_words(unquoted(wish))) if word not in left_out and word.isalpha()]
 
 
 def named_tables(wish: str) -> tuple[str, ...]:
-    said = set(_words(_QUOTED.sub(" ", wish))) | ({"logs"} if quoted(wish) else set())
+    said = set(_words(unquoted(wish))) | ({"logs"} if quoted(wish) else set())
     return tuple(table for table, known in TABLE_WORDS.items() if said & known)
 
 

@@ -1,10 +1,11 @@
 """Edits that wait for a person's word."""
 
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from housecall.core.errors import SkillError
+from housecall.core.errors import SkillError, StoreError
 from housecall.core.proposals import EditOrigin, Files, Proposal, SkillVersion, StaleError, Status
 from housecall.learning.edits.keeping import clean, keep, standing
 from housecall.learning.edits.vetting import refuse_secrets, vet
@@ -62,9 +63,19 @@ def accept(home: Path, start: str, author: str = "") -> SkillVersion:
     """Raises RefusedError if it breaks a confirmed case, and StaleError if it clashes with a later change."""
     wanted = _pending(home, start)
     now = standing(home, wanted.skill)
-    return keep(
-        now, _rebased(wanted, now.files), wanted.origin, wanted.reason, author or wanted.author, proposal=wanted
-    )
+    files = _rebased(wanted, now.files)
+    version = keep(now, files, wanted.origin, wanted.reason, author or wanted.author, proposal=wanted)
+    if wanted.origin == "draft":
+        _withdraw_drafts(home, wanted)
+    return version
+
+
+def _withdraw_drafts(home: Path, accepted: Proposal) -> None:
+    """One that was made unasked has no use once a Skill of its name is in force."""
+    with suppress(StoreError, StaleError):  # the edit stands
+        for other in proposals(home, skill=accepted.skill):
+            if other.origin == "draft" and other.topic:
+                reject(home, other.id, other.author, f"Proposal {accepted.id} took its place.")
 
 
 def reject(home: Path, start: str, author: str = "", note: str = "") -> Proposal:
