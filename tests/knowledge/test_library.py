@@ -90,6 +90,19 @@ def test_another_checkout_is_the_same_documents_but_a_namesake_is_not(books, tmp
     assert len(knowledge.documents()) == count + 2
 
 
+def test_one_repositorys_runbook_never_takes_the_place_of_anothers(tmp_path):
+    def add(repository, text, **scope):
+        (docs := tmp_path / repository / "docs").mkdir(parents=True)
+        (docs / "runbook.md").write_text(f"# Runbook\n{text}")
+        return outcomes(knowledge.add(docs, **scope))
+
+    assert add("cart", "Flush the cache.", services=["cart"]) == {"docs/runbook.md": "added"}
+    assert add("mail", "Drain the queue.") == {"mail/docs/runbook.md": "added"}
+    shutil.rmtree(tmp_path / "cart")  # as in a pipeline
+    assert add("pay", "Call the bank.", services=["pay"]) == {"pay/docs/runbook.md": "added"}
+    assert add("cart-again", "Restart it.", services=["cart"]) == {"docs/runbook.md": "updated"}
+
+
 def test_an_export_is_read_from_its_archive(tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
         archive.writestr("OPS/Redis_98311.html", "<h1>Redis</h1><p>Quorum is two.")

@@ -1,7 +1,7 @@
 """Decide whether a file is a new document or one that is already stored, and keep it."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 from housecall.core.documents import Added, Document, Scope
 from housecall.knowledge.index import digest_of
 from housecall.knowledge.reading import Parsed
-from housecall.store.knowledge import Knowledge
+from housecall.store.knowledge import Knowledge, Shelf
+
+SAME_LINES = 0.75  # the share of a page that another checkout still has; two pages from one template share fewer
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ def shelve(stored: Knowledge, arrivals: Sequence[Arrival], given: Scope, clock: 
         by_name = {each.name: each for each in shelf.documents}
         by_origin = {each.origin: each for each in shelf.documents if each.origin}
         for arrival in arrivals:
-            old = by_origin.get(arrival.origin) or _moved(by_name.get(arrival.name), arrival)
+            old = by_origin.get(arrival.origin) or _moved(by_name.get(arrival.name), arrival, given, shelf)
             name = old.name if old else next(each for each in _names(arrival) if each not in by_name)
             new = _document(arrival, name, old, given, clock)
             if old and new.model_copy(update={"updated_at": old.updated_at}) == old:
@@ -38,14 +40,22 @@ def shelve(stored: Knowledge, arrivals: Sequence[Arrival], given: Scope, clock: 
     return results
 
 
-def _moved(namesake: Document | None, arrival: Arrival) -> Document | None:
-    """Two files may share a name, as every README does. A new export or checkout of a page also shares its title."""
+def _moved(namesake: Document | None, arrival: Arrival, given: Scope, shelf: Shelf) -> Document | None:
+    """Every repository has a docs/runbook.md called "Runbook". In doubt both are kept, since that loses nothing."""
     if namesake is None or not arrival.origin:
         return namesake
-    in_a_folder = "/" in arrival.name
-    if namesake.title == arrival.parsed.title and (in_a_folder or not Path(namesake.origin).is_file()):
+    services = {*arrival.parsed.scope.services, *given.services}
+    for_others = services and namesake.services and services.isdisjoint(namesake.services)
+    if namesake.title != arrival.parsed.title or for_others:
+        return None
+    if not Path(namesake.origin).is_file():
         return namesake
-    return None
+    old, new = _lines(shelf.texts(namesake)), _lines(each.text for each in arrival.parsed.sections)
+    return namesake if "/" in arrival.name and len(old & new) >= SAME_LINES * len(old) else None
+
+
+def _lines(texts: Iterable[str]) -> set[str]:
+    return {line for text in texts for line in text.splitlines() if line.strip()}
 
 
 def _names(arrival: Arrival) -> Iterator[str]:

@@ -24,6 +24,10 @@ class Shelf:
         self._connection = connection
         self.documents = _documents(connection)
 
+    def texts(self, document: Document) -> list[str]:
+        """Of its passages."""
+        return list(self._connection.scalars(sa.select(passages.c.text).where(passages.c.document_id == document.id)))
+
     def put(self, document: Document, sections: Sequence[Section] | None) -> None:
         """Add or replace one. With no `sections`, its passages stay. The caller has redacted both."""
         run = self._connection.execute
