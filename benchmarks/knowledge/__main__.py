@@ -10,14 +10,21 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import yaml
 
 from housecall.api import knowledge
 from housecall.api.consulting import with_knowledge
+from housecall.api.running import silent
+from housecall.core.errors import HousecallError
 from housecall.core.report import Cause, Report
+from housecall.knowledge.library import embed_missing
+from housecall.ml import embedder
+from housecall.store import open_store
 
 HERE = Path(__file__).parent
 PAGES, QUICK_PAGES, SECTIONS, WORDS = 5000, 500, 8, 90
+EMBEDDED_PAGES = 25
 
 
 def cited(summary, home):
@@ -50,7 +57,7 @@ def accuracy(split, home, verbose):
     return {name: score(sets[name], ask, home, verbose) for name, ask in (("questions", found), ("summaries", cited))}
 
 
-def scale(pages, folder):
+def scale(pages, folder, embeddings):
     """Simulated pages: the handbook's words and 30,000 made-up ones, drawn by Zipf's law."""
     rng = random.Random(0)
     real = sorted({word for path in (HERE / "handbook").iterdir() for word in re.findall(r"\w+", path.read_text())})
@@ -64,14 +71,45 @@ def scale(pages, folder):
     for page in range(pages):
         (folder / "pages" / f"{page}.md").write_text("".join(f"## {some(3)}\n{some(WORDS)}\n" for _ in range(SECTIONS)))
 
-    def seconds(work):
-        start = time.perf_counter()
-        work()
-        return round(time.perf_counter() - start, 3)
+    def searching():
+        return statistics.median(cpu_seconds(lambda: found(" ".join(rng.sample(real, 5)), home)) for _ in range(9))
 
-    adding = seconds(lambda: knowledge.add(folder / "pages", home=folder / "large"))
-    searching = [seconds(lambda: found(" ".join(rng.sample(real, 5)), folder / "large")) for _ in range(9)]
-    return {"pages": pages, "add_seconds": adding, "search_seconds": statistics.median(searching)}
+    home = folder / "large"
+    figures = {"pages": pages, "passages": pages * SECTIONS}
+    figures["add_cpu_seconds"] = cpu_seconds(lambda: knowledge.add(folder / "pages", home=home))
+    figures["search_cpu_seconds"] = searching()
+    embedding = embed_sample(home) if embeddings else None
+    return figures | {
+        "embedded_pages": EMBEDDED_PAGES if embeddings else 0,
+        "embed_cpu_seconds_a_page": embedding,
+        "fused_search_cpu_seconds": searching() if embeddings else None,
+    }
+
+
+def embed_sample(home):
+    """The cost of a page. The rest get random vectors, which take as long to search as real ones."""
+    embedder.pull(home)
+    model, rng = embedder.load(home), np.random.default_rng(0)
+    with open_store(home) as store:
+        for document in store.knowledge.documents()[EMBEDDED_PAGES:]:
+            vectors = rng.normal(scale=embedder.DIMENSIONS**-0.5, size=(document.passages, embedder.DIMENSIONS))
+            store.knowledge.put_vectors(document, model.name, vectors.astype("<f2").tobytes())
+        return round(cpu_seconds(lambda: embed_missing(store.knowledge, model, silent)) / EMBEDDED_PAGES, 3)
+
+
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return round(time.process_time() - start, 3)
+
+
+def pulled(home):
+    try:
+        knowledge.pull(home=home)
+    except HousecallError as error:
+        print(f"The figures with embeddings are left out. {error}", file=sys.stderr)
+        return False
+    return True
 
 
 def main():
@@ -86,9 +124,9 @@ def main():
         home = Path(scratch) / "home"
         knowledge.add(HERE / "handbook", home=home)
         figures = {"split": options.split, "lexical": accuracy(options.split, home, options.misses)}
-        knowledge.pull(home=home)
-        figures["fused"] = accuracy(options.split, home, options.misses)
-        figures["scale"] = scale(QUICK_PAGES if options.quick else PAGES, Path(scratch))
+        embeddings = pulled(home)
+        figures["fused"] = accuracy(options.split, home, options.misses) if embeddings else None
+        figures["scale"] = scale(QUICK_PAGES if options.quick else PAGES, Path(scratch), embeddings)
     print(json.dumps(figures, indent=None if options.json else 2))
 
 
