@@ -140,6 +140,7 @@ def test_the_list_of_findings_shows_a_correction_and_its_undoing_at_once(inspect
     [finding] = inspect(0.91).findings
     correcting.correct(finding.id, verdict="noise", note="On purpose.", accept=True)
     assert listed() == [("dismissed", "warning", "On purpose.")]
+    assert CliRunner().invoke(app, ["findings", "--all"]).stdout.count("calls this noise") == 1
 
     correcting.correct(finding.id, verdict="critical", note="It is the only copy.", accept=True)
     assert listed() == [("open", "critical", "It is the only copy.")]

@@ -156,6 +156,7 @@ def render_list(listed: Sequence[tuple[str, Finding]], *, width: int = 80, encod
     for scope, finding in listed:
         seen = f"last seen {instant(finding.last_seen)}" if finding.last_seen else ""
         muted = says.standing(finding) if finding.status in ("snoozed", "dismissed") else finding.status
+        muted = "" if muted == says.ruled(finding) else muted  # the finding says so itself
         about = ", ".join(filter(None, [says.place(finding), muted, seen, scope * several]))
         entry = _told(finding, screen, None, steps=0)
         under = [Text.assemble(" " * MARGIN, line) for line in screen.wrap((about, "dim"))]
