@@ -1,3 +1,4 @@
+import asyncio
 import json
 from urllib.parse import quote
 
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from housecall.api.running import on_configured_database, start
 from housecall.cli import app
 from housecall.core.errors import StoreError
 from housecall.store import has_store, open_store
@@ -45,6 +47,16 @@ def test_a_chosen_file_names_it_too(home, url, tmp_path):
     (tmp_path / "other.yaml").write_text(json.dumps({"database": {"url": url}}))
     result = run("backup", tmp_path / "saved.zip", "--config", tmp_path / "other.yaml", "--json")
     assert json.loads(result.stdout)["rows"]["runs"] == 1
+
+
+def test_a_calls_config_names_it_for_that_call_and_its_threads_alone(home, url, tmp_path):
+    (config := tmp_path / "other.yaml").write_text(json.dumps({"database": {"url": url}}))
+
+    @on_configured_database
+    def found(*, config=None):
+        return start(asyncio.to_thread(has_store, home)).result()
+
+    assert [found(config=config), found(config=str(config)), found()] == [True, True, False]
 
 
 def test_the_variable_wins(home, url, monkeypatch):

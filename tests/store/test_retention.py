@@ -6,6 +6,7 @@ import pytest
 from housecall.core.corrections import Correction
 from housecall.store import retention
 from housecall.store.changes import new_change
+from housecall.store.origin import as_the_service
 from housecall.store.schema import metadata
 from housecall.store.settings import Retention
 from tests.oncall import START, OnCall, alert, at, found
@@ -17,9 +18,9 @@ BOUNDED = {"untriaged", "findings", "outbox_channels", "workers", "schedules"}
 TAUGHT = {"corrections", "cases", "lessons", "skill_versions", "documents", "passages", "passage_vectors", "tokens"}
 
 
-def expire(store, days):
+def expire(store, days, **keep):
     removed = Counter()
-    for subject, count in retention.expire(store, Retention(), START + timedelta(days=days)):
+    for subject, count in retention.expire(store, Retention(**keep), START + timedelta(days=days)):
         removed[subject] += count
     return +removed
 
@@ -30,8 +31,10 @@ def test_a_new_table_must_say_what_bounds_it():
 
 def test_each_subject_goes_at_its_own_age_but_never_an_open_incident_or_a_confirmed_case(store, home):
     oncall, reports = OnCall(store, home), {name: found(name) for name in ("web", "mail", "confirmed", "plain")}
-    for report in reports.values():
-        store.runs.add(report, b"zip")
+    with as_the_service():
+        for report in reports.values():
+            store.runs.add(report, b"zip")
+        store.changes.add(new_change(START, "web", None, "release", "v2"))
     oncall.send(alert("Slow", "web"), alert("Full", "mail"))
     oncall.reach(1)
     oncall.diagnose(lambda episode: reports[episode.service])
@@ -39,7 +42,6 @@ def test_each_subject_goes_at_its_own_age_but_never_an_open_incident_or_a_confir
     run = reports["confirmed"]
     word = Correction(id="c", created_at=START, kind="confirmation", run=run.id, run_at=START, was="a", answer="a")
     store.corrections.add([word], run, b"zip", distil=lambda _: [])
-    store.changes.add(new_change(START, "web", None, "release", "v2"))
     store.access.record(START, "admin", "token.create")
 
     assert expire(store, 29) == {}
@@ -50,6 +52,14 @@ def test_each_subject_goes_at_its_own_age_but_never_an_open_incident_or_a_confir
     assert (oncall.only().run_id, len(oncall.episodes())) == (reports["web"].id, 1)
     assert [store.runs.bundle(reports[name].id) for name in ("web", "confirmed")] == [b"zip", b"zip"]
     assert store.corrections.active() == [word]
+
+
+def test_what_a_person_stored_stays_unless_they_give_it_an_age(store):
+    store.runs.add(report := found("web"), b"zip")
+    store.changes.add(new_change(START, "web", None, "release", "v2"))
+    assert expire(store, 5000) == expire(store, 199, manual="200d") == {}
+    assert store.runs.bundle(report.id) == b"zip"
+    assert expire(store, 201, manual="200d") == {"bundles": 1, "runs": 1, "changes": 1}
 
 
 @pytest.mark.parametrize("minutes_apart", [1, 0])

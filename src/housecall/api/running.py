@@ -4,10 +4,12 @@ import asyncio
 import secrets
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextvars import copy_context
 from datetime import UTC, datetime
+from functools import wraps
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from housecall.api.waiting import Abandonable, Interruptible
 from housecall.core.errors import HousecallError
@@ -16,10 +18,12 @@ from housecall.core.home import home as default_home
 from housecall.core.redaction import redact
 from housecall.core.report import Run
 from housecall.store import open_store
+from housecall.store.location import following
 
 MOST_KEPT_BYTES = 256 * 2**20  # a larger bundle would swell the database more than its replay is worth
 
 Progress = Callable[[str], None]
+P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R", bound=Run)
 
@@ -30,6 +34,18 @@ def silent(step: str) -> None:
 
 def home_folder(home: Path | str | None) -> Path:
     return Path(home) if home else default_home()
+
+
+def on_configured_database(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function with the keyword `config`: that file may name the database, which code far from here opens."""
+
+    @wraps(function)
+    def run(*arguments: P.args, **options: P.kwargs) -> T:
+        config = options.get("config")
+        with following(Path(config).absolute() if isinstance(config, str | Path) and config else None):
+            return function(*arguments, **options)
+
+    return run
 
 
 def new_id() -> str:
@@ -57,7 +73,8 @@ def start(work: Coroutine[Any, Any, T]) -> Future[T]:
         except BaseException as error:  # noqa: BLE001 - raised again by `result`
             future.set_exception(error)
 
-    Thread(target=asyncio.run, args=(finish(),), daemon=True).start()  # so that Ctrl-C does not wait for a server
+    # A daemon, so that Ctrl-C does not wait for a server.
+    Thread(target=copy_context().run, args=(asyncio.run, finish()), daemon=True).start()
     return future
 
 

@@ -9,6 +9,7 @@ from housecall.core.errors import HousecallError
 from housecall.core.records import Record, Window
 from housecall.core.redaction import redact_record
 from housecall.store.database import Database
+from housecall.store.origin import is_the_service
 from housecall.store.schema.runs import changes
 from housecall.store.values import naive, storable
 
@@ -46,12 +47,14 @@ class Changes:
         with self._database.writing() as connection:
             number = connection.scalar(sa.select(changes.c.number).filter_by(**row))
             if number is None:
-                number = connection.scalar(changes.insert().values(row).returning(changes.c.number))
+                insert = changes.insert().values(**row, by_service=is_the_service())
+                number = connection.scalar(insert.returning(changes.c.number))
         return change.model_copy(update={"id": number})
 
     def recent(self, limit: int, window: Window | None = None, namespace: str | None = None) -> list[Change]:
         """Newest first. A change with no namespace belongs to all of them."""
-        query = sa.select(changes).order_by(changes.c.time.desc(), changes.c.number.desc()).limit(limit)
+        columns = (column for column in changes.c if column is not changes.c.by_service)
+        query = sa.select(*columns).order_by(changes.c.time.desc(), changes.c.number.desc()).limit(limit)
         if window:
             query = query.where(changes.c.time.between(naive(window.start), naive(window.end)))
         if namespace:

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,6 +18,7 @@ VARIABLE = "HOUSECALL_DATABASE_URL"
 # The password runs to the last @, since people paste one without escaping it.
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*?)(?::(?P<password>.*))?@)?(?P<place>[^@]*)", re.S)
 _followed: dict[Path, Path] = {}
+_of_this_call: ContextVar[Path | None] = ContextVar("config", default=None)
 
 
 def follow(config: Path | None, home: Path) -> None:
@@ -25,11 +29,21 @@ def follow(config: Path | None, home: Path) -> None:
         _followed[home] = config
 
 
+@contextmanager
+def following(config: Path | None) -> Iterator[None]:
+    """As `follow`, but for one call: other threads, and later calls, are not affected."""
+    before = _of_this_call.set(config or _of_this_call.get())
+    try:
+        yield
+    finally:
+        _of_this_call.reset(before)
+
+
 def locate(home: Path) -> sa.URL:
     """Raises StoreError or ConfigError."""
     if written := os.environ.get(VARIABLE, "").strip():
         return _postgres(written, f"${VARIABLE}")
-    for path in filter(None, (_followed.get(home), home / "housecall.yaml")):
+    for path in filter(None, (_of_this_call.get() or _followed.get(home), home / "housecall.yaml")):
         if _may_name_a_database(path) and (url := _configured(path, home)):
             return url
     return sa.URL.create("sqlite", database=str(home / FILE_NAME))

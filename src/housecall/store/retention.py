@@ -32,9 +32,16 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
     ):
         for count in _in_steps(store, delete_before, time, now - age):
             yield subject, count
-    old_bundles = sa.select(bundles.c.run_id).join(runs).where(runs.c.created_at < naive(now - keep.bundles), ~_held())
-    old_runs = sa.select(runs.c.id).where(runs.c.created_at < naive(now - keep.runs), ~_held(resolved_too=True))
-    old_changes = sa.select(changes.c.number).where(changes.c.time < naive(now - keep.runs))
+
+    def older(time: sa.Column[Any], age: timedelta) -> sa.ColumnElement[bool]:
+        """`age` is for the service's own. A person's go only if `keep.manual` says so."""
+        by_service = time.table.c.by_service
+        own = by_service & (time < naive(now - age))
+        return own | (~by_service & (time < naive(now - keep.manual))) if keep.manual else own
+
+    old_bundles = sa.select(bundles.c.run_id).join(runs).where(older(runs.c.created_at, keep.bundles), ~_held())
+    old_runs = sa.select(runs.c.id).where(older(runs.c.created_at, keep.runs), ~_held(resolved_too=True))
+    old_changes = sa.select(changes.c.number).where(older(changes.c.time, keep.runs))
     last_day = (now - max(keep.alerts, COUNTS_KEPT)).date()
     old_days = sa.select(tallies.c.day).where(tallies.c.day < last_day)
     for subject, key, chosen in (

@@ -13,6 +13,7 @@ from housecall.core.inspection import Inspection
 from housecall.core.records import Record
 from housecall.core.report import Report, Run
 from housecall.store.database import Database
+from housecall.store.origin import is_the_service
 from housecall.store.schema.runs import bundles, runs
 from housecall.store.values import naive, storable
 
@@ -50,6 +51,7 @@ class Runs:
             "verdict": headline.verdict,
             "component": headline.component and storable(headline.component),
             "summary": storable(headline.summary),
+            "by_service": is_the_service(),
             # Unlike pydantic's writer, `json` can keep a file name that was not valid Unicode.
             "report": json.dumps(report.model_dump(mode="json"), separators=(",", ":")),
         }

@@ -21,8 +21,9 @@ Age = Annotated[Duration, AfterValidator(_sensible)]
 
 class Retention(Record):
     alerts: Age = timedelta(days=90)  # resolved incidents, with their alerts and notifications
-    runs: Age = timedelta(days=90)  # reports, and what refers to them
+    runs: Age = timedelta(days=90)  # the service's reports, and what refers to them
     bundles: Age = timedelta(days=30)  # what a run read: most of the database's size
+    manual: Age | None = None  # runs and changes from a command or from Python, which stay unless this is set
     model_calls: Age = timedelta(days=90)
     audit: Age = timedelta(days=400)  # a yearly review still finds the whole year
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from housecall.core.config import Settings
 from housecall.store import follow, open_store
+from housecall.store.origin import as_the_service
 from housecall.workflows.isolation import serve_order
 
 
@@ -13,7 +14,7 @@ def carry_out(order: dict[str, Any]) -> None:
     home, config = Path(order["home"]), Path(order["config"])
     follow(config, home)
     settings = Settings.load(config, home)
-    with open_store(home) as store:
+    with open_store(home) as store, as_the_service():
         if order["job"] == "diagnosis":
             from housecall.incidents.investigating import investigate
 

@@ -9,6 +9,7 @@ from housecall.core.gate import GateReport
 from housecall.core.rollouts import Rollout
 from housecall.server.rollouts.state import Answer, note_look
 from housecall.store import follow, open_store
+from housecall.store.origin import as_the_service
 from housecall.workflows.isolation import serve_order
 
 LEAD = timedelta(minutes=10)  # new pods start before the first call; both controllers give them this long by default
@@ -53,7 +54,7 @@ def look(rollout: Rollout, home: Path, config: Path, now: datetime) -> Answer:
 def carry_out(order: dict[str, Any]) -> None:
     home, config, rollout = Path(order["home"]), Path(order["config"]), Rollout.model_validate(order["rollout"])
     follow(config, home)
-    with open_store(home) as store:
+    with open_store(home) as store, as_the_service():
         found = look(rollout, home, config, datetime.fromisoformat(order["now"]))
         note_look(store, rollout, found, datetime.now(UTC))
 

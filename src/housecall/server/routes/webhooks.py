@@ -17,6 +17,7 @@ from housecall.server.intake import Intake
 from housecall.server.routes.shapes import new_router
 from housecall.server.signatures import check_grafana, check_pagerduty
 from housecall.store.changes import Change, new_change
+from housecall.store.origin import as_the_service
 
 CLOCK_SKEW = timedelta(minutes=2)
 REASONS_GIVEN = 5
@@ -85,7 +86,9 @@ def receive_change(event: ChangeEvent, here: Here, _: Sender) -> Change:
         raise HousecallError(
             f"The time is in the future: it is {now:%H:%M} UTC now. One with no offset is read as UTC."
         )
-    return here.store.changes.add(new_change(time, event.service, event.namespace, event.kind, event.description))
+    change = new_change(time, event.service, event.namespace, event.kind, event.description)
+    with as_the_service():
+        return here.store.changes.add(change)
 
 
 @router.post("/webhooks/slack", include_in_schema=False)

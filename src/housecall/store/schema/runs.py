@@ -17,7 +17,9 @@ runs = sa.Table(
     sa.Column("component", sa.Text),
     sa.Column("summary", sa.Text, nullable=False),
     sa.Column("report", sa.Text, nullable=False),  # JSON, with its own `version`
+    sa.Column("by_service", sa.Boolean, nullable=False, server_default=sa.false()),  # and so it expires
     sa.Index("ix_runs_scene", "scene", "number"),
+    sa.Index("ix_runs_by_service", "by_service", "created_at"),
 )
 
 bundles = sa.Table(
@@ -36,6 +38,7 @@ changes = sa.Table(
     sa.Column("namespace", sa.Text),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
+    sa.Column("by_service", sa.Boolean, nullable=False, server_default=sa.false()),  # it came by webhook
 )
 
 findings = sa.Table(
