@@ -16,12 +16,14 @@ import yaml
 from housecall.core.config import Settings
 from housecall.incidents.service import Pace, Service
 from housecall.incidents.webhooks import read_webhook
+from housecall.server.app import create_app
+from housecall.server.running import in_thread
 from tests.servers.process import HOST, answers, free_ports, running, wait_until
 from tests.servers.stand_in import stand_in
 
 TOKEN = "test-3f9c1d7b5a0e4c68b2d1f7a9"
 WEBHOOK = "/api/v1/webhooks/alertmanager"
-BRISK = Pace(tick=0.1, gather=0.01, poll=0.2, beat=0.2, grace=0)
+BRISK = Pace(tick=0.1, gather=0.01, queues=0.1, catch_up=120, poll=0.2, beat=0.2, grace=0)
 
 
 def configure(home, **sections):
@@ -100,8 +102,8 @@ def held_source():
 class Served:
     url: str
     client: httpx.Client
-    process: object
-    log: Path
+    process: object = None
+    log: Path | None = None
 
     def post(self, *alerts):
         return self.client.post(WEBHOOK, json={"version": "4", "alerts": list(alerts)})
@@ -123,6 +125,21 @@ def served(folder, port=None, **variables):
     environment = os.environ | {"HOUSECALL_TOKEN": TOKEN} | variables
     with (
         running(command, folder, lambda: answers(f"{url}/readyz"), env=environment) as process,
-        httpx.Client(base_url=url, headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        _client(url) as client,
     ):
         yield Served(url, client, process, folder / f"{Path(sys.executable).name}.log")
+
+
+@contextmanager
+def served_here(settings, **pace):
+    """In this process, for a worker that need not be killed."""
+    with (
+        service(settings, **pace) as worker,
+        in_thread(create_app(settings, worker.store, worker, token=TOKEN)) as url,
+        _client(url) as client,
+    ):
+        yield Served(url, client)
+
+
+def _client(url):
+    return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60)

@@ -115,6 +115,13 @@ def test_readiness_follows_the_database_and_liveness_does_not(site, monkeypatch)
     assert site.stranger.get("/healthz").status_code == 200
 
 
+def test_a_newer_releases_database_makes_it_unready_and_is_not_named_to_strangers(site):
+    with site.store.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    ready = site.stranger.get("/readyz")
+    assert (ready.status_code, "housecall.db" in ready.text) == (503, False)
+
+
 def test_a_sender_past_its_rate_gets_503_since_429_is_not_retried(site_with):
     sender = site_with("server: {requests_per_second: 0.01}").client("ingest")
     assert [sender.post(ALERTMANAGER, json=group()).status_code for _ in range(3)] == [200, 200, 503]

@@ -40,6 +40,11 @@ class Context:
         if self.service:
             self.service.wake()
 
+    def catch_up(self) -> None:
+        """So that whoever has just posted an alert finds it in its incident. It blocks."""
+        if self.service:
+            self.service.catch_up()
+
 
 def context_of(request: Request) -> Context:
     context: Context = request.app.state.context

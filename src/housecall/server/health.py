@@ -5,9 +5,10 @@ import logging
 from fastapi import HTTPException, Request, Response
 from prometheus_client import generate_latest
 
+from housecall.core.errors import StoreError
 from housecall.core.records import Record
 from housecall.server.access import Viewer
-from housecall.server.context import Here
+from housecall.server.context import Context, Here
 from housecall.server.routes.shapes import new_router
 
 router = new_router("operations", prefix="")
@@ -28,12 +29,19 @@ async def alive() -> Health:
 @router.get("/readyz")
 def ready(here: Here) -> Health:
     """This worker can store alerts."""
-    with here.store.database.reading() as connection:
-        here.store.database.revision(connection)
-    if problems := here.service and here.service.problems():
+    if problems := _problems(here):
         log.error("Not ready: %s", " ".join(problems))
         raise HTTPException(503, "This worker is not ready. Its log says why.")
     return Health()
+
+
+def _problems(here: Context) -> tuple[str, ...]:
+    try:
+        with here.store.database.reading() as connection:
+            here.store.database.revision(connection)
+    except StoreError as error:
+        return (str(error),)
+    return here.service.problems() if here.service else ()
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -20,6 +20,7 @@ VERSION = "1"
 FILE_NAME = "workflows.db"  # apart from the store, so that its bookkeeping never holds up a webhook
 SCHEMA = "housecall_workflows"
 POLL_SECONDS = 0.5
+LISTENER_SECONDS = 0.1  # DBOS's listener has nothing to look for here, but a stop waits out its sleep
 
 
 class Sparingly(logging.Filter):
@@ -41,14 +42,16 @@ _IN_USE = threading.Lock()  # DBOS is one for a process
 
 
 @contextmanager
-def launched(database: Database, executor_id: str, queues: Mapping[str, int]) -> Iterator[None]:
+def launched(
+    database: Database, executor_id: str, queues: Mapping[str, int], poll: float = POLL_SECONDS
+) -> Iterator[None]:
     """`queues` are those to take work from, each with how many of its workflows may run at once among all workers."""
     if not _IN_USE.acquire(blocking=False):
         raise RuntimeError("A process can run only one worker at a time.")
     try:
         engine = _engine(database)
         try:
-            _launch(database, engine, executor_id, queues)
+            _launch(database, engine, executor_id, queues, poll)
             yield
         finally:
             DBOS.destroy()
@@ -57,7 +60,7 @@ def launched(database: Database, executor_id: str, queues: Mapping[str, int]) ->
         _IN_USE.release()
 
 
-def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Mapping[str, int]) -> None:
+def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Mapping[str, int], poll: float) -> None:
     log = logging.getLogger("dbos")
     if not log.handlers:
         log.addHandler(logging.NullHandler())  # or it adds its own, which neither redacts nor writes JSON
@@ -74,6 +77,7 @@ def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Map
                 "dbos_system_schema": SCHEMA,
                 "serializer": DBOSPortableJSONSerializer(),  # the default would unpickle what the database holds
                 "use_listen_notify": False,  # which does not pass through a connection pooler
+                "notification_listener_polling_interval_sec": LISTENER_SECONDS,
                 "enable_otlp": False,
                 "log_level": "WARNING",
             }
@@ -81,7 +85,7 @@ def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Map
         DBOS.listen_queues(list(queues))
         DBOS.launch()
         for name, most in queues.items():
-            DBOS.register_queue(name, global_concurrency=most, polling_interval_sec=POLL_SECONDS)
+            DBOS.register_queue(name, global_concurrency=most, polling_interval_sec=poll)
     except sa.exc.DBAPIError as error:
         said = str(error.orig).partition("\n")[0]
         if database.path:

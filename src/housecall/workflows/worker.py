@@ -11,7 +11,7 @@ from dbos import DBOS
 
 from housecall.core.errors import StoreError
 from housecall.store import Store
-from housecall.workflows.engine import launched
+from housecall.workflows.engine import POLL_SECONDS, launched
 from housecall.workflows.isolation import Children
 from housecall.workflows.liveness import BEAT_SECONDS, DEAD_AFTER, is_alive, new_identity
 from housecall.workflows.loops import Loop
@@ -37,14 +37,15 @@ class Worker:
         self._judges_from = 0.0
         self._running = ExitStack()
 
-    def start(self) -> None:
+    def start(self, poll: float = POLL_SECONDS) -> None:
+        """`poll` is the seconds between its looks at each queue."""
         with ExitStack() as stack:
             self._beat()  # before it takes any work, or others would see work that belongs to no one
             stack.callback(self._leave)
             for loop in self.loops:
                 stack.callback(loop.stop, LEAVING_SECONDS)
             self.loops[0].start()
-            stack.enter_context(launched(self._store.database, self.identity.id, self._queues))
+            stack.enter_context(launched(self._store.database, self.identity.id, self._queues, poll))
             stack.callback(self.loops[1].stop, LEAVING_SECONDS)
             self.loops[1].start()
             self._running = stack.pop_all()

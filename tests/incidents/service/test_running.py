@@ -6,16 +6,18 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
+import sqlalchemy as sa
 from dbos import DBOS
 
 from housecall.core.errors import ConfigError, StoreError
 from housecall.incidents.investigating import MOST_FAILURES
 from housecall.incidents.service import flows, jobs
 from housecall.store import open_store
+from housecall.store.schema.runs import runs
 from tests.servers import postgres
 from tests.servers.process import wait_until
 from tests.servers.stand_in import stand_in
-from tests.serving import alert, answered, configure, kinds, receive, service
+from tests.serving import alert, answered, configure, kinds, receive, served_here, service
 
 
 def running_jobs():
@@ -48,6 +50,19 @@ def test_an_alert_is_diagnosed_once_and_people_are_told(backend, home, source):
     assert running.problems()
     with open_store(home) as store:
         assert store.workers.heartbeats() == []
+        with store.database.reading() as connection:
+            assert connection.scalar(sa.select(runs.c.by_service))  # or retention would never remove it
+
+
+def test_a_listing_straight_after_a_post_shows_what_was_posted(home):
+    start = datetime.now(UTC) - timedelta(minutes=2)
+    with served_here(configure(home), tick=600, gather=600) as worker:  # left alone, triage would not come in time
+        for end, status in ((None, "open"), (start + timedelta(minutes=1), "resolved")):
+            worker.post(alert(start=start, end=end)).raise_for_status()
+            (incident,) = worker.listed("incidents")["items"]
+            assert (incident["status"], incident["alert_count"]) == (status, 1)
+        worker.post(alert("DiskFull", service="mail")).raise_for_status()
+        assert all(each["incident_id"] for each in worker.listed("alerts")["items"])
 
 
 def test_a_diagnosis_that_hangs_is_stopped_and_tried_only_a_few_times(home, source):
@@ -150,16 +165,14 @@ def test_inspections_and_the_handover_run_on_their_schedules(home, source):
             wait_until(lambda: any(b'"handover"' in each.body for each in hook.asked), "a handover")
 
 
-@pytest.mark.parametrize(
-    ("has_sources", "expected"),
-    [(True, {"service.retention": "17 * * * *", "service.inspection-1": "0 */1 * * *"}), (False, None)],
-)
-def test_inspections_are_hourly_if_there_are_sources_and_a_dropped_schedule_ends(home, source, has_sources, expected):
-    with service(configure(home, schedule={"handover": {"cron": "0 9 1 1 *"}})):
-        pass
-    with service(configure(home, sources=source.sources if has_sources else {}, schedule={})):
-        found = {each["schedule_name"]: each["schedule"] for each in DBOS.list_schedules()}
-    assert found == (expected or {"service.retention": "17 * * * *"})
+def test_inspections_are_hourly_if_there_are_sources_and_a_dropped_schedule_ends(home, source):
+    def schedules(**sections):
+        with service(configure(home, **sections)):
+            return {each["schedule_name"]: each["schedule"] for each in DBOS.list_schedules()}
+
+    always, yearly = {"service.retention": "17 * * * *"}, "0 9 1 1 *"
+    assert schedules(schedule={"handover": {"cron": yearly}}) == always | {"service.handover": yearly}
+    assert schedules(sources=source.sources, schedule={}) == always | {"service.inspection-1": "0 */1 * * *"}
 
 
 def test_old_workflows_are_removed(home):

@@ -21,7 +21,7 @@ import housecall
 from housecall.store import open_store
 from tests.servers import postgres
 from tests.servers.process import free_ports, wait_until
-from tests.serving import alert, answered, configure, kinds, receive, served, service
+from tests.serving import alert, answered, configure, kinds, receive, served, served_here, service
 
 ROOT = Path(__file__).parents[3]
 
@@ -164,20 +164,18 @@ with service(Settings.load(None, Path({str(home)!r}))):
 
 
 def test_duplicates_with_a_restart_midway(home, tmp_path):
-    configure(home)
+    settings = configure(home)
     start = datetime.now(UTC) - timedelta(minutes=10)
     firing = alert(start=start, cluster="eu")
 
     def incidents(worker):
-        with open_store(home) as store:
-            wait_until(lambda: not store.incidents.backlog(), "triage")
         return sorted((each["status"], each["alert_count"]) for each in worker.listed("incidents")["items"])
 
     with served(tmp_path / "first") as first, ThreadPoolExecutor() as pool:
         assert all(reply.is_success for reply in pool.map(first.post, [firing, firing]))
         first.post(alert(start=start, end=start + timedelta(minutes=2), cluster="eu")).raise_for_status()
         first.kill()
-    with served(tmp_path / "second") as second:
+    with served_here(settings) as second:
         second.post(firing).raise_for_status()
         assert incidents(second) == [("resolved", 1)]
         second.post(alert(start=start, cluster="us")).raise_for_status()
@@ -188,7 +186,8 @@ def test_duplicates_with_a_restart_midway(home, tmp_path):
 
 def test_a_storm_with_a_kill_midway_loses_nothing_and_makes_few_incidents(home, tmp_path, source):
     services = [f"edge-{number}" for number in range(10)]
-    configure(home, sources=source.sources, incidents={"calls": dict.fromkeys(services, "db"), "settle": "2s"})
+    calls = dict.fromkeys(services, "db")
+    settings = configure(home, sources=source.sources, incidents={"calls": calls, "settle": "2s"})
     source.released.set()
     start = datetime.now(UTC) - timedelta(minutes=1)
     names = ["db", *services]
@@ -206,11 +205,11 @@ def test_a_storm_with_a_kill_midway_loses_nothing_and_makes_few_incidents(home, 
         pool.map(lambda number: send(first, number), range(len(batches) - 5))
         wait_until(halfway.is_set, "half of the storm")
         first.kill()
-    with served(tmp_path / "second") as second, open_store(home) as store:
+    with served_here(settings) as second, open_store(home) as store:
         for number in set(range(len(batches))) - acknowledged:  # as Alertmanager would, and no others
             send(second, number)
         assert (len(acknowledged), second.listed("alerts")["total"]) == (len(batches), 3000)
-        wait_until(lambda: not store.incidents.backlog(), "triage")
+        assert sum(each["alert_count"] for each in second.listed("incidents")["items"]) == 3000
         wait_until(lambda: all(each.run_id for each in store.incidents.list().items), "every diagnosis")
         incidents = second.listed("incidents")["items"]
         assert sum(each["alert_count"] for each in incidents) == 3000

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
 from housecall.core.incidents import Episode, NoSuchIncidentError
-from housecall.incidents.handover import handover
 from housecall.incidents.investigating import investigate
 from housecall.incidents.notify.delivery import post_handover
 from housecall.store import Store
@@ -79,6 +78,8 @@ class Jobs:
         self.store.workers.note_fired(name, began)
 
     def hand_over(self, planned: datetime) -> None:
+        from housecall.incidents.handover import handover  # it loads Polars, which the start must not wait for
+
         last = self.store.workers.last_fired("handover") or planned - FIRST_HANDOVER
         if planned <= last or self.clock() - planned > STALE_HANDOVER:
             return

@@ -1,6 +1,7 @@
 """One worker of the service: its loops, and its share of the queues."""
 
 import logging
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -23,9 +24,10 @@ from housecall.incidents.service import flows
 from housecall.incidents.service.jobs import Jobs
 from housecall.incidents.service.settings import ScheduleSettings
 from housecall.incidents.settings import IncidentSettings
-from housecall.incidents.triage import triage
+from housecall.incidents.triage import AT_ONCE, MOST_TRANSACTIONS, triage
 from housecall.store import Store, follow, open_store
 from housecall.store.settings import DatabaseSettings
+from housecall.workflows.engine import POLL_SECONDS
 from housecall.workflows.liveness import BEAT_SECONDS, DEAD_AFTER
 from housecall.workflows.loops import Loop
 from housecall.workflows.worker import UNFINISHED, Worker, forget_workflows
@@ -41,6 +43,8 @@ class Pace:
 
     tick: float = 1.0  # how soon a worker sees what another has stored
     gather: float = 0.2  # alerts that come this close together are triaged in one transaction
+    queues: float = POLL_SECONDS
+    catch_up: float = 5.0  # how long a listing waits for the triage of what has been acknowledged
     poll: float = 60.0
     beat: float = BEAT_SECONDS
     dead_after: float = DEAD_AFTER.total_seconds()
@@ -84,6 +88,9 @@ class Service:
             Loop("tidying", lambda: forget_workflows(clock() - WORKFLOWS_KEPT), timedelta(hours=1).total_seconds()),
         )
         self._running: ExitStack | None = None
+        self._triaged = threading.Condition()
+        self._triaged_until = 0.0  # on the monotonic clock: all that was stored before then is in its incident
+        self._awaited = threading.Event()
 
     def __enter__(self) -> Self:
         self.start()
@@ -105,7 +112,7 @@ class Service:
             limit = self._schedule.time_limit
             self._jobs = Jobs(self.store, settings, self._worker.children, self._clock, limit, self._keep)
             stack.enter_context(flows.served_by(self._jobs))
-            self._worker.start()
+            self._worker.start(pace.queues)
             stack.callback(self._wind_down)
             try:
                 flows.apply_schedules(self._schedule, has_sources=bool(settings.config.sources))
@@ -125,6 +132,16 @@ class Service:
     def wake(self) -> None:
         """There are new alerts, or a person has changed an incident."""
         self._triage.wake()
+
+    def catch_up(self) -> None:
+        """Wait, but not for long, until the alerts that are stored by now are in their incidents. Raises StoreError."""
+        asked = time.monotonic()
+        if self._triage.problem or not self.store.incidents.backlog():
+            return
+        self._awaited.set()
+        self._triage.wake()
+        with self._triaged:
+            self._triaged.wait_for(lambda: self._triaged_until >= asked, self._pace.catch_up)
 
     def problems(self) -> tuple[str, ...]:
         """Why this worker cannot store alerts. A failing channel or source is no such reason."""
@@ -159,10 +176,17 @@ class Service:
         )
 
     def _triage_some(self) -> int:
+        self._awaited.clear()
+        began = time.monotonic()
         handled = triage(self.store, self._settings, self._clock())
+        if emptied := handled < AT_ONCE * MOST_TRANSACTIONS:
+            with self._triaged:
+                self._triaged_until = began
+                self._triaged.notify_all()
         self._dispatch.wake()
         self._delivery.wake()
-        time.sleep(self._pace.gather)
+        if emptied:
+            self._awaited.wait(self._pace.gather)
         return handled
 
     def _dispatch_due(self) -> None:
@@ -177,6 +201,7 @@ class Service:
         end = time.monotonic() + self._pace.grace
         for loop in self._loops:
             loop.stop()
+        self._awaited.set()  # triage need gather no more
         for loop in self._loops:
             loop.stop(end - time.monotonic())  # a notification that is half sent would be sent again
         self._worker.stop(max(0, end - time.monotonic()))

@@ -10,7 +10,6 @@ from housecall.core.handover import Handover
 from housecall.core.incidents import Entry, Episode, Incident, Page, Status
 from housecall.core.records import Record
 from housecall.incidents import editing
-from housecall.incidents.handover import handover
 from housecall.server.access import Responder, Viewer, audit
 from housecall.server.context import Here, context_of
 from housecall.server.routes.shapes import LONGEST_PAGE, Name, Paging, Words, new_router
@@ -46,6 +45,7 @@ def list_incidents(
     text: Words | None = None,
 ) -> Page[Incident]:
     """Open ones first, then the latest. One that was merged into another is left out."""
+    here.catch_up()
     return here.store.incidents.list(
         status=status, service=service, noise=noise, text=text, limit=page.limit, offset=page.offset
     )
@@ -53,6 +53,7 @@ def list_incidents(
 
 @router.get("/incidents/{id}")
 def get_incident(id: Name, here: Here, _: Viewer) -> Incident:
+    here.catch_up()
     return here.store.incidents.get(id)
 
 
@@ -115,6 +116,7 @@ def list_alerts(
     name: Name | None = None,
 ) -> Page[Episode]:
     """One item for each episode, however often it was delivered. The latest to arrive is first."""
+    here.catch_up()
     return here.store.incidents.episodes(
         status=status, incident_id=incident, service=service, name=name, limit=page.limit, offset=page.offset
     )
@@ -122,6 +124,8 @@ def list_alerts(
 
 @router.get("/handover")
 def get_handover(here: Here, _: Viewer, hours: Annotated[int, Query(ge=1, le=MOST_HOURS)] = 24) -> Handover:
+    from housecall.incidents.handover import handover  # it loads Polars, which the start must not wait for
+
     now = here.clock()
     return handover(here.store, now - timedelta(hours=hours), now)
 

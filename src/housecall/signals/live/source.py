@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import AwareDatetime, BaseModel
 
 from housecall.core.catalogue import TAIL_LINES
 from housecall.core.events import Alert, Release
 from housecall.core.records import Record, Window
-from housecall.signals.answer import Answer
+
+if TYPE_CHECKING:  # it loads Polars, for which the server's own requests have no use
+    from housecall.signals.answer import Answer
 
 
 class Query(Record):
@@ -43,7 +45,7 @@ class Source(ABC):
         self.settings = settings
 
     @abstractmethod
-    async def fetch(self, query: Query) -> Answer:
+    async def fetch(self, query: Query) -> "Answer":
         """Raises SourceError if nothing can be read."""
 
     @abstractmethod
