@@ -48,6 +48,7 @@ class Memory:
     strands: Annotated[Strands, PlainValidator(_from_pairs), PlainSerializer(_to_pairs)] = field(default_factory=dict)
     flapping: list[Strand] = field(default_factory=list)
     widespread: list[str] = field(default_factory=list)  # rules that join it wherever they fire
+    storm: bool = False  # it was gathered from more incidents than anyone could read, whatever their rules
     covered: list[str] = field(default_factory=list)  # subjects that another diagnosis would say nothing new about
     explained: list[str] = field(default_factory=list)  # subjects that its asserted cause accounts for
     together: list[str] = field(default_factory=list)  # subjects that a person merged, which no diagnosis may split off

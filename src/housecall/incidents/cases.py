@@ -131,7 +131,7 @@ def split_off(ledger: Ledger, case: Case, ids: Collection[str], because: str, ac
     if part is None or opened is None:
         raise ValueError("a split needs alerts on both sides")
     ledger.move(list(ids), part, f"Split from {case.id}. {because}")
-    case.opened_at, case.memory.widespread = opened, []
+    case.opened_at, case.memory.widespread, case.memory.storm = opened, [], False
     gone = set(subjects(part)) - set(subjects(case))
     case.memory.explained = [name for name in case.memory.explained if name not in gone]
     part.due_at = ledger.now
@@ -196,6 +196,7 @@ def _inherit(survivor: Case, merged: Case) -> None:
         _remember(survivor, strand, starts)
     mine.widespread, mine.together = union(mine.widespread, theirs.widespread), union(mine.together, theirs.together)
     mine.apart = [other for other in union(mine.apart, theirs.apart) if other not in (survivor.id, merged.id)]
+    mine.storm = mine.storm or theirs.storm
     mine.by_hand, mine.never_noise = mine.by_hand or theirs.by_hand, mine.never_noise or theirs.never_noise
     if merged.run_id and (not survivor.run_id or (merged.component and not survivor.component)):
         for name in ("run_id", "diagnosed_at", "verdict", "component", "summary", "problem", "feedback"):
@@ -203,7 +204,7 @@ def _inherit(survivor: Case, merged: Case) -> None:
         survivor.first_diagnosed_at = survivor.first_diagnosed_at or merged.first_diagnosed_at
     if merged.component == survivor.component:
         mine.covered, mine.explained = union(mine.covered, theirs.covered), union(mine.explained, theirs.explained)
-    if merged.due_at and not set(subjects(survivor)) <= set(mine.covered):
+    if merged.due_at and any(strand.subject not in mine.covered for strand in mine.strands):
         make_due(survivor, merged.due_at)
     if merged.announce_at and not mine.announced:
         survivor.announce_at = min(survivor.announce_at or merged.announce_at, merged.announce_at)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from housecall.analysis.graph import CallGraph
-from housecall.core.grouping import Case
+from housecall.core.grouping import Case, Strand
 from housecall.core.phrases import first_few
 from housecall.core.report import Report
 from housecall.incidents.cases import absorb, describe, split_off, subjects, tell, union
@@ -14,6 +14,7 @@ from housecall.incidents.strands import NODE, strand_of
 from housecall.store.ledger import Ledger
 
 RIVAL = 0.1  # the confidence from which a second suspect is taken to have trouble of its own
+OTHER_NODES = 2  # on which a service's pods fail, from which one node is not why; an evicted pod may fail on one
 MOST_SPLIT = 5000  # alerts of an incident that is split unasked; reading more would keep webhooks waiting
 
 Stance = Literal["explained", "unrelated", "unknown"]
@@ -36,6 +37,8 @@ class _Finding:
         # Two diagnoses that disagree may both be right.
         if subject == self._earlier and len(subjects(case)) > 1:
             return "unrelated"
+        if self.cause.startswith(NODE) and self._fails_elsewhere(own):
+            return "unrelated"
         if subject in self.hurt or any(NODE + strand.node == self.cause for strand in own):
             return "explained"
         if subject in self._rivals:
@@ -43,6 +46,10 @@ class _Finding:
         if subject in self._above:
             return "explained" if all(strand.nature == "symptom" for strand in own) else "unknown"
         return "unrelated" if subject in self._graph and self.cause in self._graph else "unknown"
+
+    def _fails_elsewhere(self, own: list[Strand]) -> bool:
+        nodes = {NODE + strand.node for strand in own if strand.nature == "fault" and strand.node}
+        return len(nodes - {self.cause}) >= OTHER_NODES
 
     def could_explain(self, case: Case) -> bool:
         """A diagnosis reads the whole system, and so may name a louder fault that has nothing to do with this one."""

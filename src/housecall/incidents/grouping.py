@@ -1,7 +1,7 @@
 """Find each new alert its incident, and merge the incidents that turn out to be one."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta
 
 from housecall.core.grouping import Case, Strand
@@ -9,6 +9,7 @@ from housecall.core.incidents import Episode
 from housecall.incidents.cases import absorb, subjects, union
 from housecall.incidents.kinship import Kinship, same_cluster, stages
 from housecall.incidents.settings import IncidentSettings
+from housecall.incidents.storms import pattern, patterns, storm_among
 from housecall.incidents.strands import NODE, cluster_in, stage
 from housecall.incidents.topology import Topology
 from housecall.store.episodes import sender
@@ -17,7 +18,10 @@ from housecall.store.ledger import Ledger
 # One rule that opens this many incidents this quickly has one cause, even if nothing says what.
 WIDESPREAD = 10
 WIDESPREAD_WITHIN = timedelta(minutes=5)
+ACROSS_NAMESPACES = 3  # a rule that fires in fewer has a cause within them, and says nothing about another
 ON_ONE_NODE = 3  # services whose pods fail on one node alone, from which the node is the likelier cause
+
+IN_A_STORM = "It began in a storm of alerts, and is like the rest. No shared cause is known."
 
 
 class Board:
@@ -29,12 +33,21 @@ class Board:
         self._about: dict[str, dict[str, Case]] = defaultdict(dict)
         self._firing: dict[str, dict[str, Case]] = defaultdict(dict)  # by rule
         self._found: dict[tuple[object, ...], tuple[Case, str]] = {}
+        self._cases: dict[str, Case] = {}
+        self._storms: list[tuple[Case, set[Hashable]]] = []
         for case in ledger.candidates(earliest - rules.reopen_within):
             self.index(case, case.memory.strands)
+            for rule in (
+                case.memory.widespread if case.status == "open" else ()
+            ):  # it may have no room for their strands
+                self._firing[rule][case.id] = case
+            if case.memory.storm:
+                self._storms.append((case, patterns(case)))
             for name in case.memory.explained:
                 self._about[name][case.id] = case
 
     def index(self, case: Case, strands: Iterable[Strand]) -> None:
+        self._cases[case.id] = case
         for strand in strands:
             self._about[strand.subject][case.id] = case
             if case.status == "open":
@@ -55,6 +68,7 @@ class Board:
             names = [strand.subject, NODE + strand.node, *self._topology.below(strand.subject)]
             fitting = [case for case in self._near(names) if same_cluster(cluster, origin, case)]
             found = self._closest(strand, start, fitting) or self._flood(strand, start, cluster, origin)
+            found = found or self._storm(strand, start, cluster, origin)
             if found is None:
                 return None
             self._found[replica] = found
@@ -70,12 +84,29 @@ class Board:
         faults = {strand.rule for case in crowd for strand in case.memory.strands if strand.nature == "fault"}
         common = {rule} | {other for other in faults if len(self._crowd(other, latest)) >= WIDESPREAD // 2}
         crowd = [case for case in crowd if _only(common, case)]
+        sharing = Counter(namespace for case in crowd for namespace in _namespaces(case))
+        if len(sharing) < ACROSS_NAMESPACES:
+            crowd = [case for case in crowd if any(sharing[namespace] > 1 for namespace in _namespaces(case))]
         if len(crowd) < WIDESPREAD:
             return
         survivor, *others = sorted(crowd, key=seniority)
         survivor.memory.widespread = union(survivor.memory.widespread, sorted(common))
         for other in others:
             self._absorb(survivor, other, f"{rule} fired on {len(crowd)} or more components within minutes.")
+
+    def gather_storms(self, changed: Iterable[Case]) -> None:
+        """Merge what is left, if there is more of it than anyone could read."""
+        seen: set[str] = set()
+        for latest in changed:
+            if latest.id in seen or not _mergeable(latest):
+                continue
+            crowd = _opened_with(latest, self._cases.values())
+            seen.update(case.id for case in crowd)
+            if storm := storm_among(crowd):
+                survivor, *others = sorted(storm, key=lambda case: (not case.memory.storm, seniority(case)))
+                survivor.memory.storm = True
+                for other in others:
+                    self._absorb(survivor, other, IN_A_STORM)
 
     def merge_around(self, changed: Iterable[Case]) -> None:
         """Merge any incident whose alerts can all be put down to another."""
@@ -88,13 +119,14 @@ class Board:
                 waiting.append(survivor)
 
     def _merge_floods(self, case: Case) -> Case | None:
-        """A storm of several rules begins as one flood of each."""
-        for rule in case.memory.widespread:
-            for other in self._crowd(rule, case):
-                if other is not case and other.memory.widespread and not (case.component or case.memory.apart):
-                    survivor, merged = sorted((case, other), key=seniority)
-                    self._absorb(survivor, merged, f"{rule} is firing on many components of both.")
-                    return survivor
+        """A storm of several rules begins as one flood of each, and as incidents that seemed to be something else."""
+        if not case.memory.widespread or case.component or case.memory.apart:
+            return None
+        for other in _opened_with(case, self._cases.values()):
+            if other is not case and (because := _one_flood(case, other)):
+                survivor, merged = sorted((case, other), key=seniority)
+                self._absorb(survivor, merged, because)
+                return survivor
         return None
 
     def _merge_one(self, case: Case) -> Case | None:
@@ -152,17 +184,19 @@ class Board:
                     other for other, starts in case.memory.strands.items() if start - starts.latest <= WIDESPREAD_WITHIN
                 )
                 alike = any(stage(other.namespace) == stage(strand.namespace) for other in recent)
-                if alike and case.opened_at - start <= WIDESPREAD_WITHIN:
+                if alike and _reaches(case, {strand.namespace}) and case.opened_at - start <= WIDESPREAD_WITHIN:
                     return case, f"{strand.rule} is firing on many components at once."
         return None
 
+    def _storm(self, strand: Strand, start: datetime, cluster: str, origin: str) -> tuple[Case, str] | None:
+        for case, usual in self._storms:
+            in_time = abs(start - case.opened_at) <= WIDESPREAD_WITHIN
+            if in_time and pattern(strand) in usual and _mergeable(case) and same_cluster(cluster, origin, case):
+                return case, IN_A_STORM
+        return None
+
     def _crowd(self, rule: str, latest: Case) -> list[Case]:
-        return [
-            case
-            for case in self._firing[rule].values()
-            if abs(case.opened_at - latest.opened_at) <= WIDESPREAD_WITHIN and not case.component
-            if may_merge(case, latest) and not case.memory.apart and stages(case) == stages(latest)
-        ]
+        return _opened_with(latest, self._firing[rule].values())
 
     def _near(self, names: Iterable[str]) -> list[Case]:
         found = {case.id: case for name in names for case in self._about.get(name, {}).values()}
@@ -187,6 +221,49 @@ def seniority(case: Case) -> tuple[object, ...]:
 
 def _mergeable(case: Case) -> bool:
     return case.status == "open" and not (case.merged_into or case.noise or case.memory.by_hand)
+
+
+def _opened_with(latest: Case, cases: Iterable[Case]) -> list[Case]:
+    """Those with no known cause that opened in its place and at its time. No two are from different clusters."""
+    staged, crowd = stages(latest), []
+    places = {(latest.cluster, latest.memory.origin): latest}
+    elsewhere = set()
+    for case in cases if _mergeable(latest) else ():
+        place = case.cluster, case.memory.origin
+        if place in elsewhere or case.component or case.memory.apart or not _mergeable(case):
+            continue
+        if place not in places and not all(same_cluster(*place, other) for other in places.values()):
+            elsewhere.add(place)
+        elif abs(case.opened_at - latest.opened_at) <= WIDESPREAD_WITHIN and stages(case) == staged:
+            places.setdefault(place, case)
+            crowd.append(case)
+    return crowd
+
+
+def _one_flood(flood: Case, other: Case) -> str | None:
+    """Why the other is part of it, if it is."""
+    rules, theirs = set(flood.memory.widespread), {strand.rule for strand in other.memory.strands}
+    if not other.memory.widespread:
+        left_behind = rules & theirs and _only(rules, other) and _reaches(flood, _namespaces(other))
+        return f"{min(rules & theirs)} is firing on many components at once." if left_behind else None
+    if shared := rules & {*theirs, *other.memory.widespread}:
+        return f"{min(shared)} is firing on many components of both."
+    mine, others = _harmed(flood), _harmed(other)
+    both = len(mine & others)
+    return f"The same {both} components alert in both." if both >= max(WIDESPREAD, len(mine | others) / 2) else None
+
+
+def _harmed(case: Case) -> set[tuple[str, str]]:
+    return {(strand.subject, strand.namespace) for strand in case.memory.strands if strand.nature != "chore"}
+
+
+def _reaches(flood: Case, namespaces: set[str]) -> bool:
+    own = _namespaces(flood)
+    return namespaces <= own or len(own) >= ACROSS_NAMESPACES
+
+
+def _namespaces(case: Case) -> set[str]:
+    return {strand.namespace for strand in case.memory.strands}
 
 
 def _apart(one: Case, other: Case) -> set[str]:

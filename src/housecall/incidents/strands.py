@@ -13,6 +13,11 @@ CLUSTER_LABELS = ("cluster", "cluster_name", "k8s_cluster", "k8s_cluster_name", 
 SITE_LABELS = ("environment", "env", "deployment_environment", "region", "datacenter", "dc")
 NODE_LABELS = ("exported_node", "node", "kubernetes_node", "k8s_node_name", "node_name", "nodename", "host", "hostname")
 
+# The jobs of Prometheus's example configuration for Kubernetes, each of which scrapes everything of a kind.
+_ANY_SERVICE = re.compile(r"kubernetes-(pods|nodes|services|service-endpoints|ingresses)(-slow)?|nodes?")
+# What these report is about something else than the address in `instance`, which is their own.
+_GO_BETWEEN = re.compile(r"kube-state-metrics|pushgateway|(otel|opentelemetry)[-_]?col")
+
 _RANKS = {
     **dict.fromkeys(("none", "info", "informational", "low", "p4", "p5"), 0),
     **dict.fromkeys(("error", "high", "major", "p2", "sev2"), 2),
@@ -37,13 +42,15 @@ def strand_of(episode: Episode) -> Strand:
         return Strand("the monitoring", "", episode.name, "", nature)
     labels = episode.labels
     node = next((labels[label] for label in NODE_LABELS if label in labels), "")[:100]
-    node = node or re.sub(r":\d+$", "", labels.get("instance", ""))[:100]
-    # A node exporter is often scraped under the job `node`, which names no service.
-    if node and (episode.service or "node") in ("node", "nodes", NODE + node):
+    service = episode.service or labels.get("horizontalpodautoscaler", "")[:100]
+    if service and service != NODE + node and not _ANY_SERVICE.fullmatch(service):
+        # An address in `instance` is mostly a pod's own, and would make a strand of each replica.
+        return Strand(service, episode.namespace or "", episode.name, node, nature)
+    if not node and not _GO_BETWEEN.search(labels.get("job", "")):
+        node = re.sub(r":\d+$", "", labels.get("instance", ""))[:100]
+    if node:
         return Strand(NODE + node, "", episode.name, node, "chore" if nature == "chore" else "fault")
-    # An address in `instance` is mostly a pod's own, and would make a strand of each replica.
-    named = node if not labels.keys().isdisjoint(NODE_LABELS) else ""
-    return Strand(episode.service or episode.name, episode.namespace or "", episode.name, named, nature)
+    return Strand(episode.name, episode.namespace or "", episode.name, "", nature)
 
 
 @lru_cache(maxsize=4096)
@@ -61,8 +68,13 @@ def nature_of(rule: str) -> Nature:
 
 def cluster_in(labels: Mapping[str, str]) -> str:
     """Such as `cluster=eu-1, env=prod`."""
-    named = [("cluster", labels[label]) for label in CLUSTER_LABELS if label in labels][:1]
-    named += [(label, labels[label]) for label in SITE_LABELS if label in labels]
+    return _cluster(tuple(map(labels.get, CLUSTER_LABELS)), tuple(map(labels.get, SITE_LABELS)))
+
+
+@lru_cache(maxsize=256)
+def _cluster(clusters: tuple[str | None, ...], sites: tuple[str | None, ...]) -> str:
+    named = [("cluster", value) for value in clusters if value][:1]
+    named += [(label, value) for label, value in zip(SITE_LABELS, sites, strict=True) if value]
     return ", ".join(f"{label}={value[:100]}" for label, value in named)
 
 

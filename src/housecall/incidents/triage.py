@@ -34,12 +34,16 @@ class _Before:
     noise: str
 
 
-def triage(store: Store, settings: Settings, now: datetime) -> int:
-    """Say how many episodes were handled. Raises ConfigError and StoreError."""
+def triage(store: Store, settings: Settings, now: datetime, *, give_way: bool = False) -> int:
+    """Say how many episodes were handled. Raises ConfigError and StoreError.
+
+    With `give_way` it stops after any transaction that webhooks follow, so that a caller which then rests leaves them
+    most of the time. Only fewer than AT_ONCE then means that nothing is left.
+    """
     rules = IncidentSettings.of(settings)
     unheard = "Its source has not mentioned it for too long."
     store.incidents.firing.end_unheard(now - rules.end_unheard_after, unheard, now)
-    handled = _take_arrivals(store, rules, now) if store.incidents.backlog() else 0
+    handled = _take_arrivals(store, rules, now, give_way) if store.incidents.backlog() else 0
     if store.incidents.unannounced(now):
         with store.incidents.editing(now) as ledger:
             for case in ledger.unannounced(AT_ONCE):
@@ -47,15 +51,16 @@ def triage(store: Store, settings: Settings, now: datetime) -> int:
     return handled
 
 
-def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime) -> int:
+def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime, give_way: bool) -> int:
     topology, noise, handled = known_topology(store, rules, now), known_noise(store, rules.flaps_within), 0
+    last = None
     for _ in range(MOST_TRANSACTIONS):
         with store.incidents.editing(now) as ledger:
-            arrivals = ledger.take_arrivals(AT_ONCE)
-            if not arrivals:
+            if (last is not None and last != ledger.last_arrival()) or not (arrivals := ledger.take_arrivals(AT_ONCE)):
                 break
             board = Board(ledger, rules, topology, min(arrival.episode.started_at for arrival in arrivals))
             _Pass(ledger, rules, board, noise).run(arrivals)
+            last = ledger.last_arrival() if give_way else None
         handled += len(arrivals)
         if len(arrivals) < AT_ONCE:
             break
@@ -92,6 +97,7 @@ class _Pass:
         for before in changed:
             self._conclude(before)
         self._board.merge_around(each.case for each in changed if len(each.case.memory.strands) > each.strands)
+        self._board.gather_storms(each.case for each in changed)
 
     def _recount(self, arrival: Arrival) -> None:
         episode = arrival.episode

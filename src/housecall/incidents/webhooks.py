@@ -130,13 +130,16 @@ def _texts(pairs: object) -> dict[str, str]:
     """As in Prometheus, an empty value is the same as none."""
     if not isinstance(pairs, dict):
         return {}
-    return {str(name): text for name, value in pairs.items() if (text := _text(value))}
+    return {str(name): text for name, value in pairs.items() if (text := value if type(value) is str else _text(value))}
 
 
 def _redacted(pairs: Mapping[str, str]) -> dict[str, str]:
     kept = sorted(pairs, key=lambda name: name != "alertname")[:MOST_PAIRS] if len(pairs) > MOST_PAIRS else pairs
     return dict(
-        (_cached_pair if len(name) + len(pairs[name]) <= LONGEST_CACHED else _pair)(name, pairs[name]) for name in kept
+        [
+            (_cached_pair if len(name) + len(pairs[name]) <= LONGEST_CACHED else _pair)(name, pairs[name])
+            for name in kept
+        ]
     )
 
 
@@ -158,9 +161,14 @@ _cached_pair = lru_cache(maxsize=16384)(_pair)  # most labels repeat from one al
 
 
 def _time(value: object) -> datetime | None:
+    return _written_time(_text(value)[:100]) if value else None
+
+
+@lru_cache(maxsize=256)  # the alerts of one evaluation start together
+def _written_time(text: str) -> datetime | None:
     """Go writes a time that is not set as year 1. That, like any other unusable time, is no time."""
     try:
-        return parse_time(_text(value)[:100]) if value else None
+        return parse_time(text)
     except HousecallError:
         return None
 

@@ -55,9 +55,13 @@ def name_in(label: str, value: str) -> str:
 
 
 def component_of(labels: Mapping[str, str]) -> str | None:
-    named = {re.sub(r"\W", "_", name.lower()): value for name, value in labels.items() if value}
-    candidates = [
-        *(name_in(label, named[label]) for label in NAMING_LABELS if label in named),
-        f"node/{named['node']}" if "node" in named else None,
-    ]
-    return next((name for name in candidates if name and not is_exporter(name)), None)
+    named = {_plain(name): value for name, value in labels.items() if value}
+    for label in NAMING_LABELS:
+        if label in named and (name := name_in(label, named[label])) and not is_exporter(name):
+            return name
+    return f"node/{named['node']}" if "node" in named and not is_exporter(named["node"]) else None
+
+
+@lru_cache(maxsize=1024)
+def _plain(label: str) -> str:
+    return re.sub(r"\W", "_", label.lower())

@@ -1,7 +1,6 @@
 """Deliveries into episodes: the same result in whatever order, and however often, they arrive."""
 
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,8 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from housecall.core.incidents import Delivery, Episode
 from housecall.store.schema.incidents import episodes, untriaged
@@ -22,7 +23,16 @@ _CHANGING = ("status", "ended_at", "ended_because", "revives_at", "heard_at", "m
 T = TypeVar("T")
 Row = dict[str, Any]
 
-EPISODE_COLUMNS = [episodes.c[name] for name in Episode.model_fields]
+_EPISODE_FIELDS = tuple(Episode.model_fields)
+EPISODE_COLUMNS = [episodes.c[name] for name in _EPISODE_FIELDS]
+
+# Building a statement costs more than running it, so those that every webhook needs are built once.
+_KNOWN = sa.select(episodes.c.id, episodes.c.started_at, *(episodes.c[name] for name in _CHANGING)).where(
+    episodes.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+_INSERT, _ENQUEUE = episodes.insert(), untriaged.insert()
+_UPDATE = episodes.update().where(episodes.c.id == sa.bindparam("which"))
+_JSON = TypeAdapter(dict[str, str])
 
 
 def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -30,12 +40,13 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def aware(row: sa.RowMapping) -> Row:
-    return {name: value.replace(tzinfo=UTC) if type(value) is datetime else value for name, value in row.items()}
+    pairs = zip(row, row.values(), strict=True)
+    return {name: value.replace(tzinfo=UTC) if type(value) is datetime else value for name, value in pairs}
 
 
 def episode_of(row: Row) -> Episode:
-    fields = {name: row[name] for name in Episode.model_fields}
-    return Episode(**fields | {"labels": json.loads(row["labels"]), "annotations": json.loads(row["annotations"])})
+    fields = {name: row[name] for name in _EPISODE_FIELDS}
+    return Episode(**fields | {"labels": from_json(row["labels"]), "annotations": from_json(row["annotations"])})
 
 
 @lru_cache(maxsize=256)
@@ -48,8 +59,7 @@ def add_deliveries(connection: sa.Connection, deliveries: Sequence[Delivery], no
     keyed = [(_episode_id(connection, delivery, now), delivery) for delivery in deliveries]
     known: dict[str, Row] = {}
     for ids in chunks([episode_id for episode_id, _ in keyed]):
-        query = sa.select(episodes.c.id, episodes.c.started_at, *(episodes.c[name] for name in _CHANGING))
-        known |= {row.id: row._asdict() for row in connection.execute(query.where(episodes.c.id.in_(ids)))}
+        known |= {row.id: row._asdict() for row in connection.execute(_KNOWN, {"ids": ids})}
     before = {episode_id: row["status"] for episode_id, row in known.items()}
     new: dict[str, Row] = {}
     moment = naive(now)
@@ -59,7 +69,7 @@ def add_deliveries(connection: sa.Connection, deliveries: Sequence[Delivery], no
             row = new[episode_id] = _first_row(episode_id, delivery, moment)
         _apply(row, delivery, moment)
     if new:
-        connection.execute(episodes.insert(), list(new.values()))
+        connection.execute(_INSERT, list(new.values()))
         rules = Counter(row["name"] for row in new.values())
         count(connection, now, {("alerts", ""): len(new)} | {("rule", name): n for name, n in rules.items()})
     update(connection, [{name: row[name] for name in ("id", *_CHANGING)} for row in known.values()])
@@ -71,12 +81,12 @@ def update(connection: sa.Connection, rows: Sequence[Row]) -> None:
     """Each row has an episode's `id`, and the same columns to set."""
     if rows:
         changes = [{"which" if name == "id" else name: value for name, value in row.items()} for row in rows]
-        connection.execute(episodes.update().where(episodes.c.id == sa.bindparam("which")), changes)
+        connection.execute(_UPDATE, changes)
 
 
 def enqueue(connection: sa.Connection, ids: Sequence[str]) -> None:
     if ids:
-        connection.execute(untriaged.insert(), [{"episode_id": episode_id} for episode_id in ids])
+        connection.execute(_ENQUEUE, [{"episode_id": episode_id} for episode_id in ids])
 
 
 def presume_ended(connection: sa.Connection, ids: Sequence[str], why: str, now: datetime) -> None:
@@ -126,8 +136,8 @@ def _first_row(episode_id: str, delivery: Delivery, now: datetime) -> Row:
         "silenced": False,
         "summary": delivery.summary,
         "link": delivery.link,
-        "labels": json.dumps(delivery.labels, separators=(",", ":")),
-        "annotations": json.dumps(delivery.annotations, separators=(",", ":")),
+        "labels": _JSON.dump_json(delivery.labels).decode(),
+        "annotations": _JSON.dump_json(delivery.annotations).decode(),
     }
 
 

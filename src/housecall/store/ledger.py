@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -17,9 +17,30 @@ from housecall.store.tallies import count
 from housecall.store.values import naive, storable
 
 MOST_CANDIDATES = 300  # of open incidents, and again of resolved ones, that a new alert is compared with
+MOST_FRESH = 2000  # open incidents of the last minutes, which in a storm are yet to be merged
+FRESH = timedelta(minutes=5)
 EARLIER_READ = 8  # episodes of one alert; enough to see it flap
 
 _MEMORY = TypeAdapter(Memory)
+_FIRING = (
+    sa.select(incidents)
+    .where(incidents.c.status == "open")
+    .order_by(incidents.c.updated_at.desc())
+    .limit(MOST_CANDIDATES)
+)
+_FRESH = _FIRING.where(incidents.c.updated_at >= sa.bindparam("since")).limit(MOST_FRESH)
+_ENDED = (
+    sa.select(incidents)
+    .where(incidents.c.resolved_at >= sa.bindparam("since"))
+    .order_by(incidents.c.resolved_at.desc())
+    .limit(MOST_CANDIDATES)
+)
+_LAST_ARRIVAL = sa.select(sa.func.max(untriaged.c.number))
+_MOVE_ALL = (
+    episodes.update()
+    .where(episodes.c.incident_id == sa.bindparam("origin_id"))
+    .values(merged_from=sa.func.coalesce(episodes.c.merged_from, sa.bindparam("origin_id")))
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +80,7 @@ def case_of(stored: sa.RowMapping) -> Case:
     del row["words"]
     row["status"] = "open" if row["status"] == "open" else "resolved"
     row["services"] = tuple(json.loads(row["services"]))
-    row["memory"] = _MEMORY.validate_python(json.loads(row["memory"]))
+    row["memory"] = _MEMORY.validate_json(row["memory"])
     return Case(**row)
 
 
@@ -83,11 +104,11 @@ class Ledger:
         return self.survivor(case.merged_into) if case.merged_into else case
 
     def candidates(self, resolved_since: datetime) -> list[Case]:
-        firing = sa.select(incidents).where(incidents.c.status == "open").order_by(incidents.c.updated_at.desc())
-        ended = sa.select(incidents).where(incidents.c.resolved_at >= naive(resolved_since))
-        queries = (firing, ended.order_by(incidents.c.resolved_at.desc()))
-        found = [case for query in queries for case in self._all(query.limit(MOST_CANDIDATES))]
-        return [case for case in found if not case.merged_into]
+        found = self._all(_FIRING)
+        if len(found) == MOST_CANDIDATES:
+            found += self._all(_FRESH, since=naive(self.now - FRESH))
+        found += self._all(_ENDED, since=naive(resolved_since))
+        return [case for case in {case.id: case for case in found}.values() if not case.merged_into]
 
     def unannounced(self, limit: int) -> list[Case]:
         return self._all(sa.select(incidents).where(incidents.c.announce_at <= naive(self.now)).limit(limit))
@@ -114,6 +135,10 @@ class Ledger:
 
     def tally(self, kind: str, name: str = "", amount: int = 1) -> None:
         self._tallies[kind, name] += amount
+
+    def last_arrival(self) -> int:
+        """It rises whenever an episode is put in the queue."""
+        return self._connection.scalar(_LAST_ARRIVAL) or 0
 
     def take_arrivals(self, limit: int) -> list[Arrival]:
         """The oldest that triage has not seen. They are off the queue once the transaction is committed."""
@@ -167,9 +192,9 @@ class Ledger:
 
     def move_all(self, source: Case, target: Case, because: str) -> None:
         self._write_places()
-        first_home = sa.func.coalesce(episodes.c.merged_from, source.id)
-        moved = episodes.update().values(incident_id=target.id, merged_from=first_home, joined_because=because)
-        self._connection.execute(moved.where(episodes.c.incident_id == source.id))
+        self._connection.execute(
+            _MOVE_ALL, {"origin_id": source.id, "incident_id": target.id, "joined_because": because}
+        )
 
     def move(self, ids: Sequence[str], target: Case, because: str) -> None:
         moved = episodes.update().values(incident_id=target.id, merged_from=None, joined_because=storable(because))
@@ -203,8 +228,8 @@ class Ledger:
         update(self._connection, self._placed)
         self._placed = []
 
-    def _all(self, query: sa.Select[tuple[object, ...]]) -> list[Case]:
-        return [self._keep(row) for row in self._connection.execute(query).mappings()]
+    def _all(self, query: sa.Select[tuple[object, ...]], **values: datetime) -> list[Case]:
+        return [self._keep(row) for row in self._connection.execute(query, values).mappings()]
 
     def _keep(self, row: sa.RowMapping) -> Case:
         if row["id"] not in self._cases:

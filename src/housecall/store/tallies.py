@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, time, timedelta
+from functools import cache
 from statistics import median
 
 import sqlalchemy as sa
@@ -22,9 +23,14 @@ def count(connection: sa.Connection, moment: datetime, amounts: Mapping[tuple[st
     day = naive(moment).date()
     rows = [{"kind": kind, "day": day, "name": name, "amount": n} for (kind, name), n in amounts.items() if n]
     if rows:
-        insert = sqlite.insert(tallies) if connection.dialect.name == "sqlite" else postgresql.insert(tallies)
-        added = {"amount": tallies.c.amount + insert.excluded.amount}
-        connection.execute(insert.on_conflict_do_update(index_elements=list(tallies.primary_key), set_=added), rows)
+        connection.execute(_adding(connection.dialect.name), rows)
+
+
+@cache
+def _adding(dialect: str) -> sa.Insert:
+    insert = sqlite.insert(tallies) if dialect == "sqlite" else postgresql.insert(tallies)
+    added = {"amount": tallies.c.amount + insert.excluded.amount}
+    return insert.on_conflict_do_update(index_elements=list(tallies.primary_key), set_=added)
 
 
 def figures(connection: sa.Connection, since: datetime, now: datetime) -> Figures:
