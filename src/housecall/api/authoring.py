@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from housecall.agents.diagnose import diagnose_event
 from housecall.api.diagnosis import read_live
-from housecall.api.running import Progress, event_of, home_folder, new_id, silent, start
+from housecall.api.running import Progress, event_of, home_folder, new_id, on_configured_database, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError, ModelError, SkillError
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 SEARCH = "search-for-a-draft"  # a Skill that is in force only while the sources are searched
 
 
+@on_configured_database
 def new_skill(
     wish: str,
     *,
@@ -71,6 +72,7 @@ def new_skill(
     return desk.propose(draft, "draft", ground, author, use_model)
 
 
+@on_configured_database
 def refine_skill(
     name: str,
     wish: str,

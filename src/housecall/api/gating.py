@@ -14,7 +14,17 @@ from housecall.analysis.releases.scope import with_bystanders
 from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE, known_lessons
 from housecall.api.reasoning import explain_gate
-from housecall.api.running import Progress, home_folder, in_utc, keep, new_id, silent, start, warn
+from housecall.api.running import (
+    Progress,
+    home_folder,
+    in_utc,
+    keep,
+    new_id,
+    on_configured_database,
+    silent,
+    start,
+    warn,
+)
 from housecall.api.watching import Clock, Watch, watch_release
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
@@ -26,6 +36,7 @@ from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.pool import Pool, load_pool
 
 
+@on_configured_database
 def gate(
     bundle: Path | str | None = None,
     *,

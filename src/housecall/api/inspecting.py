@@ -11,7 +11,7 @@ from housecall.agents.inspection.observing import Observation, observe
 from housecall.agents.inspection.scoping import widened
 from housecall.api.consulting import with_knowledge
 from housecall.api.reasoning import explain_findings
-from housecall.api.running import Progress, home_folder, keep, new_id, silent, start, warn
+from housecall.api.running import Progress, home_folder, keep, new_id, on_configured_database, silent, start, warn
 from housecall.core.bundle import Bundle
 from housecall.core.config import FILE_NAME
 from housecall.core.errors import HousecallError
@@ -27,6 +27,7 @@ USUAL_REACH = timedelta(days=1)  # for a call that does not say how far back
 LONGEST_SNOOZE = timedelta(days=366)
 
 
+@on_configured_database
 def inspect(
     bundle: Path | str | None = None,
     *,

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -120,7 +121,8 @@ def _drafts(store: Store, home: Path, ground: Ground, pool: Pool) -> Iterator[Pr
     from housecall.learning.edits import propose
 
     with suppress(SkillError), ThreadPoolExecutor(1) as aside:  # the caller may have an event loop of its own
-        draft = aside.submit(asyncio.run, discover(brief_for(service, ground, pool), ground, pool, quick=True)).result()
+        work = discover(brief_for(service, ground, pool), ground, pool, quick=True)
+        draft = aside.submit(copy_context().run, asyncio.run, work).result()
         reason, run = f"No Skill is specific to {service}. {' '.join(draft.notes)}", ground.report.id
         yield propose(
             home, pool, draft.name, draft.files, origin="draft", reason=reason, author=AUTHOR, run=run, topic=topic
