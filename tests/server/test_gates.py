@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -12,6 +13,8 @@ from housecall.server.rollouts import keeper
 from housecall.server.rollouts.looking import look
 from housecall.server.rollouts.state import Answer, note_look
 from housecall.signals.bundle import read_bundle
+from housecall.store.retention import expire
+from housecall.store.settings import Retention
 from housecall.workflows.isolation import JobError
 from tests.rollouts import Rollout, at
 from tests.servers import controllers
@@ -159,6 +162,8 @@ def test_a_fail_stands_on_every_worker_until_a_new_revision_or_a_later_retry(sit
 def test_the_real_child_process_reads_the_source_and_holds_when_that_is_down(site, source):
     answer = site.client("ingest").post(ARGO, json=CALL).json()
     assert (answer["verdict"], answer["run_id"], bool(source.asked)) == ("hold", site.store.runs.get("last").id, True)
+    list(expire(site.store, Retention(), datetime.now(UTC) + timedelta(days=91)))
+    assert site.store.runs.count() == 0  # it is the service's own
 
 
 def test_without_sources_it_holds_and_says_why(site_with):

@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import socket
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import httpx
@@ -45,6 +47,11 @@ def test_only_a_named_proxy_is_believed_about_who_is_asking(site_with, proxies, 
     with in_thread(create_app(site.settings, site.store)) as url:
         httpx.post(f"{url}/sign-in", data={"token": "x"}, headers={"X-Forwarded-For": "192.0.2.7"}, trust_env=False)
     assert site.store.access.audit().items[0].address == address
+
+
+def test_the_worker_and_the_api_start_without_the_libraries_of_analysis():
+    code = "import sys, housecall.server.running; print(*{'polars', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
 def test_a_bug_is_logged_and_its_details_are_not_served(site, caplog):

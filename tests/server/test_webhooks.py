@@ -3,12 +3,15 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 
 from housecall.core.errors import StoreError
 from housecall.server import edge, intake
 from housecall.store.incidents import Incidents
+from housecall.store.retention import expire
+from housecall.store.settings import Retention
 from tests.server.alerts import alert, group
 
 ALERTMANAGER, GRAFANA, PAGERDUTY, CHANGES, SLACK = (
@@ -223,6 +226,7 @@ def test_a_change_is_redacted_and_a_retried_one_is_kept_once(site):
     ]:
         answer = sender.post(CHANGES, json=change | wrong)
         assert (answer.status_code, complaint in answer.json()["error"]) == (400, True)
+    assert ("changes", 1) in list(expire(site.store, Retention(), site.now + timedelta(days=91)))
 
 
 def test_json_that_curl_labels_as_a_form_is_still_read(site):

@@ -1,6 +1,8 @@
 """Start a real server on loopback for a test, and end it afterwards."""
 
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -26,12 +28,27 @@ def program(name):
     return found
 
 
+def _own_ports():
+    """Below those that the kernel hands out, and apart from other test workers', since one may be bound much later."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = list(range(20_000 + worker, 30_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))))
+    random.SystemRandom().shuffle(ports)
+    return itertools.cycle(ports)
+
+
+_PORTS = _own_ports()
+
+
+def _is_free(port):
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return False
+    return True
+
+
 def free_ports(count=1):
-    sockets = [socket.create_server((HOST, 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
+    return list(itertools.islice(filter(_is_free, _PORTS), count))
 
 
 def wait_until(condition, what, seconds=120):

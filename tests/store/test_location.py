@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+import housecall
 from housecall.api.running import on_configured_database, start
 from housecall.cli import app
 from housecall.core.errors import StoreError
@@ -15,6 +16,7 @@ from housecall.store.location import VARIABLE, describe, locate
 from tests.reports.samples import slow_price
 from tests.servers import postgres
 from tests.servers.process import HOST, free_ports
+from tests.worlds import World
 
 
 def run(*arguments):
@@ -57,6 +59,16 @@ def test_a_calls_config_names_it_for_that_call_and_its_threads_alone(home, url, 
         return start(asyncio.to_thread(has_store, home)).result()
 
     assert [found(config=config), found(config=str(config)), found()] == [True, True, False]
+
+
+def test_the_python_api_stores_its_run_in_the_database_of_its_config(home, url, tmp_path, monkeypatch):
+    (config := tmp_path / "other.yaml").write_text(json.dumps({"database": {"url": url}}))
+    world = World(tmp_path / "bundle")
+    world.series("web", "latency_p95_ms", 20, 800)
+    report = housecall.diagnose(world.write(), config=config)
+    assert not has_store(home)
+    monkeypatch.setenv(VARIABLE, url)
+    assert report.id in run("runs", "--json").stdout
 
 
 def test_the_variable_wins(home, url, monkeypatch):

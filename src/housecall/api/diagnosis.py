@@ -10,7 +10,17 @@ from housecall.agents.diagnose import diagnose_event
 from housecall.api.consulting import with_knowledge
 from housecall.api.noticing import with_proposals
 from housecall.api.reasoning import with_reasoning
-from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
+from housecall.api.running import (
+    Progress,
+    event_of,
+    home_folder,
+    in_utc,
+    keep,
+    new_id,
+    on_configured_database,
+    silent,
+    start,
+)
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.errors import BundleError, HousecallError
@@ -31,6 +41,7 @@ CLOCK_SKEW = timedelta(minutes=2)  # between this machine and the one that dated
 AlertBody = Path | str | Mapping[str, Any]
 
 
+@on_configured_database
 def diagnose(
     bundle: Path | str | None = None,
     *,

@@ -24,7 +24,7 @@ from housecall.incidents.service import flows
 from housecall.incidents.service.jobs import Jobs
 from housecall.incidents.service.settings import ScheduleSettings
 from housecall.incidents.settings import IncidentSettings
-from housecall.incidents.triage import AT_ONCE, MOST_TRANSACTIONS, triage
+from housecall.incidents.triage import AT_ONCE, triage
 from housecall.store import Store, follow, open_store
 from housecall.store.settings import DatabaseSettings
 from housecall.workflows.engine import POLL_SECONDS
@@ -179,14 +179,13 @@ class Service:
         self._awaited.clear()
         began = time.monotonic()
         handled = triage(self.store, self._settings, self._clock())
-        if emptied := handled < AT_ONCE * MOST_TRANSACTIONS:
+        if handled < AT_ONCE or not self.store.incidents.backlog():  # a pass may give way to storing, and end early
             with self._triaged:
                 self._triaged_until = began
                 self._triaged.notify_all()
         self._dispatch.wake()
         self._delivery.wake()
-        if emptied:
-            self._awaited.wait(self._pace.gather)
+        self._awaited.wait(self._pace.gather)
         return handled
 
     def _dispatch_due(self) -> None:
