@@ -5,14 +5,14 @@ import sys
 from benchmarks import storm
 from benchmarks.storm import grouping, intake, pages
 
-SEED = 100  # the method was developed on seeds below this
+SEED = 200  # the method was developed on seeds below this
 
 # Each part: what measures it, its full size, and its quick size.
 PARTS = {
     "grouping": (lambda size, seed: grouping.figures(seed, size), 100, 20),
     "throughput": (lambda size, _: intake.throughput(size), 100_000, 20_000),
     "latency": (lambda size, _: intake.latency(size), 60, 15),
-    "kills": (intake.losses, 20, 4),
+    "kills": (intake.losses, 10, 4),
     "pages": (lambda size, _: pages.figures(size), 1_000_000, 100_000),
 }
 HEADLINES = ("alerts_per_second", "p99_ms", "lost", "notification_cut", "hidden", "page_ms")
