@@ -7,10 +7,11 @@ from typer.testing import CliRunner
 
 from housecall.api import knowledge
 from housecall.api.asking import ask
+from housecall.api.correcting import correct
 from housecall.cli import app
 from housecall.store import open_store
 from tests.estates import GIB, Estate
-from tests.explained import TRUE, busy, says
+from tests.explained import TRUE, busy, chatter, says
 from tests.rollouts import Rollout
 from tests.servers.models import configure, scripted_model
 from tests.worlds import ONSET, at
@@ -78,3 +79,55 @@ def test_bad_input(arguments, complaint):
     result = run(*arguments)
     assert result.exit_code == 2
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("when did it start?", "It began at 2026-03-01 03:20"),
+        ("was anything deployed?", "v1 to v2"),
+        ("was web deployed?", "Changes of web: None is recorded"),
+        ("what was price's CPU?", "after (split at 03:20:00 UTC)"),
+        ("and the disk of price?", "No such metric for price"),
+        ("any errors in the logs of price?", "1 line like: rate table is corrupt"),
+        ("what does cart call?", "cart: calls price"),
+        ("were pods restarting?", "No data, which does not show health"),
+    ],
+)
+def test_a_follow_up_gets_the_fact_that_it_asks_for_and_not_the_diagnosis_again(world, question, answer):
+    busy(world).change("price", 5)
+    world.line("price", ONSET, "rate table is corrupt", "ERROR")
+    exchange = ask(question, run=ask("why is cart slow?", bundle=world.write()).run_id)
+    assert answer in " ".join([exchange.answer, *(each.detail for each in exchange.evidence)])
+    assert "The cause is" not in exchange.answer
+
+
+def test_a_first_question_about_a_metric_gets_it_and_the_diagnosis_and_so_does_the_model(world, home):
+    with scripted_model(
+        says("The cpu_usage_percent of price averaged about 10% before.", citing=["averaged"])
+    ) as model:
+        configure(home, small=model.settings())
+        exchange = ask("is the cpu of price high?", bundle=busy(world).write())
+    assert exchange.answer.startswith("price: cpu_usage_percent averaged")
+    assert "The cause is price" in exchange.answer
+    assert exchange.explanation.evidence[0].window
+
+
+def test_a_diagnosis_that_was_corrected_is_not_told_again(world, home):
+    report = busy(world).diagnose(save=True)
+    correct(report.id, cause="cart", note="It retried every quote.")
+    said = "The root cause is cart, which retried every quote."
+    with scripted_model(says(said, "cart", ["retried every quote", "corrected"])) as model:
+        configure(home, small=model.settings())
+        exchange = ask("why was web slow?", run=report.id)
+    assert exchange.answer == "An engineer corrected this diagnosis: the cause is cart. It retried every quote."
+    assert exchange.explanation.text == said
+
+
+def test_calls_that_only_traces_show_are_known_and_routine_lines_are_called_so(world):
+    world.traffic(own={"price": 400})
+    chatter(world)
+    world.alert()
+    first = ask("why?", bundle=world.write())
+    assert "cart: calls price" in ask("who calls price?", run=first.run_id).answer
+    assert "No line is marked as a warning or an error" in ask("errors in the logs of price?", run=first.run_id).answer

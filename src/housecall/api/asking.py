@@ -11,7 +11,8 @@ from housecall.agents.diagnose import diagnose_event
 from housecall.agents.reasoning.choosing import MOST_PASSAGES, leads_of
 from housecall.agents.reasoning.explaining import Explained, explain_question
 from housecall.agents.reasoning.lookups import components_of
-from housecall.agents.reasoning.questions import When, computed_answer, service_in, when_in
+from housecall.agents.reasoning.questions import When, as_corrected, computed_answer, service_in, when_in
+from housecall.agents.reasoning.topics import facts_asked_for
 from housecall.api import knowledge
 from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import read_live
@@ -19,10 +20,11 @@ from housecall.api.reasoning import consult, live_reader
 from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.conversation import QUESTION_LIMIT, Exchange
+from housecall.core.corrections import Correction
 from housecall.core.errors import HousecallError
 from housecall.core.events import Focus
 from housecall.core.redaction import redact, redact_record
-from housecall.core.report import Run
+from housecall.core.report import Report, Run
 from housecall.reports.story import unread
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.matching import match_skills
@@ -40,6 +42,7 @@ class _Subject:
     bundle: Bundle
     service: str | None
     earlier: Sequence[Exchange] = ()
+    correction: Correction | None = None
 
 
 def ask(
@@ -71,14 +74,13 @@ def ask(
         subject = _diagnosed(_from_bundle(bundle, question, focus, since, progress), pool, folder, progress)
     else:
         subject = _diagnosed(_from_live(question, focus, since, config, folder, pool, progress), pool, folder, progress)
-    exchange = _with_passages(
-        computed_answer(subject.run, question, subject.service, datetime.now(UTC)), subject, folder
-    )
-    live = run is None and bundle is None
+    exchange = _with_passages(_computed(subject, question, follows_up=run is not None), subject, folder)
+    live, corrected = run is None and bundle is None, subject.correction.answer if subject.correction else None
 
     async def work(router: "Router") -> Explained:
         reader = live_reader(subject.run, subject.bundle, pool, config, folder, progress) if live else None
-        return await explain_question(router, subject.run, subject.bundle, pool, [*subject.earlier, exchange], reader)
+        so_far = [*subject.earlier, exchange]
+        return await explain_question(router, subject.run, subject.bundle, pool, so_far, reader, corrected)
 
     told, warnings = consult(work, subject.run.id, config, folder, progress, fresh=True) if use_model else (None, [])
     if run is None:
@@ -111,6 +113,7 @@ def _stored(run: str, question: str, service: str | None, home: Path) -> _Subjec
     with open_store(home) as store:
         found = store.runs.get(run)
         archive, earlier = store.runs.bundle(found.id), store.conversations.of(found.id)
+        words = [each for each in store.corrections.of_run(found.id) if each.status == "active"]
     content = Bundle(found.bundle)
     if archive is not None:
         with TemporaryDirectory() as folder:
@@ -118,7 +121,8 @@ def _stored(run: str, question: str, service: str | None, home: Path) -> _Subjec
             content = read_bundle(path)
     names = {*components_of(content), *(lead.component for lead in leads_of(found))}
     service = service or service_in(question, names) or (earlier[-1].service if earlier else None)
-    return _Subject(found, content, service, earlier)
+    corrections = [each for each in words if (each.kind, each.scene) == ("correction", "diagnose")]
+    return _Subject(found, content, service, earlier, max(corrections, key=lambda each: each.created_at, default=None))
 
 
 def _from_bundle(
@@ -164,6 +168,20 @@ def _diagnosed(content: Bundle, pool: Pool, home: Path, progress: Progress) -> _
     event = event_of(content.alert, content.focus)
     work = diagnose_event(event, content, pool, run_id=new_id(), clock=datetime.now(UTC), progress=progress)
     return _Subject(with_knowledge(start(work).result(), home), content, event.service)
+
+
+def _computed(subject: _Subject, question: str, *, follows_up: bool) -> Exchange:
+    """The facts that were asked for, and the run's result unless the asker has seen that already."""
+    result = computed_answer(subject.run, question, subject.service, datetime.now(UTC))
+    if subject.correction:
+        result = as_corrected(result, subject.correction)
+    if not isinstance(subject.run, Report):
+        return result
+    said, evidence = start(facts_asked_for(question, subject.run, subject.bundle, subject.service)).result()
+    if said and follows_up:
+        return result.model_copy(update={"answer": said, "evidence": evidence, "next_steps": ()})
+    both = {"answer": f"{said} {result.answer}".lstrip(), "evidence": (*evidence, *result.evidence)}
+    return result.model_copy(update=both)
 
 
 def _with_passages(exchange: Exchange, subject: _Subject, home: Path) -> Exchange:

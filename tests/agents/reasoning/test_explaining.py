@@ -49,6 +49,10 @@ def test_only_what_the_skills_chose_is_sent(world, home):
     ("call", "service", "name", "told"),
     [
         ("metrics.series", "cart", "request_rate", "request_rate averaged"),
+        ("metrics.series", "price", "CPU", "cpu_usage_percent averaged"),
+        ("metrics.series", "price", "traffic", "request_rate averaged"),
+        ("Topology.edges", "Cart", "", "calls price"),
+        ("changes.recent", "none", "", "v1 to v2"),
         ("topology.edges", "cart", "", "calls price"),
         ("changes.recent", "price", "", "v1 to v2"),
         ("traces.spans", "cart", "", "GET / took"),
@@ -66,6 +70,19 @@ def test_further_calls(world, home, call, service, name, told):
         report = world.diagnose()
     assert (len(model.prompts), len(report.explanation.lookups)) == (2, 1)  # the same call is not made twice
     assert told in model.prompts[1].text.partition("You asked for")[2]
+
+
+def test_a_model_is_offered_only_calls_that_could_find_something_and_the_nearest_components(world, home):
+    busy(world).calls("price", "tariffs")
+    for n in range(70):
+        world.series(f"batch{n}", "request_rate", 5)
+    with scripted_model(says()) as model:
+        configure(home, small=model.settings())
+        world.diagnose()
+    fields = model.prompts[0].schema["properties"]
+    assert fields["call"]["enum"] == ["none", "metrics.series", "topology.edges"]
+    assert "one of metrics.series, topology.edges" in model.prompts[0].text
+    assert "tariffs" in fields["service"]["enum"]
 
 
 def test_what_a_call_reads_from_a_live_source_is_stored(world, home, scripts, tmp_path):

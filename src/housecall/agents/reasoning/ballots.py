@@ -20,7 +20,8 @@ MOST_FACTS = 3
 FACT_LIMIT = 200
 SYSTEM = (
     "Two components, A and B, show trouble. One is the origin, and the other suffers from it or is noise. "
-    "In `evidence` give the number of the line that best shows the origin, and in `origin` its letter."
+    "In `evidence` give the number of the most telling line that starts with the origin's letter, and in `origin` "
+    "that letter."
 )
 # The origin, then the other. It has more lines in one and fewer in the other, so that counting them does not pass.
 CONTROLS = (

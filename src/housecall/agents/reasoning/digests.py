@@ -13,6 +13,7 @@ from housecall.reports.text import count, instant, number
 MOST_LINES = 500  # of any digest; no prompt holds more
 RARE = 0.001  # of the lines: a pattern that is worth showing whatever its level
 _GRAVITY = {"fatal": 3, "error": 2, "warn": 1}
+GRAVE = tuple(_GRAVITY)
 
 
 def series_levels(metrics: pl.DataFrame, onset: datetime | None) -> list[Item]:

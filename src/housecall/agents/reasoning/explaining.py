@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from housecall.agents.gathering import gather
 from housecall.agents.reasoning import ballots, choosing
-from housecall.agents.reasoning.dossier import STRONG, Dossier, Item, one_line
+from housecall.agents.reasoning.dossier import ESSENTIAL, STRONG, Dossier, Item, one_line
 from housecall.agents.reasoning.lookups import Lookups, Reader, components_of
 from housecall.agents.reasoning.loop import NONE, Reasoned, reason
 from housecall.core.bundle import Bundle
 from housecall.core.conversation import QUESTION_LIMIT, Exchange
 from housecall.core.errors import ModelError
+from housecall.core.facts import Evidence
 from housecall.core.inspection import Finding, Inspection
 from housecall.core.redaction import redact_record
 from housecall.core.report import Explanation, Report, Run
@@ -46,7 +47,7 @@ async def explain_diagnosis(
     """Raises ModelError."""
     before = router.spent
     dossier = await _dossier(report, choosing.leads_of(report), bundle, pool, DIAGNOSIS)
-    lookups = _lookups(report, bundle, dossier, reader)
+    lookups = Lookups.of(report, bundle, dossier.components, reader)
     reasoned = await reason(router, dossier, lookups if calls else None, purpose="explain")
     said, warnings = reasoned.explanation, _warnings(reasoned)
     if said.text and ballots.is_admissible(report, reasoned.suspect, reasoned.cited):
@@ -76,39 +77,59 @@ async def explain_question(
     pool: Pool,
     conversation: Sequence[Exchange],
     reader: Reader | None = None,
+    corrected: str | None = None,
 ) -> Explained:
-    """The conversation ends with the question and its computed answer. No answer changes a run. Raises ModelError."""
+    """The conversation ends with the question and its computed answer. No answer changes a run. Raises ModelError.
+
+    `corrected` is the cause that an engineer has named since.
+    """
     *earlier, asked = conversation
     leads = sorted(
         choosing.leads_of(run), key=lambda lead: lead.component not in (asked.service, run.headline.component)
     )
-    known = [each for lead in leads for each in lead.evidence]
-    seen = [
-        Item(asked.service or "", f"{each.source}: {each.detail}", STRONG, each)
-        for each in asked.evidence
-        if each not in known
-    ]
+    known, components = [each for lead in leads for each in lead.evidence], components_of(bundle)
+    seen = [_item(each, components, asked.service or "") for each in asked.evidence if each not in known]
     more = [*seen, *choosing.passages(asked.knowledge), *choosing.earlier(earlier)]
     task = f"The engineer asks: {one_line(asked.question, QUESTION_LIMIT)}"
-    dossier = await _dossier(run, leads, bundle, pool, task, more)
-    lookups = _lookups(run, bundle, dossier, reader)
+    dossier = await _dossier(run, leads, bundle, pool, task, more, asked.service)
+    if corrected:
+        dossier = replace(dossier, asserted=corrected, suspects=tuple(dict.fromkeys([corrected, *dossier.suspects])))
+    lookups = Lookups.of(run, bundle, dossier.components, reader)
     reasoned = await reason(router, dossier, lookups, purpose="ask")
     return Explained(redact_record(reasoned.explanation), lookups.bundle, reasoned.suspect, _warnings(reasoned))
 
 
+def _item(evidence: Evidence, components: Sequence[str], service: str) -> Item:
+    """Evidence is about the service in question, unless it starts with another's name."""
+    owner, _, rest = evidence.detail.partition(": ")
+    if owner in components:
+        return Item(owner, f"{evidence.source}: {rest}", ESSENTIAL, evidence)
+    own = evidence.source not in ("timeline", "correction")
+    return Item(service * own, f"{evidence.source}: {evidence.detail}", STRONG, evidence)
+
+
 async def _dossier(
-    run: Run, leads: Sequence[choosing.Lead], bundle: Bundle, pool: Pool, task: str, more: Sequence[Item] = ()
+    run: Run,
+    leads: Sequence[choosing.Lead],
+    bundle: Bundle,
+    pool: Pool,
+    task: str,
+    more: Sequence[Item] = (),
+    service: str | None = None,
 ) -> Dossier:
     chosen = await gather(match_skills(pool.skills.values(), run.event), run.event, RecordedSource(bundle))
     logs = chosen.signals.logs if chosen.signals.logs.height else chosen.tails
     services = [lead.component for lead in leads[:1]] or [run.event.service or ""]
     lines, cut = await asyncio.to_thread(choosing.rare_lines, logs, services)
-    return choosing.choose(run, leads, pool, task, components=components_of(bundle), more=[*lines, *more], cut=cut)
+    components = _nearest_first(bundle, [*filter(None, [service, run.event.service]), *services])
+    return choosing.choose(run, leads, pool, task, components=components, more=[*lines, *more], cut=cut)
 
 
-def _lookups(run: Run, bundle: Bundle, dossier: Dossier, reader: Reader | None) -> Lookups:
-    onset = run.onset if isinstance(run, Report) else None
-    return Lookups(bundle, dossier.components, onset or run.event.at, reader)
+def _nearest_first(bundle: Bundle, centre: Sequence[str]) -> list[str]:
+    """In a large system, a model's calls can name only the first few dozen."""
+    edges = bundle.signals.topology.select("caller", "callee").rows()
+    near = {name for edge in edges if not set(edge).isdisjoint(centre) for name in edge}
+    return sorted(components_of(bundle), key=lambda name: (name not in centre, name not in near))
 
 
 def _withheld(said: Explanation) -> Explanation:

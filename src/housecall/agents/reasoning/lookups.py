@@ -14,8 +14,10 @@ from housecall.agents.reasoning.dossier import ESSENTIAL, Item, one_line
 from housecall.core import globs
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER, CATALOGUE, Request, window_around
-from housecall.core.report import Lookup, Outcome
-from housecall.reports.text import count
+from housecall.core.facts import Evidence
+from housecall.core.records import Window
+from housecall.core.report import Edge, Lookup, Outcome, Report, Run
+from housecall.reports.text import clock, count
 from housecall.signals.answer import Answer
 from housecall.signals.recorded import RecordedSource
 
@@ -24,6 +26,20 @@ OFFERED = tuple(name for name in CATALOGUE if name != "metrics.query")
 FROM_LIVE = ("metrics", "logs", "spans")  # the other tables are read whole in the first place
 MOST_ITEMS = 4  # from one call
 NAME_LIMIT = 100
+CALM = "No line is marked as a warning or an error."
+# What people and models call a metric, and how systems name it.
+KINDS = {
+    "cpu": "cpu",
+    "memory": "mem|heap|rss",
+    "disk": "disk|filesystem|volume|_fs_",
+    "network": "network|net_|tcp",
+    "latency": "latency|duration|response_?time",
+    "errors": "error|fail|5xx|success|availab",
+    "error": "error|fail|5xx|success|availab",
+    "traffic": "rps|qps|request_?(?:s|rate|count)|workload|throughput",
+    "connections": "conn|pool",
+    "queue": "queue|backlog|lag",
+}
 _METRIC = re.compile(r"[\w:./ -]+")
 _PLAIN = re.compile(r"[^{}*?\\]+")  # nothing that a call would read as a pattern or a placeholder
 
@@ -45,14 +61,29 @@ class Lookups:
     components: Sequence[str]
     onset: datetime | None
     reader: Reader | None = None
+    graph: Sequence[Edge] = ()  # the run's, which also has the calls that only traces show
+
+    @classmethod
+    def of(cls, run: Run, bundle: Bundle, components: Sequence[str], reader: Reader | None = None) -> "Lookups":
+        onset, graph = (run.onset, run.graph) if isinstance(run, Report) else (None, ())
+        return cls(bundle, components, onset or run.event.at, reader, graph)
+
+    def offered(self) -> tuple[str, ...]:
+        """The calls that could find something: a model has few, and must not spend them on what is not there."""
+
+        def holds(table: str) -> bool:
+            held = self._edges("") if table == "topology" else getattr(self.bundle.signals, table)
+            return held is not None if table == "cluster" else bool(held.height or (self.reader and table in FROM_LIVE))
+
+        return tuple(name for name in OFFERED if holds(CATALOGUE[name].table))
 
     async def make(self, capability: str, service: str, name: str) -> tuple[Lookup, list[Item]]:
-        """What came of a call is always said: a model must not take silence for health."""
+        """What came of a call is always said: a model must not take silence for health. No service means all."""
         service, name = one_line(service, NAME_LIMIT), one_line(name, NAME_LIMIT)
         if capability not in OFFERED:
             capability = "an unknown call"
             outcome, detail, items = _nothing(f"No such call. There are {', '.join(OFFERED)}.")
-        elif service not in self.components:
+        elif service and service not in self.components:
             outcome, detail, items = _nothing(f"No such component.{_near(service, self.components)}")
             service = ""
         else:
@@ -67,9 +98,10 @@ class Lookups:
     async def _answer(self, capability: str, service: str, name: str) -> tuple[Outcome, str, list[Item]]:
         table = CATALOGUE[capability].table
         metric = name if table == "metrics" else ""
-        if metric and not _METRIC.fullmatch(metric):
+        metrics = self._metrics_like(metric, service)
+        if metric and not metrics and not _METRIC.fullmatch(metric):
             return _nothing(self._no_metric(metric, service))
-        request = self._request(capability, service, metric)
+        request = self._request(capability, service, tuple(map(globs.escape, metrics or filter(None, [metric]))))
         answer = await RecordedSource(self.bundle).fetch(request)
         if answer.table.is_empty() and self.reader and table in FROM_LIVE and _PLAIN.fullmatch(service):
             answer = await self._read_live(self.reader, request)
@@ -77,17 +109,28 @@ class Lookups:
             return "failed", f"The source could not be read, so nothing is known ({answer.detail}).", []
         items = await asyncio.to_thread(self._digest, table, answer, service, name)
         if not items:
-            return _nothing(self._no_metric(metric, service) if metric else "No data, which does not show health.")
+            return _nothing(self._no_metric(metric, service) if metric else self._no_data(table, answer))
         shown = f"{MOST_ITEMS} of " if len(items) > MOST_ITEMS else ""
         partly = f" The source was {answer.detail}." if answer.outcome == "partial" else ""
-        return answer.outcome, f"{shown}{count(len(items), 'result')}.{partly}", items
+        calm = f" {CALM}" * (table == "logs" and not answer.table["level"].is_in(digests.GRAVE).any())
+        return "partial" if partly else "data", f"{shown}{count(len(items), 'result')}.{partly}{calm}", items
 
-    def _request(self, capability: str, service: str, metric: str) -> Request:
+    def _held(self, service: str) -> list[str]:
+        metrics = self.bundle.signals.metrics
+        return sorted((metrics.filter(service=service) if service else metrics)["metric"].unique())
+
+    def _metrics_like(self, word: str, service: str) -> list[str]:
+        """Nobody knows a system's names by heart, so `memory` finds container_memory_usage_bytes."""
+        held = self._held(service) if word else []
+        pattern = KINDS.get(word.lower(), re.escape(word))
+        return [word] if word in held else [name for name in held if re.search(pattern, name, re.I)]
+
+    def _request(self, capability: str, service: str, metrics: tuple[str, ...]) -> Request:
         offer, at = CATALOGUE[capability], self.onset
         return Request(
             capability=capability,
-            services=(globs.escape(service),) if "services" in offer.parameters else (),
-            metrics=(metric,) if metric else (),
+            services=(globs.escape(service),) if service and "services" in offer.parameters else (),
+            metrics=metrics,
             window=window_around(at, offer.before, AFTER) if at and "before" in offer.parameters else None,
         )
 
@@ -102,26 +145,56 @@ class Lookups:
         rows = answer.table
         if table == "cluster":
             return digests.cluster_state(answer.cluster, service)
+        if table == "topology":
+            return digests.callees(self._edges(service))
         if rows.is_empty():
             return []
         if table == "metrics":
-            return digests.series_levels(rows, self.onset)
+            return self._timed(digests.series_levels, rows, "time")
         if table == "logs":
             return digests.log_patterns(
                 rows.filter(pl.col("message").str.to_lowercase().str.contains(name.lower(), literal=True))
             )
         if table == "spans":
-            return digests.span_times(rows.filter(service=service), self.onset)
+            return self._timed(digests.span_times, rows.filter(service=service) if service else rows, "start")
+        return digests.recent_changes(rows)
+
+    def _edges(self, service: str) -> pl.DataFrame:
+        """Only the service's own."""
+        known = self.bundle.signals.topology.select("caller", "callee")
+        edges = dict.fromkeys([*known.rows(), *((edge.caller, edge.callee) for edge in self.graph)])
+        own = sorted((edge for edge in edges if not service or service in edge), key=lambda edge: edge[0] != service)
+        return pl.DataFrame(own, schema=known.schema, orient="row")
+
+    def _timed(
+        self, digest: Callable[[pl.DataFrame, datetime], list[Item]], rows: pl.DataFrame, time: str
+    ) -> list[Item]:
+        """Say what "before" and "after" are, so that a person can find the same."""
+        first, split, last = rows[time].min(), self.onset or rows[time].median(), rows[time].max()
+        if not (isinstance(first, datetime) and isinstance(split, datetime) and isinstance(last, datetime)):
+            return []
+        told, window = f" (split at {clock(split)} UTC)", Window(start=first, end=last)
+        return [
+            replace(
+                item, text=item.text + told, origin=at.model_copy(update={"detail": at.detail + told, "window": window})
+            )
+            for item in digest(rows, split)
+            if isinstance(at := item.origin, Evidence)
+        ]
+
+    def _no_data(self, table: str, answer: Answer) -> str:
         if table == "changes":
-            return digests.recent_changes(rows)
-        return digests.callees(rows.filter((pl.col("caller") == service) | (pl.col("callee") == service)))
+            recorded = self.bundle.signals.changes.height
+            return "None is recorded near that time." if recorded else "No record of any was read, so it is not known."
+        if table == "logs" and answer.table.height:
+            return f"None of {count(answer.table.height, 'line')} has that word."
+        return "No data, which does not show health."
 
     def _no_metric(self, metric: str, service: str) -> str:
-        metrics = self.bundle.signals.metrics
-        own = sorted(metrics.filter(service=service)["metric"].unique())
-        if metric in own:
+        if self._metrics_like(metric, service):
             return "It has no samples near that time, which does not show health."
-        return f"No such metric for {service}.{_near(metric, own)}"
+        searched = "" if self.reader else " Only what the run read was searched."
+        return f"No such metric{service and f' for {service}'}.{_near(metric, self._held(service))}{searched}"
 
 
 def _nothing(why: str) -> tuple[Outcome, str, list[Item]]:

@@ -1,5 +1,6 @@
 """Ask, make the call that the model wants, ask again, and keep what the evidence bears out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel, Field, create_model
 
 from housecall.agents.reasoning.dossier import Dossier, Item, Page, write_page
 from housecall.agents.reasoning.grounding import grounded
-from housecall.agents.reasoning.lookups import NAME_LIMIT, OFFERED, Lookups
+from housecall.agents.reasoning.lookups import NAME_LIMIT, Lookups
 from housecall.core.errors import ModelError
 from housecall.core.facts import Evidence
 from housecall.core.report import Explanation, Lookup, Passage
@@ -30,8 +31,8 @@ _ANSWER = (
     "and in `explanation` answer in one or two sentences."
 )
 _CALLS = (
-    " Set `call` to none, unless you need more data: then name the call, its `service`, and in `name` a metric or "
-    "a word to find in logs."
+    " Set `call` to none, unless you need more data: then set it to one of {calls}; `service` to a component, or to "
+    "none for all; and `name` to part of a metric's name, a word to find in logs, or nothing for what stands out."
 )
 
 
@@ -56,7 +57,8 @@ async def reason(
     before, stopped = router.spent, ""
     made: list[Lookup] = []
     asked = set()
-    reply, page = await _ask(router, dossier, purpose, reuse, may_call=lookups is not None)
+    offered = lookups.offered() if lookups else ()
+    reply, page = await _ask(router, dossier, purpose, reuse, offered)
     while lookups and (call := _call(reply.value)) and call not in asked:
         asked.add(call)
         lookup, items = await lookups.make(*call)
@@ -64,7 +66,7 @@ async def reason(
         dossier = replace(dossier, items=(*dossier.items, *items))
         may_call = len(made) < MOST_CALLS and sum(each.outcome != "data" for each in made) < MOST_FRUITLESS
         try:
-            reply, page = await _ask(router, dossier, purpose, None, may_call=may_call)
+            reply, page = await _ask(router, dossier, purpose, None, offered if may_call else ())
         except ModelError as error:
             stopped = str(error)
             break
@@ -74,23 +76,33 @@ async def reason(
 
 
 async def _ask(
-    router: Router, dossier: Dossier, purpose: str, reuse: str | None, *, may_call: bool
+    router: Router, dossier: Dossier, purpose: str, reuse: str | None, calls: Sequence[str]
 ) -> tuple[Reply[Step], Page]:
-    closing = _ANSWER + _CALLS * may_call
+    closing = _ANSWER + _CALLS.format(calls=", ".join(calls)) * bool(calls)
     pages = [write_page(dossier, closing, 10**6)]  # stands for the prompt of an answer that is reused
 
     def write(room: int) -> str:
         pages.append(write_page(dossier, closing, room))
         return pages[-1].text
 
-    schema = _schema(dossier, pages[0], may_call)
+    schema = _schema(dossier, pages[0], calls)
     question = Question(
         purpose=purpose, system=SYSTEM, write=write, schema=schema, most_output=MOST_OUTPUT, reuse=reuse
     )
-    return await router.ask(question), pages[-1]
+    reply = await router.ask(question)
+    return replace(reply, value=_respelt(reply.value, [NONE, *calls, *dossier.components])), pages[-1]
 
 
-def _schema(dossier: Dossier, page: Page, may_call: bool) -> type[Step]:
+def _respelt(step: Step, names: Sequence[str]) -> Step:
+    """Anthropic holds an answer to an enum's letters, but not to their case."""
+    spelling = {name.lower(): name for name in names}
+    chosen = step.model_dump(include={"suspect", "call", "service"})
+    return step.model_copy(
+        update={key: spelling.get(said.lower(), said) for key, said in chosen.items() if said not in names}
+    )
+
+
+def _schema(dossier: Dossier, page: Page, calls: Sequence[str]) -> type[Step]:
     """The bounds guide a server as it samples. An answer outside them is not paid for twice, but checked like any."""
 
     def bounded(kind: type, **bounds: Any) -> Any:
@@ -103,9 +115,9 @@ def _schema(dossier: Dossier, page: Page, may_call: bool) -> type[Step]:
         "suspect": (bounded(str, enum=[*dossier.suspects] or [NONE]), ...),
         "explanation": (bounded(str, maxLength=MOST_CHARACTERS), ...),
     }
-    if may_call:
+    if calls:
         fields |= {
-            "call": (bounded(str, enum=[NONE, *OFFERED]), NONE),
+            "call": (bounded(str, enum=[NONE, *calls]), NONE),
             "service": (bounded(str, enum=[NONE, *dossier.components[:MOST_NAMES]]), NONE),
             "name": (bounded(str, maxLength=NAME_LIMIT), ""),
         }
@@ -116,17 +128,18 @@ def _call(step: Step) -> tuple[str, str, str] | None:
     said = step.model_dump()
     if said.get("call", NONE) in (NONE, ""):
         return None
-    return said["call"], said["service"], "" if said["name"].strip().lower() == NONE else said["name"]
+    service, name = ("" if said[key].strip().lower() == NONE else said[key] for key in ("service", "name"))
+    return said["call"], service, name
 
 
 def _checked(reply: Reply[Step], page: Page, dossier: Dossier) -> Reasoned:
     step = reply.value
     shown = (page.items.get(number) for number in dict.fromkeys(step.evidence))
-    cited = tuple(item for item in shown if item and item.origin)[:MOST_CITED]
+    cited = tuple(item for item in shown if item and item.origin)[: 2 * MOST_CITED]  # hosted servers enforce no bound
     blamed = dossier.asserted or (
         step.suspect if step.suspect in dossier.suspects else next(iter(dossier.suspects), None)
     )
-    kept, dropped = grounded(step.explanation, cited, dossier.components, blamed)
+    kept, dropped = grounded(step.explanation, cited, dossier.components, blamed, dossier.setting)
     origins = [item.origin for item in cited] if kept else []
     explanation = Explanation(
         model=reply.model,

@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 
 from housecall.core.conversation import Exchange
+from housecall.core.corrections import Correction
 from housecall.core.errors import HousecallError
-from housecall.core.facts import Fact
+from housecall.core.facts import Evidence, Fact
 from housecall.core.gate import GateReport
 from housecall.core.inspection import Inspection
 from housecall.core.report import Cause, Report, Run
@@ -92,13 +93,21 @@ def computed_answer(run: Run, question: str, service: str | None, now: datetime)
         own = [each for each in run.findings if service in (None, each.component)][:MOST_SHOWN]
         said = [each.summary for each in own] or [f"No finding on {service} is open."] * bool(service)
         update = {"evidence": own[0].evidence[:MOST_SHOWN], "next_steps": own[0].next_steps} if own else {}
-        return blank.model_copy(update={"answer": _joined(run.reason, *said), **update})
+        return blank.model_copy(update={"answer": joined(run.reason, *said), **update})
     if isinstance(run, GateReport):
         evidence = tuple(each for comparison in run.comparisons for each in comparison.evidence)[:MOST_SHOWN]
-        answer = _joined(f"The verdict is {run.verdict}.", *run.reasons[:MOST_SHOWN])
+        answer = joined(f"The verdict is {run.verdict}.", *run.reasons[:MOST_SHOWN])
         return blank.model_copy(update={"answer": answer, "evidence": evidence, "next_steps": run.next_steps})
     assert isinstance(run, Report)
     return blank.model_copy(update=_diagnosed(run, service))
+
+
+def as_corrected(exchange: Exchange, correction: Correction) -> Exchange:
+    """What an engineer has refuted must not be told again."""
+    cause = "nothing was at fault" if correction.answer == "none" else f"the cause is {correction.answer}"
+    answer = joined(f"An engineer corrected this diagnosis: {cause}", correction.note)
+    word = Evidence(source="correction", query=correction.id, detail=answer)
+    return exchange.model_copy(update={"answer": answer, "evidence": (word,), "next_steps": ()})
 
 
 def _diagnosed(report: Report, service: str | None) -> dict[str, object]:
@@ -113,7 +122,7 @@ def _diagnosed(report: Report, service: str | None) -> dict[str, object]:
         said.append(_standing(report, service, first, facts))
         evidence = [*evidence[:2], *(fact.evidence[0] for fact in facts)]
     return {
-        "answer": _joined(*said),
+        "answer": joined(*said),
         "evidence": tuple(dict.fromkeys(evidence)),
         "next_steps": first.next_steps[:MOST_SHOWN] if first else (),
     }
@@ -129,7 +138,7 @@ def _standing(report: Report, service: str, first: Cause | None, facts: list[Fac
     return f"Nothing unusual was seen on {service} in what was read."
 
 
-def _joined(*sentences: str) -> str:
+def joined(*sentences: str) -> str:
     return " ".join(each if each.endswith(".") else f"{each}." for each in sentences if each)
 
 
