@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from housecall.core.config import Settings
+from housecall.llm.tokens import MARGIN
 from housecall.routing import Question, count_tokens, open_router
 from tests.servers.llama import llama
 from tests.servers.models import configure
@@ -43,7 +44,7 @@ def test_a_tiny_model_answers_by_the_schema_and_its_tokens_are_counted(home, rea
 def test_a_context_that_was_overstated_is_found_out(home, real):
     configure(home, tiny=real | {"context": 8000})
     rooms = []
-    ask(home, lambda room: rooms.append(room) or ("7" * room if room > 4200 else "Which?"))
+    ask(home, lambda room: rooms.append(room) or ("7" * int(room / MARGIN) if room > 4200 else "Which?"))
     assert len(rooms) == 3
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from housecall.core.config import Settings
 from housecall.core.errors import BudgetError, ConfigError, ModelError
+from housecall.llm.tokens import MARGIN
 from housecall.routing import Question, count_tokens, open_router
 from housecall.store import open_store
 from tests.servers.models import configure, scripted_model
@@ -50,7 +51,7 @@ def refused(words, status=400, **headers):
 
 
 def fill(room):
-    return "7" * room
+    return "7" * int(room / MARGIN)
 
 
 def test_a_call_is_logged_with_its_cost_and_the_very_bytes_that_left(home):
@@ -256,3 +257,12 @@ def test_a_botched_answer_is_not_paid_for_again_and_again(home):
             with pytest.raises(ModelError):
                 ask(home, reuse="disk", tries=1)
     assert len(model.prompts) == 1
+
+
+@pytest.mark.parametrize("content", [None, "<think>The user asks why"])
+def test_a_model_that_spends_its_answer_on_thinking_is_paid_once_and_the_mend_is_named(home, content):
+    with scripted_model(Said({"choices": [{"message": {"content": content}, "finish_reason": "length"}]})) as model:
+        configure(home, deep=model.settings())
+        with pytest.raises(ModelError, match="raise its `thinking_tokens`"):
+            ask(home)
+    assert [call.outcome for call in logged(home)] == ["unusable"]

@@ -27,6 +27,7 @@ LEAST_ROOM = 200  # tokens; less holds no evidence worth asking about
 MOST_FITTINGS = 4
 MOST_RECEIVED = 100_000  # characters, from a server that ignores the limit on length
 GRACE = timedelta(seconds=10)  # after its time is up, for a pending call to be settled
+ONLY_THOUGHT = "It used up its answer's length before it answered. If it thinks first, raise its `thinking_tokens`."
 
 R = TypeVar("R")
 
@@ -101,8 +102,9 @@ class Caller:
             raise
         text = redact(completion.text[:MOST_RECEIVED], known)
         value = question.read(text)
+        only_thought = completion.cut_short and (not text.strip() or text.count("<think>") > text.count("</think>"))
         if isinstance(value, str) and completion.cut_short:
-            value = "it was cut off at the limit on length; be briefer"
+            value = ONLY_THOUGHT if only_thought else "it was cut off at the limit on length; be briefer"
         read = request.input_tokens if completion.input_tokens is None else completion.input_tokens
         wrote = count_tokens(text) if completion.output_tokens is None else completion.output_tokens
         spend = Spend(calls=1, input_tokens=read, output_tokens=wrote, dollars=price.of(read, wrote))
@@ -110,6 +112,8 @@ class Caller:
             await settle("unusable", spend, value, text)
         else:
             await settle("answered", spend, received=text)
+        if value is ONLY_THOUGHT:  # a second try would be paid for, and end the same way
+            raise ModelError(ONLY_THOUGHT)
         return value
 
     async def _caps(self) -> Caps:
