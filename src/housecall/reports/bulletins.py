@@ -31,7 +31,7 @@ def handover_bulletin(handover: Handover) -> Bulletin:
         "Not delivered": [undelivered] if handover.undelivered else [],
         "May page next": _first(list(map(_finding, handover.findings)), handover.finding_count),
         "Latest resolved": list(map(_incident, handover.resolved[:MOST_LINES])),
-        "Marked as noise": [f"{each.id} {each.title}. {each.noise}" for each in handover.noise[:MOST_LINES]],
+        "Latest marked as noise": [f"{each.id} {each.title}. {each.noise}" for each in handover.noise[:MOST_LINES]],
         "Noisiest rules": rules,
         "In all": [totals, f"Models since {handover.since:%Y-%m-%d %H:%M} UTC: {spend_text(handover.spend)}"],
     }

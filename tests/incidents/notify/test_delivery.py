@@ -203,3 +203,33 @@ def test_an_inspection_tells_only_its_new_warnings_and_only_once(team, workspace
     team.deliver()
     (message,) = workspace.threads()
     assert message["blocks"][1]["text"]["text"] == "• warning: filling"
+
+
+def test_a_channel_hears_of_an_incident_that_spreads_to_its_services(team, workspace):
+    team.listen(team=workspace.settings(services="cart"))
+    team.page("price")
+    team.deliver(2, timedelta(seconds=5))
+    assert not workspace.calls
+    team.send(alert("HighLatency", "cart", severity="warning"))
+    team.deliver(2, timedelta(seconds=5))
+    assert "cart" in team.only().services
+    assert (len(workspace.threads()), workspace.replies()) == (1, [])
+
+
+def test_other_teams_incidents_do_not_hold_up_a_channels_own(team, workspace, monkeypatch):
+    monkeypatch.setattr("housecall.incidents.notify.delivery.TURN_SECONDS", 3600)
+    team.listen(team=workspace.settings(services="price"))
+    for service in ("mail", "search", "price"):
+        team.page(service)
+    team.deliver(1)
+    assert len(workspace.threads()) == 1
+
+
+def test_news_of_an_incident_that_ended_during_an_outage_stays_in_its_thread(team, workspace):
+    team.listen(team=workspace.settings())
+    team.page()
+    team.deliver(1)
+    team.send(alert("HighErrorRate", "price", severity="critical"))
+    editing.resolve(team.store, team.only().id, "sam", team.now)
+    team.deliver()
+    assert [each["reply_broadcast"] for each in workspace.messages.values() if "thread_ts" in each] == [False]

@@ -70,3 +70,10 @@ def test_only_a_fresh_signed_click_by_a_responder_counts(team, workspace, messag
 
     team.listen(team=workspace.settings(signing_secret="", responders=[]))
     assert handle(team.settings, *signed(payload, team.now, secret=""), team.now).status == 401
+
+
+def test_a_responder_of_another_channel_of_the_same_app_does_not_count(team, workspace, message):
+    app = workspace.settings(signing_secret=SIGNING_SECRET)
+    team.listen(team=app | {"responders": ["U1"]}, sandbox=app | {"channel": "#sandbox", "responders": ["*"]})
+    press(team, click(message, "confirm", "U2"))
+    assert not team.store.corrections.active()

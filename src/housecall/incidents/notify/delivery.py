@@ -101,13 +101,15 @@ async def _turn(name: str, sender: Sender, now: datetime) -> int:
     done, rest = 0, timedelta(0)
     while not rest and time.monotonic() - began < TURN_SECONDS and (letters := outbox.next(name)):
         try:
-            await sender.send(letters, now)
+            told = await sender.send(letters, now)
         except StoreError:
             raise
         except Exception as error:  # noqa: BLE001 - one message must not stop the others
             failures, rest = _failed(sender.store, letters, error, failures, now)
         else:
-            done, failures, rest = done + 1, 0, channel_for(sender.settings).pace
+            done += 1
+            if told:  # what is passed over must neither hold up the rest, nor pass for the end of an outage
+                failures, rest = 0, channel_for(sender.settings).pace
     outbox.release(name, now + timedelta(seconds=time.monotonic() - began) * bool(rest) + rest, failures)
     return done
 

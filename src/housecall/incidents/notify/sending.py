@@ -18,6 +18,7 @@ from housecall.incidents.notify.webhook import Webhook
 from housecall.store import Store
 
 MOST_MERGES = 20  # in a chain from one incident to the one that stands for it now
+UNTOLD = "untold"  # the handle of an incident that is other services' so far, and is watched in case it spreads
 
 
 def channel_for(settings: ChannelSettings) -> Channel:
@@ -32,23 +33,27 @@ class Sender:
     settings: ChannelSettings
     console: str  # its public address, if one is set
 
-    async def send(self, letters: list[Letter], now: datetime) -> None:
-        """Raises HousecallError, and then nothing is marked as sent."""
+    async def send(self, letters: list[Letter], now: datetime) -> bool:
+        """Whether the channel was told anything. Raises HousecallError, and then nothing is marked as sent."""
         first = letters[0]
         if first.kind == "incident":
-            await self._update(letters, now)
-            return
+            return await self._update(letters, now)
         bulletin = Bulletin.model_validate(json.loads(first.content))
         await channel_for(self.settings).announce(first.key, first.kind, bulletin, self._link(bulletin.page), now)
         self.store.outbox.sent(letters)
+        return True
 
-    async def _update(self, letters: list[Letter], now: datetime) -> None:
+    async def _update(self, letters: list[Letter], now: datetime) -> bool:
         """The incident is told as it stands, so a channel that was down hears no stale news."""
         first, outbox = letters[0], self.store.outbox
         incident, survivor = self._incidents(first.subject)
         thread = outbox.thread(first.channel, incident.id)
         entries = tuple(Entry.model_validate(json.loads(letter.content)) for letter in letters)
         news = tuple(entry.text for entry, letter in zip(entries, letters, strict=True) if letter.notifies)
+        if untold := bool(thread and thread.handle == UNTOLD):
+            thread = None
+            if incident.status == "open" and not incident.noise:
+                news = news or (entries[-1].text,)
         onward = []
         if incident.merged_into:
             # What was said of it, or was about to be, must go on in the survivor's thread.
@@ -57,19 +62,23 @@ class Sender:
                 onward.append(letters[-1].model_copy(update=handed | {"attempts": 0, "problem": ""}))
             news = ()
         elif not self.settings.wants([*incident.services, *filter(None, [incident.component])]) and not thread:
-            news = ()
-        if thread or news:
+            untold, news = untold or bool(news), ()
+        handle, tells = UNTOLD, bool(thread or news)
+        if tells:
             link = self._link(f"/incidents/{survivor.id}")
             key = f"{incident.id}:{first.key}:{letters[-1].key}"
             update = Update(key, incident, survivor, self._causes(incident), entries, news, thread, link)
+            handle = await channel_for(self.settings).update(update, now)
+        if tells or untold:
             thread = Thread(
                 channel=first.channel,
                 incident_id=incident.id,
                 follows=survivor.id,
-                handle=await channel_for(self.settings).update(update, now),
+                handle=handle,
                 ended_at=now if survivor.status == "resolved" else None,
             )
         outbox.sent(letters, thread, onward)
+        return tells
 
     def _incidents(self, incident_id: str) -> tuple[Incident, Incident]:
         try:

@@ -42,7 +42,7 @@ class Slack:
                 raise
             return await self._post(message) if update.news else update.thread.handle
         if update.news:
-            reply = {"channel": channel, "thread_ts": ts, "reply_broadcast": True}
+            reply = {"channel": channel, "thread_ts": ts, "reply_broadcast": update.incident.status == "open"}
             await self._post(slack_blocks.text_message("\n".join(update.news)) | reply)
         return update.thread.handle
 

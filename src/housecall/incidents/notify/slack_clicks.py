@@ -49,8 +49,8 @@ class _Click:
 
 def handle(settings: Settings, headers: Mapping[str, str], body: bytes, now: datetime) -> Clicked:
     lowered = {name.lower(): value for name, value in headers.items()}
-    slacks = [each for each in channels(settings).values() if isinstance(each, SlackSettings)]
-    if not (signers := [each for each in slacks if _is_signed(each, lowered, body, now)]):
+    slacks = {name: each for name, each in channels(settings).items() if isinstance(each, SlackSettings)}
+    if not (signers := {name: each for name, each in slacks.items() if _is_signed(each, lowered, body, now)}):
         return Clicked(401, {"detail": "The signature is missing, wrong or too old."})
     try:
         if body.lstrip().startswith(b"{"):
@@ -61,10 +61,7 @@ def handle(settings: Settings, headers: Mapping[str, str], body: bytes, now: dat
         return Clicked(400, {"detail": "This is not an interaction that Housecall asked for."})
     if click is None:
         return Clicked(200)
-    # Channels of one app share its secret, and each has its own responders.
-    here = [each for each in signers if each.channel == click.channel] or signers
-    allowed = any("*" in each.responders or click.user in each.responders for each in here)
-    return Clicked(200, later=partial(_carry_out, settings, Slack(here[0]), click, allowed, now))
+    return Clicked(200, later=partial(_carry_out, settings, signers, click, now))
 
 
 def _is_signed(slack: SlackSettings, headers: Mapping[str, str], body: bytes, now: datetime) -> bool:
@@ -95,9 +92,24 @@ def _read(payload: dict[str, Any]) -> _Click | None:
     return None
 
 
-def _carry_out(settings: Settings, slack: Slack, click: _Click, allowed: bool, now: datetime) -> None:
+def _where(settings: Settings, signers: Mapping[str, SlackSettings], click: _Click) -> list[SlackSettings]:
+    """Channels of one app share its secret, and each has its own responders. The settings may give a name for an id."""
+    with open_store(settings.home) as store:
+        threads = {name: store.outbox.thread(name, click.incident) for name in signers}
+    return [
+        each
+        for name, each in signers.items()
+        if click.channel == each.channel
+        or ((thread := threads[name]) and thread.handle.startswith(f"{click.channel} "))
+    ]
+
+
+def _carry_out(settings: Settings, signers: Mapping[str, SlackSettings], click: _Click, now: datetime) -> None:
+    slack = Slack(next(iter(signers.values())))
     try:
-        if not allowed:
+        here = _where(settings, signers, click) if len(signers) > 1 else [slack.settings]
+        slack = Slack(here[0]) if here else slack
+        if not any("*" in each.responders or click.user in each.responders for each in here):
             with open_store(settings.home) as store:
                 store.access.record(now, f"slack:{click.user}", "slack.refused", click.run)
             raise HousecallError(
