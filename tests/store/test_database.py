@@ -100,6 +100,7 @@ def test_gates_findings_and_changes_of_the_third_format_still_open_and_replay(ho
     with open_store(home) as store:
         inspection, verdict = (store.runs.get(run.id) for run in store.runs.recent(5))
         assert (verdict.verdict, verdict.diagnosis.causes[0].component) == ("fail", "cart")
+        assert store.runs.titles([verdict.id]) == {verdict.id: verdict.title} != {verdict.id: ""}
         assert [change.description for change in store.changes.recent(5)] == ["v2 in place of v1"]
         for run in (inspection, verdict):
             (tmp_path / f"{run.event.scene}.zip").write_bytes(store.runs.bundle(run.id))

@@ -85,5 +85,10 @@ class GateReport(Run):
     knowledge: tuple[Passage, ...] = ()  # what engineers said of like releases
 
     @property
+    def title(self) -> str:
+        """The release that was judged."""
+        return " ".join(filter(None, [self.event.service, self.event.release and self.event.release.canary]))
+
+    @property
     def headline(self) -> Headline:
         return Headline(verdict=self.verdict, summary=" ".join(self.reasons[:1]))

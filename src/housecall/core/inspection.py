@@ -12,6 +12,7 @@ Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 FindingVerdict = Literal["noise", "info", "warning", "critical"]
 Status = Literal["open", "snoozed", "dismissed", "closed"]
+Shelf = Literal["open", "muted", "closed"]  # muted: snoozed, dismissed, or corrected to noise
 
 Points = tuple[tuple[AwareDatetime, float], ...]
 

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from housecall.agents.inspection.digest import worst_first
 from housecall.agents.inspection.ledger import as_it_stands
 from housecall.core.handover import Handover
 from housecall.core.incidents import Incident, Status
@@ -20,8 +19,7 @@ def handover(store: Store, since: datetime, now: datetime) -> Handover:
         return tuple(each for each in latest if not each.resolved_at or each.resolved_at >= since)[:MOST_LISTED]
 
     unresolved = store.incidents.list(status="open", noise=False, limit=MOST_LISTED)
-    known = (as_it_stands(each, now) for each in store.findings.all())
-    findings = sorted((each for each in known if each.status == "open"), key=worst_first)
+    findings = store.findings.page("open", now, MOST_LISTED)
     return Handover(
         since=since,
         until=now,
@@ -29,8 +27,8 @@ def handover(store: Store, since: datetime, now: datetime) -> Handover:
         open_count=unresolved.total,
         noise=of_the_shift(noise=True, status=None),
         resolved=of_the_shift(noise=False, status="resolved"),
-        findings=tuple(each.model_copy(update={"outlook": None}) for each in findings[:MOST_LISTED]),
-        finding_count=len(findings),
+        findings=tuple(as_it_stands(each, now).model_copy(update={"outlook": None}) for each in findings.items),
+        finding_count=findings.total,
         figures=store.incidents.figures(since, now),
         spend=store.model_calls.spend(since),
         undelivered=store.outbox.undelivered(since),

@@ -3,15 +3,17 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 import sqlalchemy as sa
 from pydantic import ValidationError
 
 from housecall.core.errors import StoreError
-from housecall.core.inspection import Tracked
+from housecall.core.incidents import Page
+from housecall.core.inspection import SEVERITIES, Shelf, Tracked
 from housecall.store.database import Database
 from housecall.store.schema.runs import findings
-from housecall.store.values import storable
+from housecall.store.values import naive, storable
 
 
 class Findings:
@@ -21,6 +23,21 @@ class Findings:
     def all(self) -> list[Tracked]:
         with self._database.reading() as connection:
             return _read(connection, sa.true())
+
+    def get(self, name: str) -> Tracked | None:
+        with self._database.reading() as connection:
+            return next(iter(_read(connection, findings.c.id == storable(name))), None)
+
+    def page(self, shelf: Shelf, now: datetime, limit: int, offset: int = 0) -> Page[Tracked]:
+        """Worst first, and then soonest due."""
+        shelved = sa.case((findings.c.wakes_at <= naive(now), "open"), else_=findings.c.shelf) == shelf
+        order = (findings.c.severity.desc(), findings.c.due_at.nulls_last(), findings.c.component, findings.c.id)
+        query = sa.select(findings.c.id).where(shelved).order_by(*order).limit(limit).offset(offset)
+        with self._database.reading() as connection:
+            total = connection.scalar(sa.select(sa.func.count()).select_from(findings).where(shelved)) or 0
+            ids = connection.scalars(query).all()
+            found = sorted(_read(connection, findings.c.id.in_(ids)), key=lambda one: ids.index(one.finding.id))
+        return Page(items=tuple(found), total=total)
 
     @contextmanager
     def revising(self, scope: str) -> Iterator[dict[str, Tracked]]:
@@ -56,12 +73,24 @@ def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[
 
 def _write(connection: sa.Connection, tracked: Sequence[Tracked]) -> None:
     _delete(connection, [one.finding.id for one in tracked])
-    rows = [
-        {"id": one.finding.id, "scope": storable(one.scope), "record": json.dumps(one.model_dump(mode="json"))}
-        for one in tracked
-    ]
-    if rows:
-        connection.execute(findings.insert(), rows)
+    if tracked:
+        connection.execute(findings.insert(), [_row(one) for one in tracked])
+
+
+def _row(one: Tracked) -> dict[str, object]:
+    finding = one.finding
+    closed, noise = one.closed_at or finding.status == "closed", finding.verdict == "noise"
+    wakes = finding.snoozed_until if finding.status == "snoozed" and not (closed or noise) else None
+    return {
+        "id": finding.id,
+        "scope": storable(one.scope),
+        "record": json.dumps(one.model_dump(mode="json")),
+        "shelf": "closed" if closed else "muted" if noise or finding.status != "open" else "open",
+        "wakes_at": wakes and naive(wakes),
+        "severity": SEVERITIES.index(finding.severity),
+        "due_at": finding.due and naive(finding.due.at),
+        "component": storable(finding.component),
+    }
 
 
 def _delete(connection: sa.Connection, ids: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """Past runs: each one's report, and the bundle that it read."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -51,6 +52,7 @@ class Runs:
             "verdict": headline.verdict,
             "component": headline.component and storable(headline.component),
             "summary": storable(headline.summary),
+            "title": storable(report.title) if isinstance(report, GateReport) else "",
             "by_service": is_the_service(),
             # Unlike pydantic's writer, `json` can keep a file name that was not valid Unicode.
             "report": json.dumps(report.model_dump(mode="json"), separators=(",", ":")),
@@ -89,6 +91,12 @@ class Runs:
             rows = connection.execute(query.where(_of(scene)).limit(limit).offset(offset)).mappings().all()
         return tuple(RunSummary(**{**row, "created_at": row["created_at"].replace(tzinfo=UTC)}) for row in rows)
 
+    def titles(self, ids: Sequence[str]) -> dict[str, str]:
+        """For each of these gates, the release that it judged."""
+        with self._database.reading() as connection:
+            rows = connection.execute(sa.select(runs.c.id, runs.c.title).where(runs.c.id.in_(ids)))
+            return {row.id: row.title for row in rows}
+
     def count(self, scene: Scene | None = None) -> int:
         with self._database.reading() as connection:
             return connection.scalar(sa.select(sa.func.count()).select_from(runs).where(_of(scene))) or 0
@@ -113,11 +121,11 @@ def _resolve(connection: sa.Connection, run: str) -> str:
     run = storable(run).strip()
     if not run:
         raise StoreError(f"Give a run's id, the start of one, or `{LAST}`.")
+    if connection.scalar(sa.select(runs.c.id).where(runs.c.id == run)):  # a search by its start reads every id
+        return run
     newest = sa.select(runs.c.id).order_by(runs.c.number.desc())
     query = newest.limit(1) if run == LAST else newest.where(runs.c.id.istartswith(run, autoescape=True))
     found: list[str] = list(connection.scalars(query))
-    if run in found:
-        return run
     if len(found) == 1:
         return found[0]
     if found:

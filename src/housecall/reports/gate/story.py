@@ -45,7 +45,7 @@ def tell(report: GateReport) -> Story:
     cause = next((each for each in causes if not beside or each.component == report.event.service), None)
     found = bool(cause and diagnosis and diagnosis.verdict == "cause_found" and cause is causes[0])
     return Story(
-        title=" ".join(filter(None, [report.event.service, canary])),
+        title=report.title,
         new=canary or "after",
         old="before" if report.against == "before" else baseline or "baseline",
         rows=tuple(_row(each, report) for each in report.comparisons),

@@ -1,4 +1,7 @@
-"""The web console: pages drawn on the server, with forms that need no script."""
+"""The web console: pages drawn on the server, with forms that need no script.
+
+A route imports the analysis, learning or knowledge that it needs, since they would be a third of the server's start.
+"""
 
 from fastapi import FastAPI
 

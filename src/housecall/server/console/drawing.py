@@ -13,7 +13,6 @@ from jinja2 import Environment
 
 from housecall.core.access import Actor
 from housecall.core.redaction import redact
-from housecall.reports.gate.rules import rule_lines
 from housecall.reports.inspection import story as digest
 from housecall.reports.page.frame import templates
 from housecall.reports.spending import money
@@ -117,7 +116,6 @@ def _templates(package: str | None) -> Environment:
         duration=duration,
         money=money,
         prose=prose,
-        rule_lines=rule_lines,
         share=share,
         tone=tone,
     )

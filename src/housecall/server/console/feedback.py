@@ -10,7 +10,6 @@ from housecall.core.lessons import Lesson
 from housecall.core.proposals import Proposal
 from housecall.core.report import Report, Run
 from housecall.incidents.feedback import pass_on
-from housecall.learning import edits
 from housecall.server.console.routes import Done, Pages, Show, Visit
 from housecall.server.console.wording import diff_lines
 
@@ -41,6 +40,8 @@ def finding_values(visit: Visit, finding: Finding) -> dict[str, object]:
 
 
 def _said(visit: Visit, correction: Correction) -> Said:
+    from housecall.learning import edits
+
     lessons = [each for each in visit.store.corrections.lessons() if correction.id in each.corrections]
     try:
         proposal = edits.proposal(visit.home, correction.proposal) if correction.proposal else None

@@ -1,6 +1,5 @@
 """The team's documents, and the lessons that corrections have left."""
 
-from housecall.api import knowledge
 from housecall.core.errors import HousecallError
 from housecall.core.lessons import Lesson
 from housecall.server.console.drawing import View
@@ -14,6 +13,8 @@ router = Pages()
 
 @router.page("/knowledge")
 def knowledge_page(visit: Visit) -> View:
+    from housecall.api import knowledge
+
     words, show = visit.asked("q"), "lessons" if visit.asked("show") == "lessons" else ""
     hits = knowledge.search(words, limit=HITS_SHOWN, home=visit.home) if words else []
     listed = _lessons(visit) if show else knowledge.documents(home=visit.home)
@@ -28,6 +29,8 @@ def _lessons(visit: Visit) -> list[Lesson]:
 
 @router.change("/knowledge/add", "knowledge.add", on=knowledge_page)
 def add(visit: Visit) -> Done:
+    from housecall.api import knowledge
+
     services = [name for name in visit.typed("services").split(",") if name.strip()]
     added = knowledge.add_content(visit.typed("name"), visit.typed("content"), services=services, home=visit.home)
     if added.document is None:
@@ -37,6 +40,8 @@ def add(visit: Visit) -> Done:
 
 @router.page("/knowledge/{name}")
 def document_page(visit: Visit, name: str) -> View:
+    from housecall.api import knowledge
+
     document, sections = knowledge.show(name, home=visit.home)
     paging = Paging.of(visit.asked("page"), len(sections))
     if wanted := [at for at, section in enumerate(sections) if str(section.line) == visit.asked("line")]:
@@ -46,6 +51,8 @@ def document_page(visit: Visit, name: str) -> View:
 
 @router.change("/knowledge/{name}/remove", "knowledge.remove", on=document_page)
 def remove(visit: Visit, name: str) -> Done:
+    from housecall.api import knowledge
+
     document, _ = knowledge.show(name, home=visit.home)  # `remove` alone would also take the name of a whole folder
     knowledge.remove(document.id, home=visit.home)
     return Done(document.name, f"{document.name} was removed.", then="/knowledge")

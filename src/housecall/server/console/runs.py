@@ -1,20 +1,16 @@
 """Gates, findings and any other stored run, drawn with the reports' own templates."""
 
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
-from housecall.agents.inspection.ledger import as_it_stands
-from housecall.api import inspecting
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.gate import GateReport
-from housecall.core.inspection import Inspection
+from housecall.core.inspection import Inspection, Shelf
 from housecall.core.report import Report
 from housecall.reports import story
-from housecall.reports.gate import page as gate_page
-from housecall.reports.gate import story as gate_story
 from housecall.reports.inspection import forecast
 from housecall.reports.inspection import page as inspection_page
 from housecall.reports.page import render_html
@@ -22,12 +18,12 @@ from housecall.reports.page.frame import only
 from housecall.reports.text import instant
 from housecall.server.console import feedback
 from housecall.server.console.drawing import View
-from housecall.server.console.paging import PAGE_SIZE, Paging
+from housecall.server.console.paging import PAGE_SIZE, Paging, read_page
 from housecall.server.console.routes import Done, Pages, Visit
 from housecall.store import Store
 
 SNOOZES = {"1": "1 day", "7": "7 days", "30": "30 days"}
-_SHOWN = {"muted": ("snoozed", "dismissed"), "closed": ("closed",)}
+_SHELVES: dict[str, Shelf] = {"muted": "muted", "closed": "closed"}
 _BLOCKS = ("cautions", "charts", "graph", "timeline", "why", "next", "explanation", "others")
 
 router = Pages()
@@ -72,44 +68,43 @@ def run_page(visit: Visit, name: str) -> View | Response:
 @router.page("/gates")
 def gate_list(visit: Visit) -> View:
     paging = Paging.of(visit.asked("page"), visit.store.runs.count("gate"))
-    gates = [(run, _release(visit.store, run.id)) for run in visit.store.runs.recent(PAGE_SIZE, "gate", paging.offset)]
+    runs = visit.store.runs.recent(PAGE_SIZE, "gate", paging.offset)
+    titles = visit.store.runs.titles([run.id for run in runs])
+    gates = [(run, titles.get(run.id) or run.id) for run in runs]
     return View("gates.html", "gates", live=True, gates=gates, paging=paging)
-
-
-@lru_cache(maxsize=20 * PAGE_SIZE)
-def _release(store: Store, run: str) -> str:
-    """Only the whole report names it, and a stored run never changes."""
-    try:
-        report = store.runs.get(run)
-    except StoreError:
-        return run
-    return gate_story.tell(report).title if isinstance(report, GateReport) else run
 
 
 @router.page("/gates/{name}")
 def gate(visit: Visit, name: str) -> View | Response:
+    from housecall.reports.gate import page as gate_page
+
     report = visit.store.runs.get(name)
     if not isinstance(report, GateReport):
         return RedirectResponse(f"/runs/{report.id}", 303)
     answer, body = (gate_page.render_html(report, only(block)) for block in ("answer", "main"))
-    values = {"title": gate_story.tell(report).title, **feedback.values(visit, report)}
+    values = {"title": report.title, **feedback.values(visit, report)}
     return View("gate_run.html", "gates", report=report, answer=answer, body=body, **values)
 
 
 @router.page("/findings")
 def finding_list(visit: Visit) -> View:
-    show = visit.asked("show") if visit.asked("show") in _SHOWN else ""
-    known = inspecting.findings(everything=True, home=visit.home)
-    findings = [(scope, finding) for scope, finding in known if finding.status in _SHOWN.get(show, ("open",))]
-    paging, latest = Paging.of(visit.asked("page"), len(findings)), visit.store.runs.recent(1, "inspect")
-    values = {"findings": paging.cut(findings), "paging": paging, "latest": latest and latest[0], "show": show}
+    from housecall.agents.inspection.ledger import as_it_stands
+
+    show = visit.asked("show") if visit.asked("show") in _SHELVES else ""
+    known, paging = read_page(
+        visit.asked("page"), partial(visit.store.findings.page, _SHELVES.get(show, "open"), visit.now)
+    )
+    findings = [(each.scope, as_it_stands(each, visit.now)) for each in known]
+    latest = visit.store.runs.recent(1, "inspect")
+    values = {"findings": findings, "paging": paging, "latest": latest and latest[0], "show": show}
     return View("findings.html", "findings", live=True, **values)
 
 
 @router.page("/findings/{name}")
 def finding_page(visit: Visit, name: str) -> View:
-    tracked = next((each for each in visit.store.findings.all() if each.finding.id == name), None)
-    if tracked is None:
+    from housecall.agents.inspection.ledger import as_it_stands
+
+    if (tracked := visit.store.findings.get(name)) is None:
         raise StoreError("There is no such finding. One that closed long ago is forgotten.")
     finding = as_it_stands(tracked, visit.now)
     plot = forecast.plot(finding.outlook, finding.due) if finding.outlook and finding.outlook.points else None
@@ -119,6 +114,8 @@ def finding_page(visit: Visit, name: str) -> View:
 
 @router.change("/findings/{name}/snooze", "finding.snooze", on=finding_page)
 def snooze(visit: Visit, name: str) -> Done:
+    from housecall.api import inspecting
+
     if (days := visit.typed("days")) not in SNOOZES:
         raise HousecallError(f"Snooze it for {', '.join(SNOOZES.values())}.")
     [finding] = inspecting.snooze(name, length=timedelta(days=int(days)), home=visit.home)
@@ -128,11 +125,15 @@ def snooze(visit: Visit, name: str) -> Done:
 
 @router.change("/findings/{name}/dismiss", "finding.dismiss", on=finding_page)
 def dismiss(visit: Visit, name: str) -> Done:
+    from housecall.api import inspecting
+
     return Done(inspecting.dismiss(name, home=visit.home)[0].id, "Dismissed. It comes back if it gets worse.")
 
 
 @router.change("/findings/{name}/reopen", "finding.reopen", on=finding_page)
 def reopen(visit: Visit, name: str) -> Done:
+    from housecall.api import inspecting
+
     return Done(inspecting.reopen(name, home=visit.home)[0].id, "It is open again.")
 
 

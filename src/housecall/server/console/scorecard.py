@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 from housecall.core.spending import Spend
-from housecall.incidents.handover import USUAL_SHIFT, handover
 from housecall.reports.spending import money
 from housecall.server.console.bars import Series, bar_chart
 from housecall.server.console.drawing import View
@@ -13,7 +12,7 @@ from housecall.server.console.wording import share
 
 # The days covered, the days in one bar, and the words for that. No bar is short of days.
 PERIODS = {"7": (7, 1, "by day"), "": (30, 1, "by day"), "90": (91, 7, "by week"), "365": (364, 14, "by fortnight")}
-SHIFTS = {"12": timedelta(hours=12), "": USUAL_SHIFT, "168": timedelta(days=7)}
+SHIFTS = {"12": timedelta(hours=12), "168": timedelta(days=7)}
 
 router = Pages()
 
@@ -66,6 +65,8 @@ def _whole(amount: float) -> str:
 
 @router.page("/handover")
 def handover_page(visit: Visit) -> View:
+    from housecall.incidents.handover import USUAL_SHIFT, handover
+
     hours = visit.asked("hours") if visit.asked("hours") in SHIFTS else ""
-    shift = handover(visit.store, visit.now - SHIFTS[hours], visit.now)
+    shift = handover(visit.store, visit.now - SHIFTS.get(hours, USUAL_SHIFT), visit.now)
     return View("handover.html", "handover", shift=shift, hours=hours)

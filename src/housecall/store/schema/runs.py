@@ -18,6 +18,7 @@ runs = sa.Table(
     sa.Column("summary", sa.Text, nullable=False),
     sa.Column("report", sa.Text, nullable=False),  # JSON, with its own `version`
     sa.Column("by_service", sa.Boolean, nullable=False, server_default=sa.false()),  # and so it expires
+    sa.Column("title", sa.Text, nullable=False, server_default=""),  # of a gate: the release that it judged
     sa.Index("ix_runs_scene", "scene", "number"),
     sa.Index("ix_runs_by_service", "by_service", "created_at"),
 )
@@ -47,4 +48,11 @@ findings = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("scope", sa.Text, nullable=False, index=True),
     sa.Column("record", sa.Text, nullable=False),  # JSON
+    # These repeat parts of the record, so that a listing parses only the findings that it shows.
+    sa.Column("shelf", sa.Text, nullable=False, server_default="open"),
+    sa.Column("wakes_at", sa.DateTime),  # UTC; when a muted one is open again
+    sa.Column("severity", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("due_at", sa.DateTime),  # UTC
+    sa.Column("component", sa.Text, nullable=False, server_default=""),
+    sa.Index("ix_findings_listing", "shelf", "wakes_at", "severity", "due_at", "component", "id"),
 )
