@@ -85,7 +85,7 @@ def diagnose(
         report, read = with_reasoning(report, content, pool, config, folder, live=live, progress=progress)
     if packed is None:
         return report
-    report = with_proposals(report, read, pool, config, folder, live=live, use_model=use_model, progress=progress)
+    report = with_proposals(report, read, pool, folder)
     progress("Storing the run")
     return keep(report, packed if read is content else pack_bundle(read), folder)
 

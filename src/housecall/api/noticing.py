@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from housecall.api.running import Progress
 from housecall.core.bundle import Bundle
 from housecall.core.proposals import Proposal
 from housecall.core.report import Report
@@ -10,17 +9,7 @@ from housecall.learning.authoring.noticing import notice
 from housecall.skills.pool import Pool
 
 
-def with_proposals(
-    report: Report,
-    bundle: Bundle,
-    pool: Pool,
-    config: Path | str | None,
-    home: Path,
-    *,
-    live: bool,
-    use_model: bool,
-    progress: Progress,
-) -> Report:
+def with_proposals(report: Report, bundle: Bundle, pool: Pool, home: Path) -> Report:
     """No model is asked, since someone is waiting for the report."""
     try:
         made = notice(home, report, bundle, pool)
