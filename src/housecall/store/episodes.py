@@ -40,8 +40,7 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def aware(row: sa.RowMapping) -> Row:
-    pairs = zip(row, row.values(), strict=True)
-    return {name: value.replace(tzinfo=UTC) if type(value) is datetime else value for name, value in pairs}
+    return {name: value.replace(tzinfo=UTC) if type(value) is datetime else value for name, value in row.items()}
 
 
 def episode_of(row: Row) -> Episode:
