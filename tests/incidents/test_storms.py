@@ -104,5 +104,5 @@ def test_triage_gives_way_while_alerts_keep_coming(oncall, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Incidents, "editing", after_a_webhook)
-        assert triage(oncall.store, oncall.settings, oncall.now, give_way=True) == AT_ONCE
-    assert triage(oncall.store, oncall.settings, oncall.now, give_way=True) == 2 * AT_ONCE + 2
+        assert triage(oncall.store, oncall.settings, oncall.now) == AT_ONCE
+    assert triage(oncall.store, oncall.settings, oncall.now) == 2 * AT_ONCE + 2

@@ -34,16 +34,16 @@ class _Before:
     noise: str
 
 
-def triage(store: Store, settings: Settings, now: datetime, *, give_way: bool = False) -> int:
+def triage(store: Store, settings: Settings, now: datetime) -> int:
     """Say how many episodes were handled. Raises ConfigError and StoreError.
 
-    With `give_way` it stops after any transaction that webhooks follow, so that a caller which then rests leaves them
-    most of the time. Only fewer than AT_ONCE then means that nothing is left.
+    It stops after any transaction that webhooks follow, so that a caller which then rests leaves them most of the
+    time. Only fewer than AT_ONCE means that nothing is left.
     """
     rules = IncidentSettings.of(settings)
     unheard = "Its source has not mentioned it for too long."
     store.incidents.firing.end_unheard(now - rules.end_unheard_after, unheard, now)
-    handled = _take_arrivals(store, rules, now, give_way) if store.incidents.backlog() else 0
+    handled = _take_arrivals(store, rules, now) if store.incidents.backlog() else 0
     if store.incidents.unannounced(now):
         with store.incidents.editing(now) as ledger:
             for case in ledger.unannounced(AT_ONCE):
@@ -51,7 +51,7 @@ def triage(store: Store, settings: Settings, now: datetime, *, give_way: bool = 
     return handled
 
 
-def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime, give_way: bool) -> int:
+def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime) -> int:
     topology, noise, handled = known_topology(store, rules, now), known_noise(store, rules.flaps_within), 0
     last = None
     for _ in range(MOST_TRANSACTIONS):
@@ -60,7 +60,7 @@ def _take_arrivals(store: Store, rules: IncidentSettings, now: datetime, give_wa
                 break
             board = Board(ledger, rules, topology, min(arrival.episode.started_at for arrival in arrivals))
             _Pass(ledger, rules, board, noise).run(arrivals)
-            last = ledger.last_arrival() if give_way else None
+            last = ledger.last_arrival()
         handled += len(arrivals)
         if len(arrivals) < AT_ONCE:
             break
