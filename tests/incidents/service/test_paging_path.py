@@ -25,10 +25,12 @@ def test_a_rule_fires_on_the_broken_shop_and_the_incident_names_the_slow_service
         with served(tmp_path / "housecall", own) as worker, open_store(home) as store:
 
             def about_web():
-                return [each for each in store.incidents.list(service="web").items if each.run_id or each.problem]
+                """On a busy machine, the rule may also fire for a moment with no cause behind it."""
+                firing = store.incidents.list(service="web", status="open").items
+                return [each for each in firing if each.component or each.problem]
 
             incident = wait_until(about_web, "a diagnosed incident")[0]
-            assert (incident.status, incident.problem, incident.component) == ("open", "", "price")
+            assert (incident.problem, incident.component) == ("", "price")
             assert "HighLatency" in {each["name"] for each in worker.listed("alerts")["items"]}
 
 
