@@ -21,14 +21,26 @@ def chromium():
 
 
 @contextmanager
-def tab(browser, url, expected=(), **options):
-    """`expected` are parts of the complaints that the test provokes."""
-    complaints = []
+def tab(browser, url, **options):
     with browser.new_context(base_url=url, **{"viewport": DESKTOP, **options}) as context:
         context.set_default_timeout(PATIENCE)
-        page = context.new_page()
-        page.on("console", lambda message: complaints.append(message.text) if message.type != "debug" else None)
-        page.on("pageerror", lambda error: complaints.append(str(error)))
+        yield context.new_page()
+
+
+@contextmanager
+def without_complaints(page, expected=()):
+    """`expected` are parts of the complaints that the test provokes."""
+    complaints = []
+    listeners = {
+        "console": lambda message: complaints.append(message.text) if message.type != "debug" else None,
+        "pageerror": lambda error: complaints.append(str(error)),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    try:
         yield page
+    finally:
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
     unexpected = [each for each in complaints if not any(part in each for part in expected)]
     assert not unexpected, unexpected

@@ -16,7 +16,7 @@ from housecall.cli import app
 from housecall.demo import monitor
 from housecall.demo.errors import DemoError
 from housecall.demo.stage import Stage
-from tests.browser import PHONE, chromium, tab
+from tests.browser import PHONE, chromium, tab, without_complaints
 
 WITH_SHORT_RESTS = "from housecall.demo import serving; serving.REST = 8; from housecall.cli import main; main()"
 
@@ -33,14 +33,15 @@ def test_the_demo_shows_real_work_and_leaves_nothing_behind(tmp_path, home):
         try:
             link = demo.stdout.readline().strip()
             assert httpx.get(f"{link}0", trust_env=False).status_code == 403
-            with tab(browser, link.partition("/enter")[0], viewport=PHONE) as page:
+            with tab(browser, link.partition("/enter")[0], viewport=PHONE) as page, without_complaints(page):
                 page.goto(link)
                 expect(page.get_by_text("The gate said fail")).to_be_visible()
                 expect(page.get_by_text("The shop is trading normally")).to_be_visible()
                 assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
                 page.get_by_label("Break: Drop its connections").click()
-                expect(page.get_by_role("button", name="Mend the shop")).to_be_visible()
+                expect(page.get_by_role("button", name=re.compile("Call it off|Mend the shop"))).to_be_visible()
 
+                # The fault waits for a baseline, so these are read meanwhile.
                 for address, shown in [
                     ("/gates", "checkout 2.8.0"),
                     ("/findings", "expires in"),
@@ -52,6 +53,8 @@ def test_the_demo_shows_real_work_and_leaves_nothing_behind(tmp_path, home):
                 page.goto("/gates")
                 page.get_by_role("link", name="checkout 2.8.0").click()
                 expect(page.locator("main")).to_contain_text("KeyError: 'region'")
+                page.goto("/shop")
+                expect(page.get_by_role("button", name="Mend the shop")).to_be_visible()
                 # Which cause it names depends on how busy the machine is, since the shop then really is slow.
                 page.goto("/incidents")
                 page.get_by_role("listitem").filter(has_text=re.compile("Cause: |No cause found")).first.click()

@@ -90,6 +90,7 @@ def test_every_view_keeps_hostile_text_as_text_and_no_secret(rollout, home):
     assert all("cannot open postgres" in view and "hunter2secret" not in view and "\x1b" not in view for view in views)
     assert all(b"hunter2secret" not in path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert "<script" not in page
+    assert re.search(r"<summary>[^\n]*error in the log\s*<br>[^\n]*cannot open postgres", page)
     assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {7}
 
 

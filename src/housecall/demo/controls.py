@@ -59,6 +59,7 @@ def add_controls(app: FastAPI, stage: Stage, monitor: Monitor, token: str, key: 
             live=True,
             scene=stage.scene,
             history=stage.history[: -LISTED - 1 : -1],
+            firing=[each.summary for each in monitor.firing.values()],
             plots=_plots(monitor.metrics),
             incidents=visit.store.incidents.list(limit=2).items,
             offers=[(fault.value, offer, USUAL_SERVICE[fault]) for fault, offer in OFFERS.items()],

@@ -108,7 +108,7 @@ class Stage:
     def _fault(self, fault: Fault, service: str) -> None:
         lift = inject(self._shop, fault, service)
         self._tell(f"{service} {EFFECT[fault]}.")
-        self.scene = Scene(f"{service} {EFFECT[fault]}. Housecall has not been told.", busy=True, broken=True)
+        self.scene = Scene(f"{service} {EFFECT[fault]}. Housecall is not told what was done.", busy=True, broken=True)
         self._called_off.wait()
         lift()
         self._tell(f"{service} was mended.")

@@ -24,6 +24,13 @@ def test_callers_stand_above_callees_and_the_trouble_is_marked():
     assert drawing.left_out == ()
 
 
+@pytest.mark.parametrize(("confidence", "mark"), [(0.05, "suspect"), (0.004, "")])
+def test_beside_a_cause_a_suspect_below_one_in_a_hundred_is_not_pointed_at(confidence, mark):
+    first, other = slow_price().causes[:2]
+    other = other.model_copy(update={"component": "db", "confidence": confidence})
+    assert nodes(draw_graph(slow_price(causes=(first, other)), WIDE))["db"].mark == mark
+
+
 def test_a_cycle_keeps_every_arrows_direction():
     drawing = draw_graph(slow_price(graph=edges("web>cart", "cart>price", "price>web", "cart>web")), WIDE)
     assert sorted((arrow.down, arrow.up) for arrow in drawing.arrows) == [(False, True), (True, False), (True, True)]

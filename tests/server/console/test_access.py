@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from housecall.server.console import incidents, knowledge, runs, scorecard, skills
 from tests.server.console.desk import post, words
 
@@ -21,10 +19,10 @@ def test_a_stranger_is_sent_to_sign_in_and_then_to_the_page_that_was_asked_for(s
     assert accepted.headers["location"] == "/incidents?show=open&q=a+b"
 
 
-@pytest.mark.parametrize("elsewhere", ["//a.test", "https://a.test", "/\\a.test", "/\t/a.test", "/a\r\nb: c", ""])
-def test_signing_in_leads_nowhere_else(site, elsewhere):
-    answer = site.client().post("/sign-in", data={"token": site.token("viewer"), "next": elsewhere})
-    assert answer.headers["location"] == "/incidents"
+def test_signing_in_leads_nowhere_else(site):
+    for elsewhere in ("//a.test", "https://a.test", "/\\a.test", "/\t/a.test", "/a\r\nb: c", ""):
+        answer = site.client().post("/sign-in", data={"token": site.token("viewer"), "next": elsewhere})
+        assert answer.headers["location"] == "/incidents", elsewhere
 
 
 def test_no_change_is_open_to_a_viewer_or_a_form_without_its_token(desk, viewer, responder):

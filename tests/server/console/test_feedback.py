@@ -29,6 +29,17 @@ def test_a_correction_shows_what_was_learned_and_can_be_undone(desk, responder, 
     assert desk.audited()[:2] == [("responder", "run.undo"), ("responder", "run.correct")]
 
 
+def test_a_cause_corrected_to_none_is_no_longer_shown_as_found(responder, incident):
+    address = f"/incidents/{incident.id}"
+    page = words(post(responder, f"{address}/correct", about=incident.run_id, cause="none", note="A load test."))
+    assert "Needed no action Housecall had said: checkout" in page
+    assert not re.search("Cause found|Best lead|First step", page)
+    listed = words(responder.get("/incidents"))
+    assert (listed.count("A load test."), "No cause found" in listed) == (1, False)
+    post(responder, f"{address}/not-noise")
+    assert "A load test." in words(responder.get("/incidents"))
+
+
 def test_a_lesson_is_listed_under_knowledge(responder, incident):
     post(responder, f"/incidents/{incident.id}/correct", about=incident.run_id, cause="checkout", note=NOTE)
     assert "connection pool was full" in words(responder.get("/knowledge?show=lessons"))

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from housecall.server.running import in_thread
-from tests.browser import DESKTOP, PHONE, chromium, tab
+from tests.browser import DESKTOP, PHONE, chromium, tab, without_complaints
 from tests.reports.samples import saying, slow_price
 from tests.server.conftest import open_site
 from tests.server.console.desk import Desk, post
@@ -34,6 +34,8 @@ FAULTS = """() => {
     document.querySelector("main script, main img:not([alt])") && "text became markup",
     ...shown.filter((each) => each.matches("a, button, summary, input, select, textarea, [role=img]") && !named(each))
       .map((each) => `no name: ${each.outerHTML}`),
+    ...shown.filter((each) => each.matches(".tag, .pill") && each.offsetHeight > 40)
+      .map((each) => `stretched: ${each.outerHTML}`),
     ...shown.filter((each) => written(each) && faint(each)).map((each) => `too faint: ${each.outerHTML}`),
   ].filter(Boolean);
 }"""
@@ -58,16 +60,36 @@ def desk(served):
     return served.desk
 
 
+def sign_in(page, served, address):
+    page.goto(address)
+    page.get_by_label("Token").fill(served.desk.site.token("responder"))
+    page.keyboard.press("Enter")
+    page.wait_for_url(served.url + address)
+
+
+def look_again(page):
+    """As when one comes back to the tab, which spares the wait for the timer."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+@pytest.fixture(scope="module")
+def window(browser, served):
+    """One for all the tests that can share it: opening one costs as much as several pages."""
+    with tab(browser, served.url) as page:
+        with without_complaints(page):
+            sign_in(page, served, "/gates")
+        yield page
+
+
 @pytest.fixture
-def signed_in(browser, served):
+def signed_in(window):
     @contextmanager
-    def open_at(address, **options):
-        with tab(browser, served.url, **options) as page:
-            page.goto(address)
-            page.get_by_label("Token").fill(served.desk.site.token("responder"))
-            page.keyboard.press("Enter")
-            page.wait_for_url(served.url + address)
-            yield page
+    def open_at(address, expected=()):
+        window.context.set_offline(False)
+        with without_complaints(window, expected):
+            window.goto(address)
+            yield window
+        window.goto("about:blank")
 
     return open_at
 
@@ -90,10 +112,12 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
 
     faults = []
     with signed_in("/incidents") as page:
+        views = [(PHONE, "dark"), (DESKTOP, "light")]
         for address in addresses:
+            views.reverse()  # so that a page is first laid out as the last one was left
             assert page.goto(address).status == 200
             page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-            for size, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
+            for size, scheme in views:
                 page.set_viewport_size(size)
                 page.emulate_media(color_scheme=scheme)
                 faults += [f"{address}, {scheme}: {fault[:160]}" for fault in page.evaluate(FAULTS)]
@@ -123,16 +147,19 @@ def test_news_arrives_without_disturbing_someone_who_types(desk, signed_in):
 def test_the_list_is_live_and_says_when_it_is_not(desk, signed_in):
     with signed_in("/incidents", expected=["ERR_INTERNET_DISCONNECTED"]) as page:
         page.context.set_offline(True)
+        look_again(page)
         expect(page.get_by_role("status")).to_contain_text("not answering")
         desk.incident("MailDown", "mail")
         page.context.set_offline(False)
+        look_again(page)
         expect(page.get_by_role("link", name="MailDown on mail")).to_be_visible()
         expect(page.get_by_role("status")).to_be_hidden()
 
 
-def test_a_phone_with_no_script_can_correct_undo_and_sign_out(desk, signed_in):
+def test_a_phone_with_no_script_can_correct_undo_and_sign_out(desk, browser, served):
     incident = desk.diagnose(desk.incident("Degraded", "web"))
-    with signed_in(f"/incidents/{incident.id}", java_script_enabled=False, viewport=PHONE) as page:
+    with tab(browser, served.url, java_script_enabled=False, viewport=PHONE) as page, without_complaints(page):
+        sign_in(page, served, f"/incidents/{incident.id}")
         page.get_by_role("link", name="Correct it").click()
         page.get_by_label("The real cause").fill("mail")
         page.get_by_label("What gave it away").fill("Its relay was down.")

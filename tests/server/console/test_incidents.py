@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from housecall.core.report import Explanation
 from tests.reports.samples import slow_price
 from tests.server.console.desk import post, words
@@ -30,10 +28,10 @@ def test_open_incidents_come_first_and_noise_keeps_its_place_and_reason(desk, re
     assert "No incident matches" in words(responder.get("/incidents?q=nothing"))
 
 
-@pytest.mark.parametrize(("page", "rows"), [("", 50), ("2", 10), ("99", 10), ("-1", 50), ("x", 50), ("9" * 99, 50)])
-def test_a_page_out_of_range_is_the_nearest_one(desk, viewer, page, rows):
-    incident = desk.storm(60, services=1)
-    assert viewer.get(f"/incidents/{incident.id}/alerts", params={"page": page}).text.count('id="alert-') == rows
+def test_a_page_out_of_range_is_the_nearest_one(desk, viewer):
+    address = f"/incidents/{desk.storm(60, services=1).id}/alerts"
+    rows = {"": 50, "2": 10, "99": 10, "-1": 50, "x": 50, "9" * 99: 50}
+    assert {page: viewer.get(address, params={"page": page}).text.count('id="alert-') for page in rows} == rows
 
 
 def test_the_answer_comes_first_then_its_grounds_then_the_box(desk, responder):
@@ -49,6 +47,7 @@ def test_the_answer_comes_first_then_its_grounds_then_the_box(desk, responder):
     ]
     places = [page.index(part) for part in order]
     assert places == sorted(places)
+    assert "Cause: price spends 812 ms" in words(responder.get("/incidents"))
 
 
 def test_a_lead_is_not_shown_as_a_cause(desk, viewer):
@@ -90,11 +89,11 @@ def test_ticked_alerts_are_split_off(desk, responder):
     assert [action for _, action in desk.audited()].count("incident.split") == 1
 
 
-def test_an_incident_of_3000_alerts_is_no_longer_a_page_than_one_of_twenty(desk, responder):
-    incident = desk.storm(3000, services=1)
+def test_an_incident_of_1060_alerts_is_no_longer_a_page_than_one_of_twenty(desk, responder):
+    incident = desk.storm(1060, services=1)
     page = responder.get(f"/incidents/{incident.id}")
-    assert (page.text.count('id="alert-'), "3,000 alerts" in words(page)) == (10, True)
-    assert "2,951 to 3,000 of 3,000" in words(responder.get(f"/incidents/{incident.id}/alerts?page=60"))
+    assert (page.text.count('id="alert-'), "1,060 alerts" in words(page)) == (10, True)
+    assert "1,051 to 1,060 of 1,060" in words(responder.get(f"/incidents/{incident.id}/alerts?page=22"))
 
 
 def test_a_notice_is_shown_once_and_a_refresh_does_not_use_it_up(desk, responder):

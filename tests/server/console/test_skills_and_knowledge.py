@@ -14,8 +14,8 @@ def test_an_edit_is_seen_as_a_diff_accepted_and_rolled_back(desk, responder):
     second = desk.proposal(SPEC.replace("0.95", "0.5"))
     assert f"/proposals/{second.id}" in responder.get("/skills").text
     page = responder.get(f"/proposals/{second.id}").text
-    assert "<del>-    weight: 0.95" in page
-    assert "<ins>+    weight: 0.5" in page
+    assert "<del><span>-    </span><span>weight: 0.95" in page
+    assert "<ins><span>+    </span><span>weight: 0.5" in page
 
     post(responder, f"/proposals/{second.id}/accept")
     assert weight(desk.home) == 0.5
@@ -63,6 +63,7 @@ def test_a_line_of_dashes_in_a_diff_is_not_taken_for_a_header():
 def test_a_document_is_added_found_and_removed(desk, responder):
     page = post(responder, "/knowledge/add", name="checkout.md", content=RUNBOOK.replace("\n", "\r\n"))
     assert "Raise POOL_SIZE" in words(page)
+    assert "<h2>The connection pool is full" in page.text
     assert "checkout.md:3" in words(responder.get("/knowledge?q=connection pool is full"))
     assert "No documents yet" in words(post(responder, f"{page.url.path}/remove"))
     assert desk.audited()[:2] == [("responder", "knowledge.remove"), ("responder", "knowledge.add")]

@@ -24,6 +24,7 @@ _SEAM = re.compile(r"(?<=[a-z])(?=[A-Z]|service|server|worker|gateway|controller
 LINKS_PER_NODE = 1.5  # of a sheet's most nodes; with more arrows than this, none can be followed
 CANDIDATES = 80  # nearest components that are tried for a place; each try lays the graph out again
 SUSPECTS_MARKED = 3  # besides the first; further ones are too faint to point at
+FAINTEST_SUSPECT = 0.01  # beside a cause; the text calls any less "<1%"
 CELL_WIDTH = 6.7  # of the 11-pixel monospace type that names are set in
 LINE_HEIGHT = 13
 NAME_LINES = 3
@@ -124,7 +125,7 @@ def _marks(report: Report) -> dict[str, Mark]:
     marks: dict[str, Mark] = {story.first.component: "cause" if story.found else "best lead"}
     affected = story.first.affected if story.found else ()
     for other in story.others[:SUSPECTS_MARKED]:
-        if other.component not in affected:
+        if other.component not in affected and (other.confidence >= FAINTEST_SUSPECT or not story.found):
             marks.setdefault(other.component, "suspect" if story.found else "lead")
     for name in affected:
         marks.setdefault(name, "affected")
