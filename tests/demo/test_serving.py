@@ -55,6 +55,7 @@ def test_the_demo_shows_real_work_and_leaves_nothing_behind(tmp_path, home):
                 expect(page.locator("main")).to_contain_text("KeyError: 'region'")
                 page.goto("/shop")
                 expect(page.get_by_role("button", name="Mend the shop")).to_be_visible()
+                expect(page.locator("#scene")).to_contain_text(re.compile("Firing: |No alert is firing yet"))
                 # Which cause it names depends on how busy the machine is, since the shop then really is slow.
                 page.goto("/incidents")
                 page.get_by_role("listitem").filter(has_text=re.compile("Cause: |No cause found")).first.click()

@@ -87,6 +87,10 @@ class Skills:
         query = sa.select(proposals.c.record).filter_by(**{k: storable(v) for k, v in wanted.items() if v is not None})
         return self._records(Proposal, query.order_by(proposals.c.number.desc()).limit(limit))
 
+    def count_pending(self) -> int:
+        with self._database.reading() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(proposals.c.status == "pending")) or 0
+
     def sightings(self, keys: Collection[str]) -> dict[str, str]:
         query = sa.select(sightings.c.key, sightings.c.record).where(sightings.c.key.in_(keys))
         with self._database.reading() as connection:

@@ -59,6 +59,16 @@ def test_a_confirmation_counts_towards_accuracy(responder, incident):
     assert "Accuracy 100% 1 of 1" in words(responder.get("/scorecard"))
 
 
+def test_a_confirmed_lead_is_no_longer_called_unconfirmed(desk, responder, incident):
+    report = desk.store.runs.get(incident.run_id).model_copy(update={"id": "lead", "verdict": "inconclusive"})
+    desk.site.wait(hours=2)
+    other = desk.diagnose(desk.incident("MailDown", "mail"), report)
+    assert "Best lead, unconfirmed" in words(responder.get(f"/incidents/{other.id}"))
+    page = words(post(responder, f"/incidents/{other.id}/confirm", about=other.run_id))
+    assert "confirmed checkout" in page
+    assert "unconfirmed" not in page
+
+
 def test_a_question_is_answered_and_stays_for_others_to_read(responder, viewer, incident):
     post(responder, f"/incidents/{incident.id}/ask", about=incident.run_id, question="Is search healthy?")
     answer = words(viewer.get(f"/incidents/{incident.id}")).partition("Is search healthy?")[2]

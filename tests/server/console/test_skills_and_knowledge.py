@@ -35,6 +35,17 @@ def test_an_edit_that_breaks_a_confirmed_case_is_refused_and_names_it(desk, resp
     )
 
 
+def test_an_edit_that_waits_is_not_pushed_off_the_list_by_later_decisions(desk, viewer):
+    waiting = desk.proposal()
+    for number in range(200):
+        desk.store.skills.propose(
+            waiting.model_copy(update={"id": f"later{number}", "status": "rejected", "topic": ""})
+        )
+    page = viewer.get("/skills").text
+    assert f"/proposals/{waiting.id}" in page
+    assert '>1<span class="unseen"> waiting for a decision' in page
+
+
 def test_a_skill_is_drafted_and_its_edit_taken_back(desk, responder):
     shop(desk.folder / "shop").diagnose(save=True, home=desk.home)
     address = post(responder, "/skills/draft", wish="checkout").url.path

@@ -113,7 +113,7 @@ class Pages(APIRouter):
         anchor, _, notice = (_decoded(request.cookies[NOTICE_COOKIE]) if told else "").partition(" ")
         frame = replace(
             Frame.of(request),
-            tabs=tabs(request, view.tab, unresolved, len(store.skills.proposals("pending"))),
+            tabs=tabs(request, view.tab, unresolved, store.skills.count_pending()),
             path=path,
             query=request.query_params,
             notices={anchor: notice},

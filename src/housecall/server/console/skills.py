@@ -16,12 +16,11 @@ router = Pages()
 
 @router.page("/skills")
 def skill_list(visit: Visit) -> View:
-    from housecall.learning import edits
     from housecall.skills.pool import load_pool
 
-    proposals = sorted(edits.proposals(visit.home, None), key=_last_change, reverse=True)
-    pending = [each for each in proposals if each.status == "pending"]
-    decided = [each for each in proposals if each.status != "pending"][:DECISIONS_SHOWN]
+    pending = visit.store.skills.proposals("pending")
+    latest = sorted(visit.store.skills.proposals(), key=_last_change, reverse=True)
+    decided = [each for each in latest if each.status != "pending"][:DECISIONS_SHOWN]
     return View("skills.html", "skills", pool=load_pool(visit.home), pending=pending, decided=decided)
 
 
