@@ -13,7 +13,7 @@ from housecall.core.lessons import Lesson, Outline
 from housecall.core.report import SUMMARY_LIMIT, Passage
 from housecall.knowledge.lessons.clues import Names, clue_of, clues_of, is_open
 from housecall.knowledge.lessons.incident import Incident
-from housecall.knowledge.lessons.recall import Recollection, recall
+from housecall.knowledge.lessons.recall import SAME, Recollection, recall
 from housecall.knowledge.lessons.wording import explained, meaning_of, values_of
 from housecall.skills.checks import Finding
 from housecall.skills.skill import Skill
@@ -129,7 +129,9 @@ def _told(recalled: Sequence[Recollection], fact: Fact, held: Sequence[Finding],
     """What the Skills say of the fact stays, if they say anything."""
     best, own = recalled[0], [each for each in held if not is_learned(each)]
     base = next((each for each in own if each.fact is fact), None)
-    if unmoved and held[0] in own and (base or not best.sure):
+    # Only in much the same incident does a lesson's sign push aside a mechanism that the Skills have found.
+    stands = unmoved and held[0].fact.role == "origin" and best.likeness < SAME
+    if unmoved and held[0] in own and (base or stands or not best.sure):
         base = held[0]
     learned = next((each for each in held[:1] if is_learned(each) and each.fact is fact), None)
     notes = [explained(one.lesson.explanation, values_of(one.clue, one.component)) for one in recalled]
@@ -151,6 +153,8 @@ def _told(recalled: Sequence[Recollection], fact: Fact, held: Sequence[Finding],
 
 def plain_summary(fact: Fact) -> str:
     """A template for a fact that no check has words for."""
+    if fact.kind == "workload.event":
+        return "{component} has the warning {field}: {observed}"
     meaning = meaning_of(fact.kind)
     meaning = meaning[0].lower() + meaning[1:] if meaning[1:2].islower() or meaning.startswith("A ") else meaning
     if is_open(fact.kind):

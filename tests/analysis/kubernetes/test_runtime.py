@@ -84,3 +84,10 @@ def test_an_eviction_counts_until_the_pod_has_long_been_replaced(shop):
     shop.is_quiet()
     shop.event(dead, "Evicted", why)
     shop.blames("api", "runtime.evicted", "ephemeral local storage")
+
+
+def test_the_kubelets_word_that_a_log_is_gone_is_not_the_containers_last(shop):
+    shop.crashing("api")
+    shop.log("api", "FATAL the licence has lapsed")
+    shop.log("api", "unable to retrieve container logs for containerd://1f", run="previous")
+    assert "the licence has lapsed" in shop.verdicts()[0].summary

@@ -18,7 +18,7 @@ def test_the_built_in_skills_are_valid_and_judge_every_kind_but_context():
     assert [one for one in pool.broken if one.folder.name.startswith("kubernetes-")] == []
     checks = [check for name, skill in pool.skills.items() if name.startswith("kubernetes-") for check in skill.checks]
     unjudged = {kind.name for kind in KINDS if not any(fits(kind.name, check.when.kind) for check in checks)}
-    assert unjudged == {"node.cordoned"}
+    assert unjudged == {"node.cordoned", "workload.event", "workload.odd"}
 
 
 def test_the_layout_follows_owners_nodes_and_addresses(shop):

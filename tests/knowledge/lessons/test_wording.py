@@ -37,18 +37,19 @@ def test_braces_come_back_as_they_were_written(note):
 
 @given(st.sampled_from(["probe.port", "metric.other", "address.port"]), st.text(max_size=30), st.text(max_size=30))
 def test_a_clue_shows_its_own_trait(kind, field, note):
-    assert shows(clue(kind, field), trait_of(clue(kind, field), note, NAMES))
+    assert shows(clue(kind, field), trait_of(clue(kind, field), note))
 
 
 @pytest.mark.parametrize(
     ("field", "same", "other"),
     [
         ("ORDER_SERVICE_ADDR", "MAIL_ADDR", "MAIL_PORT"),
+        ("LEGACY_CACHE_ADDR", "MAIL_ADDR", "LEGACY_CACHE_PORT"),
         ("livenessProbe.grpc.port", "livenessProbe.httpGet.port", "readinessProbe.grpc.port"),
         ("requests.cpu", "requests.cpu", "requests.memory"),
     ],
 )
 def test_a_field_is_remembered_without_names(field, same, other):
-    trait = trait_of(clue(field=field), "", NAMES)
-    assert shows(clue(field=same), trait)
-    assert not shows(clue(field=other), trait)
+    trait = trait_of(clue("address.port", field), "")
+    assert shows(clue("address.port", same), trait)
+    assert not shows(clue("address.port", other), trait)

@@ -147,7 +147,8 @@ def _distinct(findings: list[Finding]) -> list[Finding]:
     """One fault that several workloads ran into, such as a full quota, is one finding that explains them all."""
     kept: dict[tuple[str, ...], Finding] = {}
     for finding in sorted(findings, key=lambda finding: -finding.strength):
-        key = finding.subject.component, finding.subject.namespace, finding.kind, finding.field
+        message = finding.observed if finding.kind == "workload.event" else ""
+        key = finding.subject.component, finding.subject.namespace, finding.kind, finding.field, message
         first = kept.setdefault(key, finding)
         kept[key] = replace(first, explains=tuple({*first.explains, *finding.explains}))
     return list(kept.values())

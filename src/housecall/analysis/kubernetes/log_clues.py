@@ -82,6 +82,7 @@ _STAMPS = re.compile(
     r"(?:\d+:[A-Z] \d\d \w{3} \d{4} [\d:.]+ [#*.-] |\d+ (?=\[[A-Z]))?"  # Redis's own stamp; MySQL's thread
     r"(?:Caused by: )?"
 )
+_NO_LOG = "unable to retrieve container logs for "  # the kubelet's words, in place of the container's
 _LOG = ("service", "container", "run")
 
 
@@ -194,6 +195,7 @@ class Logs:
     def last_words(self, app: App, container: str) -> Clue | None:
         """The line that best says why a container died: the last error of its last full run, or else its last line."""
         lines = self._lines.filter(pl.col("service").is_in(self._filed[app]), pl.col("message").str.contains(r"\S"))
+        lines = lines.filter(~pl.col("message").str.starts_with(_NO_LOG))
         own = lines.filter(pl.col("container") == container)
         lines = own if own.height else lines.filter(pl.col("container").is_null())
         previous = lines.filter(pl.col("run").is_not_null())

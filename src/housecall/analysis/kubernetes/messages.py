@@ -17,3 +17,8 @@ _CLUTTER = re.compile(r"\?scope=\S{1,600}(?=: )|_[a-z0-9-]{1,63}\([0-9a-f-]{36}\
 def gist(message: str) -> str:
     reason = _WRAPPING.split(_TRAILER.sub("", message))[-1]
     return _CLUTTER.sub("…", reason) or message
+
+
+def says_why(reason: str) -> bool:
+    """A bare status such as `ErrImagePull`, or a back-off, says only that something failed."""
+    return len(reason.split()) > 1 and not reason.startswith("Back-off ")

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from housecall.analysis.kubernetes.apps import RECENT_SECONDS, App
-from housecall.analysis.kubernetes.messages import gist
+from housecall.analysis.kubernetes.messages import gist, says_why
 from housecall.analysis.kubernetes.scene import Scene
 from housecall.analysis.kubernetes.stating import STRONG, Finding, Proof, about, found, reported
 from housecall.core.cluster import Event
 
 FEWEST_PEERS = 3  # with fewer, every setting is rare
-MOST_REASONS = 3
-_AFTERMATH = ("BackOff",)  # says only that something failed before
+MOST_WARNINGS = 4
 
 
 def examine_traits(scene: Scene) -> Iterator[Finding]:
@@ -40,13 +39,15 @@ def examine_traits(scene: Scene) -> Iterator[Finding]:
 
 
 def _warnings(scene: Scene, app: App) -> list[Event]:
-    """The newest of each reason, on the workload, what it owns and its first troubled pod."""
+    """The newest of each sort, on the workload, what it owns and its first troubled pod."""
     owners = [one for one in (app.live, *app.children) if one and one.desired != 0]
     events = [event for one in owners for event in scene.view.events(one.kind, app.namespace, one.name)]
     events = [event for event in events if event.warning and (event.age or 0) <= RECENT_SECONDS]
     events += [event for pod in app.troubled[:1] for event in scene.view.warnings(pod)]
-    newest = {event.reason: event for event in reversed(events) if event.reason not in _AFTERMATH and event.message}
-    return list(newest.values())[-MOST_REASONS:]
+    # One reason covers several troubles: `Unhealthy` is for every probe, and only the first word says which.
+    telling = (event for event in reversed(events) if says_why(gist(event.message)))
+    newest = {(event.reason, event.message.split()[0]): event for event in telling}
+    return list(newest.values())[-MOST_WARNINGS:]
 
 
 def _optional(app: App) -> dict[str, str]:

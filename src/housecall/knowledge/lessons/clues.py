@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from housecall.analysis.kubernetes.messages import says_why
 from housecall.core.facts import Fact
 from housecall.core.lessons import Clue
 
@@ -25,6 +26,7 @@ _FILLER_TEXT = """
     wed thu fri sat sun utc
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
+_EVERYWHERE = frozenset({"nod", "pod", "servic", "container", "workload"})  # stems that any note may have
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TOKEN = re.compile(r"[\w-]+")
 
@@ -37,7 +39,6 @@ class Names:
 
     def __init__(self, components: Iterable[str]) -> None:
         self._by_name = {each.rpartition("/")[2].lower(): each for each in sorted(components, key=len, reverse=True)}
-        self._joined = " ".join(self._by_name)
 
     def within(self, text: str) -> list[str]:
         """Those that a text names, also by way of a pod or a host such as `cart-7d9f`."""
@@ -50,9 +51,6 @@ class Names:
         starts = ("-".join(parts[:end]) for end in range(len(parts), 0, -1))
         return next((self._by_name[start] for start in starts if start in self._by_name), None)
 
-    def has_part(self, word: str) -> bool:
-        return len(word) > 2 and word.lower() in self._joined
-
 
 def clues_of(facts: Sequence[Fact], names: Names) -> tuple[Clue, ...]:
     strong = [(index, fact) for index, fact in enumerate(facts) if fact.strength >= LEAST_STRENGTH]
@@ -63,6 +61,8 @@ def clues_of(facts: Sequence[Fact], names: Names) -> tuple[Clue, ...]:
 def clue_of(index: int, fact: Fact, names: Names) -> Clue:
     values = {name: getattr(fact, name) for name in Clue.model_fields.keys() & Fact.model_fields.keys()}
     message = fact.details.get("line", fact.observed) if is_open(fact.kind) else ""
+    if not fact.kind.startswith(("log.", "runtime.")) and not says_why(message):  # a program's one word may tell
+        message = ""
     return Clue(index=index, words=message_words(message, names), **values)
 
 
@@ -73,6 +73,11 @@ def message_words(message: str, names: Names) -> tuple[str, ...]:
 
 def words_of(text: str) -> list[str]:
     return [word for word in map(str.lower, _WORD.findall(text)) if len(word) > 2 and word not in _FILLER]
+
+
+def stems_said(note: str) -> set[str]:
+    """The words of a note that could single out a fact."""
+    return {stem(word) for word in words_of(note)} - _EVERYWHERE
 
 
 def stem(word: str) -> str:

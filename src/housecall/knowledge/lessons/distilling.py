@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from housecall.core.corrections import NO_CAUSE, Correction
 from housecall.core.lessons import Clue, Lesson, Outline, Picture, Relation, Trait
-from housecall.knowledge.lessons.clues import LEAST_STRENGTH, is_distinctive, stem, telling, words_of
+from housecall.knowledge.lessons.clues import LEAST_STRENGTH, is_distinctive, stem, stems_said, telling, words_of
 from housecall.knowledge.lessons.incident import Incident, nearest
 from housecall.knowledge.lessons.recall import PROVEN, SAME, recollect
 from housecall.knowledge.lessons.traits import shows, trait_of
@@ -21,13 +21,14 @@ _NEARNESS: dict[Relation, float] = {
     "callee": 0.5,
     "caller": 0.4,
 }
-SPOKEN_OF = 0.25  # what each word adds that the note shares with a fact, up to two
+SPOKEN_OF = (1.0, 1.25, 1.8)  # by the words that the note shares with a fact; one may be chance
 LEADING = 1.25  # for the fact that the Skills, too, thought the most of
 LEAST_WORTH = 0.15
 MOST_TRIED = 6
 WEAKER = 0.6  # how much fainter the same trait may be next time
 SAME_NOTE = 0.5  # the share of words from which two notes say the same
 MOST_PICTURES = 20  # of each sort, the newest
+_UNREADY = "workload.unready"
 
 
 @dataclass(frozen=True)
@@ -90,17 +91,26 @@ def sign_in(case: Case, others: Sequence[Case] = ()) -> Sign | None:
 
 def _signs(case: Case) -> Iterator[Sign]:
     incident, note, lead = case.incident, case.said.note, case.incident.outline.lead
-    said = {stem(word) for word in words_of(note)}
+    said = stems_said(note)
+    # `workload.unready` only repeats another fact's message, and next time it may repeat another's.
+    told = {(clue.component, clue.words) for clue in incident.outline.clues if clue.words and clue.kind != _UNREADY}
     for clue in incident.outline.clues:
+        if clue.kind == _UNREADY and (clue.component, clue.words) in told:
+            continue
         for relation, slot in incident.relations(clue, case.cause):
-            own = words_of(" ".join([meaning_of(clue.kind), clue.kind, clue.field[:80], *clue.words]))
-            spoken = min(2, len(said.intersection(map(stem, own))))
-            worth = telling(clue) * _NEARNESS[relation] * (1 + SPOKEN_OF * spoken)
+            worth = telling(clue) * _NEARNESS[relation] * _spoken_of(clue, said)
             worth *= LEADING if clue == lead and relation == "self" else 1
             if worth >= LEAST_WORTH:
-                trait = trait_of(clue, note, incident.names, relation, slot)
+                trait = trait_of(clue, note, relation, slot)
                 if (clue, case.cause) in incident.showing(trait, _least(clue.strength)):
                     yield Sign(clue, trait, worth)
+
+
+def _spoken_of(clue: Clue, said: set[str]) -> float:
+    if clue.kind == "workload.odd":  # few settings are odd, so naming one is no chance
+        return SPOKEN_OF[-1 if said & stems_said(clue.field) else 0]
+    shared = said & stems_said(" ".join([meaning_of(clue.kind), clue.kind, clue.field[:80], *clue.words]))
+    return SPOKEN_OF[min(len(shared), len(SPOKEN_OF) - 1)]
 
 
 def _least(strength: float) -> float:

@@ -38,10 +38,11 @@ def recall(lessons: Iterable[Lesson], incident: Incident) -> list[Recollection]:
     rivals = [
         one
         for one in found[1:]
-        if (one.component, one.clue.kind) == (found[0].component, found[0].clue.kind)
+        if one.component == found[0].component
+        and telling(one.clue) >= MAIN * telling(found[0].clue)
         and one.lesson.explanation not in ("", found[0].lesson.explanation)
         and not one.lesson.no_action
-        and _standing(one) > _standing(found[0]) - 2 * CLEARLY
+        and one.likeness > found[0].likeness - 2 * CLEARLY
     ]
     return found[:1] + rivals[:1]
 

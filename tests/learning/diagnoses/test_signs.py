@@ -1,0 +1,68 @@
+"""Which of an incident's facts a lesson is known by, where no analysis names the fault."""
+
+from housecall.api.correcting import confirm, correct
+from tests.learning.diagnoses.faults import crash
+
+
+def summary(report):
+    return report.causes[0].summary
+
+
+def withdrawn(shop, name, last_line):
+    crash(shop, name, last_line)
+    shop.event(shop.pod(name), "DeviceLost", "the accelerator was withdrawn from its slot")
+
+
+def unresolved(shop, name, last_line):
+    crash(shop, name, last_line)
+    shop.spec(name)["hostAliases"] = [{"ip": "10.9.9.9", "hostnames": ["licences.example.com"]}]
+
+
+def stuck(shop, name, why):
+    shop.waiting(name, "SomeNovelStatus")
+    shop.event(shop.pod(name), "Failed", why, at="2030-01-01T11:59:00Z")
+    shop.event(shop.pod(name), "Failed", "Error: SomeNovelStatus")
+
+
+def test_the_warning_that_the_note_speaks_of_beats_a_chance_last_line(cluster):
+    correct(cluster(withdrawn, "api", "serving from slot 4").id, cause="api", note="accelerator withdrawn")
+    assert "accelerator withdrawn" in summary(cluster(withdrawn, "web", "cache warmed in time"))
+    assert "earlier case" not in summary(cluster(crash, "web", "serving from slot 4"))
+
+
+def test_so_does_an_odd_setting_that_it_names(cluster):
+    correct(cluster(unresolved, "api", "handshake went badly").id, cause="api", note="a stale alias in hostAliases")
+    assert "stale alias" in summary(cluster(unresolved, "web", "giving up after retries"))
+
+
+def test_a_bare_status_is_no_sign(cluster):
+    correct(cluster(stuck, "api", "the vault is sealed").id, cause="api", note="nobody unlocked it")
+    assert "nobody unlocked it" in summary(cluster(stuck, "web", "the vault is sealed"))
+    assert "earlier case" not in summary(cluster(stuck, "web", "signature does not verify"))
+
+
+def test_a_well_supported_lesson_does_not_hide_another_that_fits_as_well(cluster):
+    line = "FATAL handshake went badly"
+    correct(cluster(crash, "api", line).id, cause="api", note="a stale certificate")
+    for _ in range(2):
+        confirm(cluster(crash, "api", line).id)
+    correct(cluster(crash, "db", line).id, cause="db", note="the cipher list was cut")
+    assert "a stale certificate; or another: the cipher list was cut" in summary(cluster(crash, "web", line))
+
+
+def test_a_warning_with_a_further_reason_is_another_warning(cluster):
+    why = "the vault is sealed since its last restart"
+    correct(cluster(stuck, "api", why).id, cause="api", note="nobody unlocked it")
+    assert "earlier case" not in summary(cluster(stuck, "web", f"{why}, disk full, quorum lost"))
+
+
+def test_a_lesson_does_not_hide_a_mechanism_that_the_skills_found(cluster):
+    def also_no_sandbox(shop, name):
+        shop.waiting(name, "ContainerCreating")
+        shop.event(shop.pod(name), "FailedCreatePodSandBox", "no addresses are left in the range")
+        shop.event(shop.pod(name), "DeviceLost", "the accelerator was withdrawn from its slot")
+
+    correct(cluster(withdrawn, "api", "serving from slot 4").id, cause="api", note="accelerator withdrawn")
+    said = summary(cluster(also_no_sandbox, "web"))
+    assert "accelerator withdrawn" in said
+    assert "no addresses are left" in said
