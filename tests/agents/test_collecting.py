@@ -42,7 +42,7 @@ def run(*arguments):
 
 
 def essence(report):
-    return report.model_dump(exclude={"id", "created_at", "bundle"})
+    return report.model_dump(exclude={"id", "created_at", "bundle", "proposed"})  # a Skill is drafted only once
 
 
 def stored(home, report):

@@ -2,8 +2,9 @@
 
 import getpass
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -52,24 +53,16 @@ def correct(
 ) -> None:
     """Say what was really wrong. The case is remembered, and an edit to a Skill proposed."""
     from housecall.api import correcting
-    from housecall.core.errors import HousecallError
 
-    try:
-        learned = correcting.correct(
-            run, cause=cause, verdict=verdict, note=text, accept=accept, author=_who(author), force=force
-        )
-    except HousecallError as error:
-        if as_json:  # a script that corrects many runs reads one line for each
-            emit(json.dumps({"error": safe(str(error))}) + "\n")
-        raise
-    _conclude(learned, as_json)
+    said = partial(correcting.correct, run, cause=cause, verdict=verdict, note=text, accept=accept, force=force)
+    _teach(said, author, as_json)
 
 
 def confirm(run: Id, author: Author = None, as_json: JsonOption = False) -> None:
     """Say that a diagnosis, a gate or a finding was right."""
     from housecall.api import correcting
 
-    _conclude(correcting.confirm(run, author=_who(author)), as_json)
+    _teach(partial(correcting.confirm, run), author, as_json)
 
 
 Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")]
@@ -102,7 +95,7 @@ def undo(
     """Take back a correction or a confirmation, with its lesson and its edit."""
     from housecall.api import correcting
 
-    _conclude(correcting.undo(correction, author=_who(author)), as_json)
+    _teach(partial(correcting.undo, correction), author, as_json)
 
 
 def lessons(
@@ -131,12 +124,19 @@ def replay(as_json: JsonOption = False) -> None:
     emit(_lines(found) if as_json else replay_text(found))
 
 
-def _conclude(learned: "Learned", as_json: bool) -> None:
+def _teach(say: "Callable[..., Learned]", author: str | None, as_json: bool) -> None:
+    from housecall.core.errors import HousecallError
     from housecall.core.home import home
     from housecall.incidents.feedback import pass_on
     from housecall.reports.learning import learned_text
     from housecall.store import open_store
 
+    try:
+        learned = say(author=_who(author))
+    except HousecallError as error:
+        if as_json:  # a script that settles many runs reads one line for each
+            emit(json.dumps({"error": safe(str(error))}) + "\n")
+        raise
     with open_store(home()) as store:
         pass_on(store, learned, datetime.now(UTC))
     if as_json:

@@ -217,6 +217,9 @@ def test_the_commands(lagging):
         refused = housecall("correct", run.id, *arguments, "--json")
         assert refused.exit_code == 2
         assert complaint in json.loads(refused.stdout)["error"]
+    for arguments in (["confirm", "nothing"], ["corrections", "undo", "last"]):
+        refused = housecall(*arguments, "--json")
+        assert (refused.exit_code, list(json.loads(refused.stdout))) == (2, ["error"])
     assert corrections() == []
     said = json.loads(housecall("correct", "last", "--cause", "ORDERS", "--note", "lag", "--accept", "--json").stdout)
     assert (said["id"], said["status"], said["correction"]["answer"]) == (run.id, "accepted", "orders")
