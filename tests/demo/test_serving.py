@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from housecall.cli import app
-from housecall.demo import monitor
+from housecall.demo import monitor, serving
 from housecall.demo.errors import DemoError
 from housecall.demo.stage import Stage
 from tests.browser import PHONE, chromium, tab, without_complaints
@@ -106,6 +106,18 @@ def test_an_alert_is_posted_until_it_is_accepted_and_resolved_once_it_has_stayed
         watcher.step(samples, now + timedelta(seconds=seconds))
     assert posted == [[("HighMemory", "firing")], [("HighMemory", "resolved")]]
     assert watcher.metrics.height == 5
+
+
+def test_an_alert_that_is_refused_is_an_error_unless_the_demo_is_ending():
+    def closed(request):
+        raise httpx.ConnectError("refused")
+
+    def client(answer):
+        return httpx.Client(base_url="http://127.0.0.1", transport=httpx.MockTransport(answer))
+
+    serving.post(client(closed), {})
+    with pytest.raises(OSError, match="503"):
+        serving.post(client(lambda _: httpx.Response(503)), {})
 
 
 def test_a_demo_that_is_left_running_does_not_fill_the_disk(tmp_path, scraped):

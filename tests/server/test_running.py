@@ -49,8 +49,9 @@ def test_only_a_named_proxy_is_believed_about_who_is_asking(site_with, proxies, 
     assert site.store.access.audit().items[0].address == address
 
 
-def test_the_worker_and_the_api_start_without_the_libraries_of_analysis():
-    code = "import sys, housecall.server.running; print(*{'polars', 'numpy'} & set(sys.modules))"
+def test_the_server_starts_without_the_libraries_of_analysis():
+    code = "import sys, fastapi, housecall.server.running, housecall.server.console as console"
+    code += "; console.add_console(fastapi.FastAPI()); print(*{'polars', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 

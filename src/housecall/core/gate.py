@@ -87,7 +87,8 @@ class GateReport(Run):
     @property
     def title(self) -> str:
         """The release that was judged."""
-        return " ".join(filter(None, [self.event.service, self.event.release and self.event.release.canary]))
+        canary = self.event.release.canary if self.event.release else None
+        return " ".join(filter(None, [self.event.service, canary]))
 
     @property
     def headline(self) -> Headline:

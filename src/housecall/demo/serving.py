@@ -86,6 +86,8 @@ def furnish(home: Path) -> tuple[str, str]:
 def post(client: httpx.Client, body: dict[str, object]) -> None:
     try:
         client.post("/api/v1/webhooks/alertmanager", json=body).raise_for_status()
+    except httpx.ConnectError:
+        return  # the server is in this process, so the demo is ending
     except httpx.HTTPError as error:
         raise OSError(str(error)) from error
 
