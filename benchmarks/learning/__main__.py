@@ -9,7 +9,8 @@ from benchmarks.learning import ablation, drift
 from benchmarks.learning.cases import load
 
 QUICK_FAULTS, QUICK_CASES = 12, 12
-SEED, ORDERS, TRIALS, STREAMS = 1, 5, 3, 2
+SEED = 10  # and those after it; the method was tuned on lower ones
+ORDERS, TRIALS, STREAMS = 5, 3, 3
 
 
 def options() -> argparse.Namespace:
@@ -31,7 +32,7 @@ def options() -> argparse.Namespace:
 
 def main() -> None:
     given = options()
-    orders, trials, streams = (range(1 if given.quick else count) for count in (ORDERS, TRIALS, STREAMS))
+    orders, trials, streams = (range(SEED, SEED + (1 if given.quick else n)) for n in (ORDERS, TRIALS, STREAMS))
     print("studying the bundles", file=sys.stderr)
     cluster = load(given.data / "kubernetes", faults=_some_faults(given.data) if given.quick else None)
     others = {
@@ -41,6 +42,7 @@ def main() -> None:
         "checks_removed": lambda: ablation.measure(cluster, SEED),
         "facts_removed_too": lambda: ablation.measure(cluster, SEED, blind=True),
         "nothing_removed": lambda: {name: ablation.harmlessness(cases, orders) for name, cases in others.items()},
+        "a_skill_muted": lambda: {name: ablation.weakened(cases, streams) for name, cases in others.items()},
         "wrong_correction": lambda: ablation.wrong_correction(cluster, trials),
         "drift": lambda: drift.measure(cluster, streams, given.plot),
     }

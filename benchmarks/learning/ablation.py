@@ -73,6 +73,24 @@ def harmlessness(cases: list[Case], seeds: range) -> dict:
     }
 
 
+def weakened(cases: list[Case], seeds: range) -> dict:
+    """The same with each Skill that the set needs muted in turn, so that there is much more to correct."""
+    team, best = Team(built_in()), sum(unaided(built_in(), cases))
+    used = sorted({cause.skill for case in cases for cause in team.diagnose(case).causes})
+    changes: list[tuple[bool, bool]] = []
+    for pool in map(without, used):
+        plain = list(zip(cases, unaided(pool, cases), strict=True))
+        for seed in seeds if sum(was for _, was in plain) < best else ():
+            team = Team(pool)
+            changes += [(was, team.handle(case)) for case, was in random.Random(seed).sample(plain, len(plain))]
+    return {
+        "answers": len(changes),
+        "wrong_unaided": sum(not was for was, _ in changes),
+        "cases_made_right": changes.count((False, True)),
+        "cases_made_wrong": changes.count((True, False)),
+    }
+
+
 def wrong_correction(cases: list[Case], seeds: range) -> dict:
     """Early on, an engineer blames a bystander for one incident that was diagnosed rightly, and never undoes it."""
     same, other = [], []
