@@ -9,7 +9,7 @@ from benchmarks.learning import ablation, drift
 from benchmarks.learning.cases import load
 
 QUICK_FAULTS, QUICK_CASES = 12, 12
-SEED = 10  # and those after it; the method was tuned on lower ones
+SEED = 20  # and those after it; the method was tuned on lower ones
 ORDERS, TRIALS, STREAMS = 5, 3, 3
 
 

@@ -114,8 +114,8 @@ def _plot(results: dict[str, list[list[bool]]], file: Path) -> None:
     }
     for place, text in events.items():
         axes.axvline(place * length, color="#cccccc", lw=0.8, zorder=0)
-        axes.text(place * length + 0.6, 41, text, rotation=90, fontsize=8, color="#555555", va="bottom")
-    axes.set(xlabel="Incident", ylabel=f"Right, of the last {WINDOW} (%)", ylim=(40, 101))
+        axes.text(place * length + 0.6, 26, text, rotation=90, fontsize=8, color="#555555", va="bottom")
+    axes.set(xlabel="Incident", ylabel=f"Right, of the last {WINDOW} (%)", ylim=(25, 101))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(ARMS), frameon=False)
     figure.savefig(file, dpi=110)

@@ -141,6 +141,8 @@ def _told(recalled: Sequence[Recollection], fact: Fact, held: Sequence[Finding],
     passages = tuple(map(_passage, recalled, notes))
     if learned and best.lesson.explanation and not learned.check.summary.startswith(LIKE):  # reworded by hand
         return Recalled(learned.skill, learned.check, fact, learned.support, "", passages)
+    if own and not base and fact.kind == "workload.odd":  # a setting alone does not say how the workload fails
+        return Recalled(own[0].skill, own[0].check, own[0].fact, (*own[0].support, fact), explanation, passages)
     if base:
         return Recalled(base.skill, base.check, base.fact, base.support, explanation, passages)
     check = Check(id="lesson", when=Condition(), weight=TAUGHT_ONCE, summary=plain_summary(fact), next=steps_for(fact))

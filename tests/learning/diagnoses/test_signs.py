@@ -1,7 +1,8 @@
 """Which of an incident's facts a lesson is known by, where no analysis names the fault."""
 
 from housecall.api.correcting import confirm, correct
-from tests.learning.diagnoses.faults import crash
+from tests.learning.diagnoses.faults import crash, quota
+from tests.worlds import World
 
 
 def summary(report):
@@ -32,7 +33,10 @@ def test_the_warning_that_the_note_speaks_of_beats_a_chance_last_line(cluster):
 
 def test_so_does_an_odd_setting_that_it_names(cluster):
     correct(cluster(unresolved, "api", "handshake went badly").id, cause="api", note="a stale alias in hostAliases")
-    assert "stale alias" in summary(cluster(unresolved, "web", "giving up after retries"))
+    later = cluster(unresolved, "web", "giving up after retries")
+    assert "stale alias" in summary(later)
+    assert "giving up after retries" in summary(later)
+    assert any("hostAliases is" in each.detail for each in later.causes[0].evidence)
 
 
 def test_a_bare_status_is_no_sign(cluster):
@@ -66,3 +70,29 @@ def test_a_lesson_does_not_hide_a_mechanism_that_the_skills_found(cluster):
     said = summary(cluster(also_no_sandbox, "web"))
     assert "accelerator withdrawn" in said
     assert "no addresses are left" in said
+
+
+def test_an_everyday_sign_asserts_nothing_however_often_it_is_borne_out(folders, mute):
+    def slow():
+        world = World(next(folders))
+        world.calm("web", "orders")
+        world.calls("web", "orders")
+        world.series("orders", "latency_ms", 50, 400)
+        world.alert()
+        return world.diagnose(save=True)
+
+    mute("service-health")
+    correct(slow().id, cause="orders", note="a cold cache")
+    for _ in range(3):
+        confirm(slow().id)
+    assert ((last := slow()).verdict, last.causes[0].component) == ("inconclusive", "orders")
+
+
+def test_an_everyday_sign_does_not_overrule_a_mechanism(cluster):
+    def beside_a_bystander(shop, resource):
+        quota(shop, "api", resource)
+        shop.unready("mail")
+
+    learned = correct(cluster(beside_a_bystander, "requests.cpu").id, cause="mail", note="a slip")
+    assert [(each.status, each.distinctive) for each in learned.lessons] == [("active", False)]
+    assert cluster(beside_a_bystander, "requests.memory").causes[0].component == "namespace/shop"

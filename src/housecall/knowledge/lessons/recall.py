@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from housecall.core.lessons import Clue, Lesson
-from housecall.knowledge.lessons.clues import telling
+from housecall.knowledge.lessons.clues import RESOURCE, is_distinctive, telling
 from housecall.knowledge.lessons.incident import Incident, nearest, own_part
 
 SAME = 0.8  # the likeness from which two pictures are of the same incident, but for names and noise
@@ -27,8 +27,8 @@ class Recollection:
 
     @property
     def sure(self) -> bool:
-        """Whether it may assert a cause, and not only put it first."""
-        return self.lesson.distinctive or (self.lesson.support >= PROVEN and self.likeness >= SAME)
+        """Whether it may assert a cause, and not only put it first. Healthy systems show everyday traits too."""
+        return self.lesson.distinctive
 
 
 def recall(lessons: Iterable[Lesson], incident: Incident) -> list[Recollection]:
@@ -82,5 +82,7 @@ def _applies(one: Recollection, incident: Incident) -> bool:
     misled_again = outline.lead is None or outline.lead.kind in lesson.overruled
     if lesson.distinctive:
         return misled_again or outline.lead is None or telling(one.clue) > telling(outline.lead) + CLEARLY
+    if outline.lead and is_distinctive(outline.lead) and telling(outline.lead) > RESOURCE:
+        return False  # a mechanism that was seen outweighs any likeness
     needed = SAME if outline.confidence < GUESS else max(SAME, IDENTICAL - EASED * (lesson.support - 1))
     return misled_again and one.likeness >= needed
