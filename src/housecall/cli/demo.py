@@ -7,7 +7,6 @@ import typer
 
 from housecall.cli.output import HtmlOption, JsonOption, Output
 from housecall.cli.streams import emit, note
-from housecall.core.errors import HousecallError
 from housecall.demo.layout import SERVICES, Fault
 
 
@@ -34,6 +33,8 @@ def demo(
     The shop's six services run on 127.0.0.1 for about 30 seconds. The diagnosis sees only their telemetry.
     With --serve they run until you stop them, and the web console has buttons that break them.
     """
+    from housecall.core.errors import HousecallError
+
     if serve:
         if service or out or html or as_json or fault != Fault.SLOW_DEPENDENCY:
             raise HousecallError("--serve takes only --port and --seed. The console has a button for each fault.")
