@@ -8,18 +8,23 @@ import typer
 from typer.core import TyperGroup
 
 from housecall.cli import (
+    approve,
     ask,
     authoring,
     capture,
     change,
     correct,
     demo,
+    devices,
     diagnose,
+    fix,
     gate,
     incidents,
     inspect,
     knowledge,
     maintain,
+    mcp,
+    memory,
     models,
     notify,
     runs,
@@ -62,7 +67,21 @@ app.add_typer(inspect.findings, name="findings")
 app.add_typer(runs.app, name="runs")
 app.add_typer(skills.app, name="skills")
 authoring.register(skills.app)
-for commands in (ask, correct, knowledge, models, serve, incidents, notify, maintain):
+for commands in (
+    fix,
+    approve,
+    devices,
+    ask,
+    correct,
+    knowledge,
+    memory,
+    mcp,
+    models,
+    serve,
+    incidents,
+    notify,
+    maintain,
+):
     commands.register(app)
 
 

@@ -110,6 +110,10 @@ class Config(Record):
     incidents: Section = {}
     notify: Section = {}
     schedule: Section = {}
+    devices: Section = {}
+    policy: Section = {}
+    recovery: Section = {}
+    memory: Section = {}
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from housecall.store.conversations import Conversations
     from housecall.store.corrections import Corrections
     from housecall.store.findings import Findings
+    from housecall.store.fixes import Fixes
+    from housecall.store.guard import Guarded
     from housecall.store.incidents import Incidents
     from housecall.store.knowledge import Knowledge
     from housecall.store.model_calls import ModelCalls
     from housecall.store.outbox import Outbox
+    from housecall.store.rankers import Rankers
     from housecall.store.rollouts import Rollouts
     from housecall.store.skills import Skills
+    from housecall.store.trajectories import Trajectories
     from housecall.store.workers import Workers
 
 __all__ = ["RunSummary", "Store", "follow", "has_store", "open_store"]
@@ -40,13 +44,17 @@ class Store:
     conversations: "Conversations"
     corrections: "Corrections"
     findings: "Findings"
+    fixes: "Fixes"
+    guard: "Guarded"
     incidents: "Incidents"
     knowledge: "Knowledge"
     model_calls: "ModelCalls"
     outbox: "Outbox"
+    rankers: "Rankers"
     rollouts: "Rollouts"
     runs: "Runs"
     skills: "Skills"
+    trajectories: "Trajectories"
     workers: "Workers"
 
     def __init__(self, database: Database) -> None:

@@ -4,13 +4,17 @@ from housecall.store.schema import (  # noqa: F401 - each adds its tables to `me
     access,
     conversations,
     corrections,
+    fixes,
+    guard,
     incidents,
     knowledge,
     model_calls,
     outbox,
+    rankers,
     rollouts,
     runs,
     skills,
+    trajectories,
     workers,
 )
 from housecall.store.schema.naming import metadata
@@ -18,4 +22,4 @@ from housecall.store.schema.naming import metadata
 __all__ = ["REVISIONS", "metadata"]
 
 # Every migration, oldest first. Listed here so that a current database is recognised without importing Alembic.
-REVISIONS = tuple(f"{number:04}" for number in range(1, 16))
+REVISIONS = tuple(f"{number:04}" for number in range(1, 20))

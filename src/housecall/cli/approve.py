@@ -1,0 +1,7 @@
+"""Approvals, the policy and the stop switch."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

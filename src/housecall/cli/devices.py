@@ -1,0 +1,7 @@
+"""`housecall devices` and `housecall actions`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall fix`, `housecall run` and `housecall fixes`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

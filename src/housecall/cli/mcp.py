@@ -1,0 +1,7 @@
+"""`housecall mcp`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`housecall memory`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

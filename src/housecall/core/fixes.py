@@ -1,0 +1,135 @@
+"""A plan being carried out. It is stored, so a new field needs a default and none may go."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from housecall.core.actions import Invocation, Strategy, Value
+from housecall.core.records import Record
+from housecall.core.spending import Spend
+
+
+class Step(Record):
+    """A subtask: one declared action on one device."""
+
+    id: str  # unique in its fix; a replan gives each step that it adds or moves a new one
+    action: str
+    device: str
+    arguments: dict[str, Value] = {}  # may hold {steps.ID.NAME}, an earlier step's output
+    devices: tuple[str, ...] = ()  # others that it may be moved to
+    replaces: str = ""  # the step of the first plan that this retries or moves, and whose outputs it gives
+    why: str = ""  # for a step that a replan added
+
+
+class Change(Record):
+    """A step with its values filled in: exactly what is shown, approved and done."""
+
+    step: str
+    action: str
+    digest: str  # of the action's declaration, so that an edit to its file voids an approval
+    device: str
+    arguments: dict[str, Value]
+    target: str
+    summary: str
+    before: dict[str, Value] = {}  # the action's readings
+    undo: Invocation | None = None
+    undo_summary: str = ""
+    strategies: tuple[Strategy, ...] = ()  # those that the device has and the policy allows; none if it only reads
+
+
+Outcome = Literal[
+    "done",  # the postcondition holds
+    "unreachable",  # nothing was sent
+    "failed",  # an error or a timeout, and the state is as it was
+    "no_effect",  # it reported success, and the state is as it was
+    "partial",  # the state changed, and the postcondition does not hold
+    "unknown",  # it may have been applied, and the state cannot say
+    "refused",  # the target denied it
+    "blocked",  # the guard did: no policy, no approval, a limit, a lock or the stop switch
+]
+
+
+class Attempt(Record):
+    step: str
+    device: str
+    strategy: Strategy | None  # None if nothing had to be changed
+    outcome: Outcome
+    observed: str  # a redacted sentence
+    started_at: AwareDatetime
+    seconds: float = 0.0
+    outputs: dict[str, Value] = {}
+    screenshots: tuple[str, ...] = ()  # ids in the store
+
+
+Category = Literal[
+    "exhausted",  # every strategy was tried
+    "unreachable",  # the device does not answer at all
+    "precondition",
+    "partial",
+    "unknown",
+    "refused",
+    "blocked",
+    "invalid",  # no such action or device, or bad arguments
+    "unspecified",
+]
+
+
+class FailureEvent(Record):
+    """All that a device tells the orchestrator."""
+
+    step: Step
+    category: Category
+    reason: str
+    attempts: tuple[Attempt, ...] = ()
+    outputs: dict[str, Value] = {}  # partial results that are still good
+    remedy: Invocation | None = None  # what the action declares for the precondition that failed
+    change: Change | None = None
+
+
+class Replan(Record):
+    event: FailureEvent
+    decision: Literal["retry", "move", "recover", "stop"]
+    why: str
+    steps: tuple[Step, ...] = ()  # all that remains
+    at: AwareDatetime
+
+
+class Done(Record):
+    step: Step
+    change: Change
+    changed: bool  # False if it only read, or all was well already
+    outputs: dict[str, Value] = {}
+
+
+Status = Literal[
+    "planned",  # a dry run; nothing has been asked for
+    "waiting",  # for an approval of `awaiting`
+    "running",
+    "verifying",  # every step is done, and the alerting signal is watched
+    "succeeded",
+    "unverified",  # every step is done, but the signal did not recover; the undo is offered
+    "stopped",
+]
+ENDED: tuple[Status, ...] = ("succeeded", "unverified", "stopped")
+
+
+class Fix(Record):
+    version: Literal[1] = 1
+    id: str
+    task: str  # a sentence
+    status: Status = "planned"
+    reason: str = ""  # why it has this status
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    asked_by: str = ""
+    run_id: str = ""  # the diagnosis that offered it
+    incident_id: str = ""
+    undoes: str = ""  # another fix
+    plan: tuple[Step, ...]  # as first made
+    remaining: tuple[Step, ...]
+    current: Change | None = None  # the first remaining step, once prepared
+    awaiting: tuple[Change, ...] = ()
+    done: tuple[Done, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    replans: tuple[Replan, ...] = ()
+    spend: Spend | None = None

@@ -1,0 +1,1 @@
+"""What can be acted on, and the actions declared for it. Only `guard` may change anything."""

@@ -1,0 +1,1 @@
+"""The one door to production: policy, approval, limits, verification and audit."""

@@ -1,0 +1,1 @@
+"""Runs that worked, kept for any agent to follow."""

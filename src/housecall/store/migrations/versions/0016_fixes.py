@@ -1,0 +1,21 @@
+"""Keep fixes."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0016"
+down_revision = "0015"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "fixes",
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("run_id", sa.Text, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("record", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_fixes"),
+    )
+    for column in ("status", "run_id", "created_at"):
+        op.create_index(f"ix_fixes_{column}", "fixes", [column])

@@ -1,0 +1,8 @@
+"""Keep approvals, locks and what was changed."""
+
+revision = "0017"
+down_revision = "0016"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Keep the runs that agents share."""
+
+revision = "0018"
+down_revision = "0017"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Keep the memory's outcomes and trained rankers."""
+
+revision = "0019"
+down_revision = "0018"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Approvals, locks and what was changed."""

@@ -1,0 +1,1 @@
+"""The memory's outcomes and trained rankers."""
