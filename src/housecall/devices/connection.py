@@ -1,8 +1,8 @@
 """One way into a device, such as SSH, an HTTP API or a web console."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from pydantic import JsonValue
@@ -30,13 +30,12 @@ class Result:
 class Operation:
     arguments: type[Record]
     changes: bool
+    # For each argument that is a path, a script or the like: how a placeholder's value is kept as mere text in it.
+    quote: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
 
 
 class Connection(ABC):
-    """Made from its settings, and connects on first use. It never repeats an operation that changes anything.
-
-    A placeholder's value arrives already filled in, except in a field that its record marks as `Quoted`.
-    """
+    """Made from its settings, and connects on first use. It never repeats an operation that changes anything."""
 
     settings: ClassVar[type[Record]]
     operations: ClassVar[Mapping[str, Operation]]  # by verb
