@@ -52,8 +52,13 @@ def serve(
 def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Of its holder, as the audit log will show it.")],
     role: Annotated[
-        Literal["ingest", "viewer", "responder", "admin"], typer.Option("--role", help="What its holder may do.")
+        Literal["ingest", "viewer", "agent", "responder", "admin"],
+        typer.Option("--role", help="What its holder may do."),
     ],
+    spaces: Annotated[
+        list[str] | None,
+        typer.Option("--space", metavar="NAME", help="A space of the memory that it may use, in place of `default`."),
+    ] = None,
     expires: Annotated[
         str | None, typer.Option("--expires", metavar="TIME", help="After how long: 12h, 90d. Default: never.")
     ] = None,
@@ -64,7 +69,7 @@ def create(
     now, life = datetime.now(UTC), options.duration("--expires", expires)
     with _access(config) as access:
         token, secret = access.create_token(
-            name, role, now, by=_user(), expires_at=None if life is None else now + life
+            name, role, now, by=_user(), expires_at=None if life is None else now + life, spaces=spaces or ()
         )
     emit((json.dumps(token.model_dump(mode="json") | {"token": secret}) if as_json else secret) + "\n")
     note(f"Made {name}, with the role {role}. Save it now: only its digest is kept.")
@@ -78,7 +83,7 @@ def list_tokens(config: options.ConfigOption = None, as_json: JsonOption = False
     if as_json:
         emit("".join(token.model_dump_json() + "\n" for token in found))
     else:
-        _table([(token.name, token.role, _use(token), _state(token)) for token in found])
+        _table([(token.name, token.role, _spaces(token), _use(token), _state(token)) for token in found])
     if not found:
         note("There is no token yet. `housecall tokens create NAME --role ROLE` makes one.")
 
@@ -139,6 +144,12 @@ def _user() -> str:
         return "(shell)"
 
 
+def _spaces(token: "Token") -> str:
+    from housecall.core.trajectories import DEFAULT_SPACE
+
+    return "" if token.spaces == (DEFAULT_SPACE,) else f"in {', '.join(token.spaces)}"
+
+
 def _use(token: "Token") -> str:
     return f"last used {token.used_at:%Y-%m-%d}" if token.used_at else "never used"
 
@@ -155,5 +166,6 @@ def _state(token: "Token") -> str:
 
 def _table(rows: Sequence[Sequence[str]]) -> None:
     cells = [[safe(cell) for cell in row] for row in rows]
+    cells = [list(row) for row in zip(*filter(any, zip(*cells, strict=True)), strict=True)]  # no empty columns
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     emit("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells))

@@ -39,6 +39,7 @@ class Needs:
 
 Sender = Annotated[Actor, Depends(Needs("ingest"))]
 Viewer = Annotated[Actor, Depends(Needs("viewer"))]
+Agent = Annotated[Actor, Depends(Needs("agent"))]
 Responder = Annotated[Actor, Depends(Needs("responder"))]
 Admin = Annotated[Actor, Depends(Needs("admin"))]
 

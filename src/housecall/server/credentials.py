@@ -97,7 +97,7 @@ class Credentials:
         if noted is None or now - noted >= USE_NOTED_EVERY:
             self._noted[token_digest] = now
             self._notes.submit(self._note_use, token_digest, now)
-        return Actor(name=token.name, role=token.role)
+        return Actor(name=token.name, role=token.role, spaces=token.spaces)
 
     def _note_use(self, token_digest: str, now: datetime) -> None:
         try:

@@ -3,16 +3,17 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from housecall.core.access import AuditEntry, Role, Token
+from housecall.core.access import SPACE, AuditEntry, Role, Token
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.incidents import Page
 from housecall.core.redaction import redact
+from housecall.core.trajectories import DEFAULT_SPACE
 from housecall.store.database import Database
 from housecall.store.schema.access import audit, sessions, tokens
 from housecall.store.values import naive, storable
@@ -38,14 +39,24 @@ class Access:
         self._database = database
 
     def create_token(
-        self, name: str, role: Role, now: datetime, *, by: str, expires_at: datetime | None = None
+        self,
+        name: str,
+        role: Role,
+        now: datetime,
+        *,
+        by: str,
+        expires_at: datetime | None = None,
+        spaces: Sequence[str] = (),
     ) -> tuple[Token, str]:
         """The token's record, and its secret, which cannot be had again."""
         if not re.fullmatch(_NAME, name) or redact(name) != name:
             raise HousecallError("Name a token after its holder, with up to 64 letters, digits and . _ @ + -")
         if expires_at and expires_at <= now:
             raise HousecallError("The token would have expired already. Give it longer.")
-        token = Token(name=name, role=role, created_at=now, expires_at=expires_at)
+        if not all(re.fullmatch(SPACE, space) for space in spaces):
+            raise HousecallError("Name a space with up to 64 letters, digits and . _ -")
+        spaces = tuple(dict.fromkeys(spaces)) or (DEFAULT_SPACE,)
+        token = Token(name=name, role=role, created_at=now, expires_at=expires_at, spaces=spaces)
         with self._database.writing() as connection:
             if connection.scalar(sa.select(tokens.c.name).where(tokens.c.name == name, _valid(now))):
                 raise HousecallError(f"There is a token named {name} already. Revoke it, or choose another name.")
@@ -64,13 +75,13 @@ class Access:
         """Oldest first, with those that are revoked or have expired."""
         with self._database.reading() as connection:
             rows = connection.execute(sa.select(*_SHOWN).order_by(tokens.c.created_at, tokens.c.name)).mappings()
-            return tuple(Token(**_aware(row)) for row in rows)
+            return tuple(map(_token, rows))
 
     def token(self, token_digest: str, now: datetime) -> Token | None:
         """None unless it is valid now."""
         with self._database.reading() as connection:
             row = connection.execute(_BY_DIGEST, {"digest": token_digest}).mappings().first()
-        token = Token(**_aware(row)) if row else None
+        token = _token(row) if row else None
         return token if token and not (token.expires_at and token.expires_at <= now) else None
 
     def note_use(self, token_digest: str, now: datetime) -> None:
@@ -136,8 +147,9 @@ def _valid(now: datetime) -> sa.ColumnElement[bool]:
 def _add_token(connection: sa.Connection, token: Token, by: str) -> str:
     secret = TOKEN_PREFIX + secrets.token_hex(TOKEN_BYTES)
     row = {name: naive(value) if isinstance(value, datetime) else value for name, value in token}
-    connection.execute(tokens.insert(), row | {"digest": digest(secret)})
-    _record(connection, token.created_at, by, "token.create", token.name, token.role)
+    connection.execute(tokens.insert(), row | {"digest": digest(secret), "spaces": "\n".join(token.spaces)})
+    where = "" if token.spaces == (DEFAULT_SPACE,) else f" in {', '.join(token.spaces)}"
+    _record(connection, token.created_at, by, "token.create", token.name, token.role + where)
     return secret
 
 
@@ -147,6 +159,10 @@ def _record(
     texts = {"actor": actor, "action": action, "target": target, "detail": detail, "address": address}
     row = {name: redact(storable(text))[:LONGEST_TEXT] for name, text in texts.items()}
     connection.execute(audit.insert(), {"time": naive(now), **row})
+
+
+def _token(row: Mapping[Any, Any]) -> Token:
+    return Token(**_aware(row) | {"spaces": row["spaces"].splitlines()})
 
 
 def _aware(row: Mapping[Any, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ tokens = sa.Table(
     sa.Column("expires_at", sa.DateTime),
     sa.Column("revoked_at", sa.DateTime),
     sa.Column("used_at", sa.DateTime),
+    sa.Column("spaces", sa.Text, nullable=False, server_default="default"),  # a line each
 )
 
 sessions = sa.Table(
