@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from housecall.core.actions import Invocation, Strategy, Value
+from housecall.core.offers import Verification, Watch
 from housecall.core.records import Record
 from housecall.core.spending import Spend
 
@@ -14,11 +15,18 @@ class Step(Record):
 
     id: str  # unique in its fix; a replan gives each step that it adds or moves a new one
     action: str
-    device: str
+    device: str  # or {steps.ID.device}: wherever that step ran
     arguments: dict[str, Value] = {}  # may hold {steps.ID.NAME}, an earlier step's output
     devices: tuple[str, ...] = ()  # others that it may be moved to
     replaces: str = ""  # the step of the first plan that this retries or moves, and whose outputs it gives
     why: str = ""  # for a step that a replan added
+    role: Literal["", "remedy", "undo"] = ""  # of a recovery step
+    serves: str = ""  # the origin of the step that a recovery step clears the way for
+
+    @property
+    def origin(self) -> str:
+        """The same for a step and for all its retries and moves."""
+        return self.replaces or self.id
 
 
 class Change(Record):
@@ -128,8 +136,16 @@ class Fix(Record):
     plan: tuple[Step, ...]  # as first made
     remaining: tuple[Step, ...]
     current: Change | None = None  # the first remaining step, once prepared
+    strategy: Strategy | None = None  # chosen for the next attempt, and saved first, so that a crash cannot change it
+    failure: FailureEvent | None = None  # escalated, and not yet answered by a replan
+    not_before: AwareDatetime | None = None  # the pause before a retry
     awaiting: tuple[Change, ...] = ()
     done: tuple[Done, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     replans: tuple[Replan, ...] = ()
     spend: Spend | None = None
+    foreseen: tuple[str, ...] = ()  # what earlier runs changed in the way that this one goes
+    receipts: tuple[str, ...] = ()  # of the advice from memory, to report the outcome on
+    warnings: tuple[str, ...] = ()
+    watch: Watch | None = None  # the alerting signal
+    verification: Verification | None = None
