@@ -43,7 +43,7 @@ async def diagnose_event(
     suspects, found = judged.suspects, Counter(finding.skill.name for finding in judged.findings)
     unread = caveats.unread(bundle.sources) if judged.verdict != "cause_found" else []
     citer = Citer(bundle.signals.citations)
-    causes = tuple(map(citer.cite, findings.causes(suspects, seen)))
+    causes = tuple(findings.placed(citer.cite(each), data.signals.cluster) for each in findings.causes(suspects, seen))
     periods = findings.periods(causes, seen)
     left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(

@@ -9,9 +9,10 @@ from housecall.agents.ranking import Suspect
 from housecall.analysis.periods import Periods
 from housecall.analysis.study import Study
 from housecall.analysis.wording import listing
+from housecall.core.cluster import Cluster
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
-from housecall.core.report import Cause, Chart, Moment
+from housecall.core.report import Cause, Chart, Moment, Placement
 from housecall.skills.checks import Finding
 from housecall.skills.templates import fill_step
 
@@ -31,6 +32,15 @@ def shortlist(suspects: Sequence[Suspect]) -> list[Suspect]:
 
 def causes(suspects: Sequence[Suspect], study: Study) -> tuple[Cause, ...]:
     return tuple(_cause(suspect, study) for suspect in suspects)
+
+
+def placed(cause: Cause, cluster: Cluster | None) -> Cause:
+    """With the workload that a fix would act on. A name that two namespaces share gives none."""
+    named = [each for each in cluster.live.workloads if each.name == cause.component] if cluster else []
+    if len(named) != 1:
+        return cause
+    workload = Placement(namespace=named[0].namespace, kind=named[0].kind, replicas=named[0].desired)
+    return cause.model_copy(update={"workload": workload})
 
 
 def _varied(suspect: Suspect) -> list[Finding]:

@@ -6,6 +6,7 @@ from pydantic import AwareDatetime
 
 from housecall.core.actions import Value
 from housecall.core.errors import HousecallError, StoreError
+from housecall.core.events import Event
 from housecall.core.records import Record
 
 
@@ -26,6 +27,7 @@ class Offer(Record):
     device: str
     arguments: dict[str, Value] = {}
     summary: str
+    expects: dict[str, str] = {}  # readings of the action that must still be as the diagnosis saw them
 
 
 class Gauge(Record):
@@ -44,7 +46,7 @@ class Watch(Record):
     description: str
     alerts: bool = False  # whether those of the fix's incident must resolve
     gauges: tuple[Gauge, ...] = ()
-    namespace: str | None = None
+    event: Event = Event()  # the diagnosis's, so that the same Skills ask for the same metrics
 
 
 class Verification(Record):

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
+from housecall.core.offers import Offer
 from housecall.core.records import Record, Window
 from housecall.core.spending import Spend
 
@@ -70,6 +71,14 @@ class Passage(Record):
     text: str
 
 
+class Placement(Record):
+    """The one workload in the cluster that has a component's name."""
+
+    namespace: str
+    kind: str
+    replicas: int | None = None
+
+
 class Cause(Record):
     component: str
     summary: str = Field(max_length=SUMMARY_LIMIT)  # one mechanism
@@ -82,6 +91,7 @@ class Cause(Record):
     skill: str = ""
     check: str = ""
     knowledge: tuple[Passage, ...] = ()
+    workload: Placement | None = None
 
 
 class Lookup(Record):
@@ -172,6 +182,7 @@ class Report(Run):
     facts: tuple[Fact, ...] = ()  # strongest first, whether or not a check named them
     explanation: Explanation | None = None
     proposed: tuple[str, ...] = ()  # notices of Skills that were drafted or mended; commands stand in backticks
+    offer: Offer | None = None  # what `housecall fix` would do about the cause
 
     @property
     def headline(self) -> Headline:

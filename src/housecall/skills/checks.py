@@ -46,11 +46,11 @@ class Finding:
 
     @property
     def _values(self) -> dict[str, str]:
-        also = {f"also.{name}": value for fact in self.support[:1] for name, value in _values_of(fact).items()}
-        return _values_of(self.fact) | also
+        also = {f"also.{name}": value for fact in self.support[:1] for name, value in values_of(fact).items()}
+        return values_of(self.fact) | also
 
 
-def _values_of(fact: Fact) -> dict[str, str]:
+def values_of(fact: Fact) -> dict[str, str]:
     return fact.details | {name: getattr(fact, name) for name in FACT_VALUES}
 
 
@@ -61,7 +61,7 @@ def apply_checks(skill: Skill, facts: Sequence[Fact]) -> list[Finding]:
 
     def meeting(condition: Condition) -> list[Fact]:
         kinds = [kind for kind in by_kind if fits(kind, condition.kind)]
-        return [fact for kind in kinds for fact in by_kind[kind] if _holds(condition, fact)]
+        return [fact for kind in kinds for fact in by_kind[kind] if holds(condition, fact)]
 
     def per_component(condition: Condition) -> dict[str, list[Fact]]:
         grouped: dict[str, list[Fact]] = defaultdict(list)
@@ -85,7 +85,7 @@ def _another(grouped: dict[str, list[Fact]], fact: Fact) -> Fact | None:
     return next((other for other in grouped[fact.component] if other is not fact), None)
 
 
-def _holds(condition: Condition, fact: Fact) -> bool:
+def holds(condition: Condition, fact: Fact) -> bool:
     return (
         fact.strength >= condition.min_strength
         and condition.role in (None, fact.role)
