@@ -32,7 +32,9 @@ def role_for(method, path):
         return "ingest"
     if path.endswith("/audit"):
         return "admin"
-    return "viewer" if method == "GET" or path == "/sign-out" else "responder"
+    if method == "GET" or path in ("/sign-out", "/api/v1/memory/search"):
+        return "viewer"
+    return "agent" if path.startswith("/api/v1/memory/") else "responder"
 
 
 def is_turned_away(answer):

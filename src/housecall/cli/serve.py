@@ -38,14 +38,20 @@ def serve(
 ) -> None:
     """Run the on-call service: webhooks, incidents, the API and the web console."""
     from housecall.core.config import Settings
-    from housecall.core.errors import HousecallError
     from housecall.core.home import home
     from housecall.server import running
+
+    token = environment_token()
+    running.serve(Settings.load(config, home()), host, port, token)
+
+
+def environment_token() -> str | None:
+    from housecall.core.errors import HousecallError
 
     token = os.environ.pop("HOUSECALL_TOKEN", "").strip()  # taken out, so that no child process inherits it
     if not (token.isascii() and token.isprintable()):
         raise HousecallError("HOUSECALL_TOKEN has characters that an HTTP header cannot carry. Use printable ASCII.")
-    running.serve(Settings.load(config, home()), host, port, token or None)
+    return token or None
 
 
 @tokens.command()

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
+from starlette.types import Lifespan
 
 from housecall.core.config import Settings
 from housecall.core.serving import ServerSettings
@@ -19,7 +20,7 @@ from housecall.server.intake import Intake
 from housecall.server.meters import Metered, Meters
 from housecall.server.rates import Allowances
 from housecall.server.rollouts.keeper import Keeper
-from housecall.server.routes import audit, description, gates, incidents, knowledge, runs, skills, webhooks
+from housecall.server.routes import audit, description, gates, incidents, knowledge, memory, runs, skills, webhooks
 from housecall.store import Store
 
 if TYPE_CHECKING:
@@ -39,21 +40,27 @@ def create_app(
 ) -> FastAPI:
     """`token` is an administrator's that is not stored. Raises ConfigError."""
     context = Context(settings, settings.section("server", ServerSettings), store, service, clock)
-    app = FastAPI(title="Housecall", version="1", lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
+    app = guarded_app(context, token, _lifespan)
+    app.state.intake = Intake(context)
+    app.state.keeper = Keeper(context)
+    for subject in (health, webhooks, gates, incidents, runs, skills, knowledge, memory, audit, description):
+        app.router.routes += subject.router.routes  # include_router would build each again, during the first requests
+    add_console(app)
+    return app
+
+
+def guarded_app(context: Context, token: str | None, lifespan: Lifespan[FastAPI]) -> FastAPI:
+    """With tokens, limits and meters, and no route yet. `lifespan` must close its `credentials`."""
+    app = FastAPI(title="Housecall", version="1", lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     rate = context.server.requests_per_second
     app.state.context = context
     app.state.credentials = Credentials(context, token)
     app.state.rates = Allowances(rate, rate * BURST_SECONDS)
     app.state.sending_rates = Allowances(rate * SENDING_FACTOR, rate * SENDING_FACTOR * BURST_SECONDS)
-    app.state.intake = Intake(context)
-    app.state.keeper = Keeper(context)
     app.state.meters = Meters(context)
     app.add_middleware(Edge)
     app.add_middleware(Metered, meters=app.state.meters)
     handle_errors(app)
-    for subject in (health, webhooks, gates, incidents, runs, skills, knowledge, audit, description):
-        app.router.routes += subject.router.routes  # include_router would build each again, during the first requests
-    add_console(app)
     return app
 
 

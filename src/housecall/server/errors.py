@@ -13,9 +13,11 @@ from housecall.core.proposals import RefusedError, StaleError
 from housecall.core.redaction import redact
 from housecall.server.console import error_page
 from housecall.server.routes.shapes import Problem
+from housecall.server.sharing import ForbiddenError
 from housecall.store.values import storable
 
 RETRY_SECONDS = 5
+DATABASE_DOWN = "The database cannot be used just now. The server's log says why."
 WEBHOOKS = "/api/v1/webhooks/"
 _FOR_PROGRAMS = re.compile(r"/api(/|$)|/(metrics|healthz|readyz)$")
 _PASSING = (408, 429, 500)  # troubles that a later try may not meet
@@ -33,7 +35,7 @@ def refusal(request: Request, status: int, message: str) -> Response:
     if path.startswith(WEBHOOKS) and status in _PASSING:
         status = 503  # Alertmanager tries again after a 5xx, and never after a 4xx
     request.state.problem = message
-    if _FOR_PROGRAMS.match(path):
+    if _FOR_PROGRAMS.match(path) or not hasattr(request.app.state, "has_console"):
         response: Response = JSONResponse(Problem(error=message).model_dump(), status)
     else:
         response = error_page(request, status, message)
@@ -47,6 +49,8 @@ def refusal(request: Request, status: int, message: str) -> Response:
 def status_of(error: HousecallError) -> int:
     if isinstance(error, StoreError):
         return 503 if str(error).startswith("Cannot use") else 404
+    if isinstance(error, ForbiddenError):
+        return 403
     if isinstance(error, RefusedError | StaleError):
         return 409
     return 503 if isinstance(error, ConfigError | SourceError | ModelError) else 400
@@ -64,5 +68,5 @@ async def _answer(request: Request, error: Exception) -> Response:
     assert isinstance(error, HousecallError)
     if (status := status_of(error)) == 503 and isinstance(error, StoreError):
         log.error("%s", error)  # it names the database, and whoever asked may be a stranger
-        return refusal(request, 503, "The database cannot be used just now. The server's log says why.")
+        return refusal(request, 503, DATABASE_DOWN)
     return refusal(request, status, str(error))

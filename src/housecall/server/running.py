@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -42,21 +43,33 @@ def serve(
 
     `token` is an administrator's that is not stored. `extend` may add routes, and `ready` is given the address.
     """
-    server_settings, service = _checked(settings), Service(settings)
+    _check(settings)
+    service = Service(settings)
     with listen(host, port) as listener, logging_to(known=distinctive([token or ""])), service:
         app = create_app(settings, service.store, service, token=token)
         extend(app)
         if not token:
             make_first_token(service.store, settings.home, datetime.now(UTC))
-        _warn_of_risks(server_settings, listener.getsockname()[0], token)
-        server = http_server(app)
         sys.setswitchinterval(SWITCH_SECONDS)
         gc.freeze()  # what the imports made would otherwise be walked in every full collection, with all threads held
-        with _stopped_by_signals(lambda: setattr(server, "should_exit", True)):
-            log.info("Listening", extra={"fields": {"url": url_of(listener)}})
-            ready(url_of(listener))
-            server.run([listener])
-        log.info("Stopping")
+        run_until_stopped(app, listener, token, ready=ready)
+
+
+def run_until_stopped(
+    app: FastAPI,
+    listener: socket.socket,
+    token: str | None,
+    *,
+    path: str = "",
+    ready: Callable[[str], object] = lambda url: None,
+) -> None:
+    _warn_of_risks(app.state.context.server, listener.getsockname()[0], token)
+    server, url = http_server(app), url_of(listener) + path
+    with _stopped_by_signals(lambda: setattr(server, "should_exit", True)):
+        log.info("Listening", extra={"fields": {"url": url}})
+        ready(url)
+        server.run([listener])
+    log.info("Stopping")
 
 
 @contextmanager
@@ -76,7 +89,7 @@ def in_thread(app: FastAPI) -> Iterator[str]:
             thread.join()
 
 
-def _checked(settings: Settings) -> ServerSettings:
+def _check(settings: Settings) -> None:
     """A secret that is missing should stop the start, not the first alert."""
     server = settings.section("server", ServerSettings)
     for name, signing in (("grafana", server.grafana), ("pagerduty", server.pagerduty)):
@@ -85,7 +98,6 @@ def _checked(settings: Settings) -> ServerSettings:
                 signing.secret.reveal()
         except SourceError as error:
             raise ConfigError(f"{settings.path}: server: {name}: {error}") from None
-    return server
 
 
 def _warn_of_risks(server: ServerSettings, address: str, token: str | None) -> None:

@@ -15,6 +15,7 @@ def add_console(app: FastAPI) -> None:
     # Imported here, because the pages use the server's error handling, which uses `error_page`.
     from housecall.server.console import incidents, knowledge, runs, scorecard, sessions, skills
 
+    app.state.has_console = True
     app.add_api_route("/static/{name}", serve_asset, methods=["GET", "HEAD"], include_in_schema=False)
     for module in (sessions, incidents, runs, skills, knowledge, scorecard):
         app.include_router(module.router, include_in_schema=False)
