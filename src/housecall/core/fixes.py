@@ -42,6 +42,7 @@ class Change(Record):
     before: dict[str, Value] = {}  # the action's readings
     undo: Invocation | None = None
     undo_summary: str = ""
+    requires: tuple[str, ...] = ()  # the precondition, in words
     strategies: tuple[Strategy, ...] = ()  # those that the device has and the policy allows; none if it only reads
 
 
