@@ -15,6 +15,10 @@ class SkillError(HousecallError):
     """A Skill's folder is not valid."""
 
 
+class ActionError(HousecallError):
+    """A declared action is not valid, or cannot take the values that it was given."""
+
+
 class ConfigError(HousecallError):
     """The configuration file is missing or not valid."""
 

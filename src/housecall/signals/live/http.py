@@ -96,6 +96,45 @@ class Http:
             raise UnreachableError(message)
         raise SourceError(message)
 
+    async def once(
+        self,
+        method: str,
+        path: str,
+        seconds: float,
+        *,
+        params: Parameters | None = None,
+        form: Parameters | None = None,
+        body: object = None,
+        content: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """One try, with any status. After an UnreachableError nothing was sent; after another SourceError it may be."""
+        try:
+            client = self._connect()
+            # A kept connection that the server has just closed would leave in doubt what a new one settles.
+            sent = httpx.Headers(self._credentials() | dict(headers or {}) | {"Connection": "close"}, "utf-8")
+            request = client.build_request(
+                method, self.settings.url + path, params=params, data=form, json=body, content=content, headers=sent
+            )
+        except (SourceError, httpx.InvalidURL) as error:
+            raise UnreachableError(str(error)) from None
+        begun = False
+
+        async def trace(event: str, about: Mapping[str, Any]) -> None:
+            nonlocal begun
+            begun |= event.endswith("send_request_headers.started") and about["request"].method != b"CONNECT"
+
+        request.extensions["trace"] = trace
+        try:
+            async with asyncio.timeout(seconds), self._slots:
+                return await self._read(client, request)
+        except TimeoutError:
+            message = f"{self.settings.url} did not answer within {seconds:.3g} s."
+        except (httpx.HTTPError, OSError) as error:
+            dropped = f"{self.settings.url} dropped the connection before it had answered."
+            message = dropped if begun else unreachable(error, self.settings)
+        raise SourceError(message) if begun else UnreachableError(message)
+
     async def close(self) -> None:
         if self._client:
             await self._client.aclose()
