@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from housecall.core.documents import Document, Section
-from housecall.knowledge.terms import VERSION, terms
+from housecall.core.terms import VERSION, terms
 
 HEADING_WEIGHT = 3  # a word in a heading says what the whole passage is about
 DOCUMENTS_AT_ONCE = 500

@@ -11,11 +11,11 @@ import numpy as np
 
 from housecall.core.documents import Document, Hit, Section
 from housecall.core.globs import fits
+from housecall.core.terms import is_identifier, terms, terms_of, tokens
 from housecall.knowledge import index
 from housecall.knowledge.index import Numbers
 from housecall.knowledge.relevance import Likeness
 from housecall.knowledge.splitting import SEPARATOR
-from housecall.knowledge.terms import is_identifier, terms, terms_of, tokens
 from housecall.ml.embedder import DIMENSIONS, Embedder
 from housecall.store.knowledge import Knowledge
 

@@ -13,8 +13,8 @@ from housecall.core.errors import HousecallError
 from housecall.core.gate import Comparison, GateReport, Signal, Unit
 from housecall.core.globs import escape
 from housecall.core.proposals import Files
+from housecall.core.terms import terms
 from housecall.core.tolerances import Allowance
-from housecall.knowledge.terms import terms
 from housecall.learning.verdicts.cases import gated
 from housecall.skills.editing import blank
 from housecall.skills.folder import DOCUMENT, SPEC
