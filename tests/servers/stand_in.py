@@ -64,7 +64,7 @@ def stand_in(handle, tls=None):
                 self.end_headers()
                 self.wfile.write(content)
 
-        do_GET = do_POST = do_DELETE = do_PUT = answer
+        do_GET = do_POST = do_DELETE = do_PUT = do_PATCH = answer
 
         def handle(self):
             with suppress(ConnectionError):  # the client may have given up
