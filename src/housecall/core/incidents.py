@@ -104,6 +104,7 @@ EntryKind = Literal[
     "undiagnosed",
     "waiting",
     "unmarked",
+    "fix",
 ]
 
 

@@ -28,6 +28,7 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
         ("proposals", store.skills.delete_before, "skill_proposals.created_at", keep.runs),
         ("withdrawn corrections", store.corrections.delete_before, "corrections.created_at", keep.runs),
         ("rollouts", store.rollouts.delete_before, "rollouts.asked_at", keep.runs),
+        ("fixes", store.fixes.delete_before, "fixes.created_at", keep.audit),
         ("audit entries", store.access.delete_before, "audit.time", keep.audit),
     ):
         for count in _in_steps(store, delete_before, time, now - age):
