@@ -96,6 +96,13 @@ class Outbox:
             return None
         return Thread(**{**row, "ended_at": row["ended_at"] and row["ended_at"].replace(tzinfo=UTC)})
 
+    def open_threads(self, channel: str, prefix: str) -> list[Thread]:
+        """Those that have not ended, of the subjects that start with `prefix`."""
+        named = threads.c.incident_id.startswith(prefix, autoescape=True)
+        query = sa.select(threads).where(threads.c.channel == channel, named, threads.c.ended_at.is_(None))
+        with self._database.reading() as connection:
+            return [Thread(**row) for row in connection.execute(query).mappings()]
+
     def sent(self, letters: Sequence[Letter], thread: Thread | None = None, then: Sequence[Letter] = ()) -> None:
         with self._database.writing() as connection:
             _mark(connection, letters, "sent", "")

@@ -29,6 +29,9 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
         ("withdrawn corrections", store.corrections.delete_before, "corrections.created_at", keep.runs),
         ("rollouts", store.rollouts.delete_before, "rollouts.asked_at", keep.runs),
         ("fixes", store.fixes.delete_before, "fixes.created_at", keep.audit),
+        ("screenshots", store.guard.delete_screenshots_before, "guard_screenshots.created_at", keep.bundles),
+        ("approvals", store.guard.delete_decisions_before, "guard_decisions.created_at", keep.audit),
+        ("attempts", store.guard.delete_sendings_before, "guard_sendings.started_at", keep.audit),
         ("audit entries", store.access.delete_before, "audit.time", keep.audit),
     ):
         for count in _in_steps(store, delete_before, time, now - age):
