@@ -93,6 +93,7 @@ class FailureEvent(Record):
     outputs: dict[str, Value] = {}  # partial results that are still good
     remedy: Invocation | None = None  # what the action declares for the precondition that failed
     change: Change | None = None
+    device: str = ""  # where it failed, which the step may name only by reference
 
 
 class Replan(Record):
@@ -148,5 +149,6 @@ class Fix(Record):
     foreseen: tuple[str, ...] = ()  # what earlier runs changed in the way that this one goes
     receipts: tuple[str, ...] = ()  # of the advice from memory, to report the outcome on
     warnings: tuple[str, ...] = ()
+    use_model: bool = True  # whether a model may help to replan it
     watch: Watch | None = None  # the alerting signal
     verification: Verification | None = None
