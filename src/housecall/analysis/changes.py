@@ -17,6 +17,7 @@ RECORDING_DELAY = timedelta(minutes=1)
 _REMEDY = r"(?i)scal(?:e|ing)|\bhpa\b|roll(?:ed|ing)?.?back|revert|restart|fail.?over|hotfix"
 CLEAR = 0.3  # the strength from which a service's own trouble dates it
 MOST_CHANGES = 200
+VERSIONS = ("version", "previous")  # optional columns: what a change put in place, and what it replaced
 COMMIT, UNCONFIRMED = "commit", 0.6  # a commit may never have been deployed, so it counts for less than a release
 
 
@@ -49,13 +50,14 @@ def change_facts(
             lead=lead,
             strength=closeness * pl.when(pl.col("kind") == COMMIT).then(UNCONFIRMED).otherwise(1),
             **{name: pl.col(name) if name in changes.columns else pl.lit(None) for name in ("query", "link")},
+            **{name: pl.col(name) if name in changes.columns else pl.lit(None) for name in VERSIONS},
         )
         .filter(pl.col("strength") >= FAINTEST)
         .sort(["strength", "service"], descending=[True, False])
         .head(MOST_CHANGES)
     )
     found = []
-    for time, service, kind, description, seconds, strength, query, link in near.iter_rows():
+    for time, service, kind, description, seconds, strength, query, link, *versions in near.iter_rows():
         what = "its trouble began" if service in began else "the onset" if onset else "the alert"
         when = f"{wording.duration(timedelta(seconds=seconds))} {'before' if seconds >= 0 else 'after'} {what}"
         described = wording.quote(description) or "no description"
@@ -70,7 +72,7 @@ def change_facts(
                 expected="no change",
                 strength=strength,
                 since=time,
-                details={"when": when},
+                details={"when": when} | {name: str(one) for name, one in zip(VERSIONS, versions, strict=True) if one},
                 evidence=(_evidence(service, detail, query, link),),
             )
         )

@@ -52,7 +52,11 @@ _TELEMETRY_KINDS = (
     FactKind(name="trace.unanswered", meaning="Calls fail, and the callee has no span for them"),
     FactKind(name="trace.standing", meaning="Most spans failed all along"),
     FactKind(name="trace.calls", meaning="Calls per request to one callee changed", details=("direction",)),
-    FactKind(name="change.recent", meaning="A release or other change came near the onset", details=("when",)),
+    FactKind(
+        name="change.recent",
+        meaning="A release or other change came near the onset",
+        details=("when", "version", "previous"),
+    ),
 )
 
 KINDS = {kind.name: kind for kind in (*_TELEMETRY_KINDS, *KUBERNETES_KINDS, *INSPECTION_KINDS)}

@@ -9,6 +9,7 @@ from typing import Any
 from housecall.agents.diagnose import diagnose_event
 from housecall.api.consulting import with_knowledge
 from housecall.api.noticing import with_proposals
+from housecall.api.offering import with_offer
 from housecall.api.reasoning import with_reasoning
 from housecall.api.running import (
     Progress,
@@ -82,10 +83,12 @@ def diagnose(
     packed = pack_bundle(content) if save else None
     report, live, read = with_knowledge(running.result(), folder), bundle is None, content
     if use_model:
-        report, read = with_reasoning(report, content, pool, config, folder, live=live, progress=progress)
+        report, read = with_reasoning(
+            report, content, pool, config, folder, live=live, progress=progress, remember=save
+        )
     if packed is None:
         return report
-    report = with_proposals(report, read, pool, folder)
+    report = with_offer(with_proposals(report, read, pool, folder), config, folder)
     progress("Storing the run")
     return keep(report, packed if read is content else pack_bundle(read), folder)
 

@@ -24,6 +24,9 @@ def demo(
     serve: Annotated[
         bool, typer.Option("--serve", help="Show the web console live on the shop, until Ctrl-C.")
     ] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Release a bug, diagnose it, and roll it back once you approve.")
+    ] = False,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="With --serve: the port. Default: a free one.")
     ] = None,
@@ -36,7 +39,7 @@ def demo(
     from housecall.core.errors import HousecallError
 
     if serve:
-        if service or out or html or as_json or fault != Fault.SLOW_DEPENDENCY:
+        if service or out or html or as_json or fix or fault != Fault.SLOW_DEPENDENCY:
             raise HousecallError("--serve takes only --port and --seed. The console has a button for each fault.")
         from housecall.demo import serving
 
@@ -44,6 +47,11 @@ def demo(
         return
     if port is not None:
         raise HousecallError("--port goes with --serve.")
+    if fix:
+        if out or html or fault not in (Fault.SLOW_DEPENDENCY, Fault.BAD_RELEASE):
+            raise HousecallError("--fix takes only --service, --seed and --json. Its fault is bad-release.")
+        _fix(service, seed, as_json)
+        return
 
     import tempfile
 
@@ -67,6 +75,34 @@ def demo(
         for line in reveal(truth, report):
             note(line)
     output.save(report)
+
+
+def _fix(service: str | None, seed: int, as_json: bool) -> None:
+    from housecall.api.fixing import preview_offer
+    from housecall.cli.fix_session import FAILED, Session, has_terminal
+    from housecall.core.offers import NoOfferError
+    from housecall.demo.fixing import diagnosed
+    from housecall.store import open_store
+
+    def approve(_: object) -> bool:
+        note("There is no terminal to ask on, so the demo approves this itself. `housecall fix` would wait.")
+        return True
+
+    with diagnosed(service, seed, note) as scene, open_store(scene.settings.home) as store:
+        gap = "" if as_json else "\n"
+        emit(gap)
+        Output(json=as_json, markdown=None, html=None, verbose=False).show(scene.report)
+        emit(gap)
+        note(f"$ housecall fix {scene.report.id} --apply")
+        session = Session(store, scene.settings, as_json=as_json, answer=None if has_terminal() else approve)
+        try:
+            session.offer(preview_offer(store, scene.settings, scene.report.id), ["fix", scene.report.id], apply=True)
+        except NoOfferError as error:
+            note(str(error))
+            raise typer.Exit(FAILED) from None
+        finally:
+            emit(gap)
+            note(scene.reveal())
 
 
 def _invite(address: str) -> None:

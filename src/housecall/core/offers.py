@@ -45,7 +45,7 @@ class Watch(Record):
 
     description: str
     alerts: bool = False  # whether those of the fix's incident must resolve
-    gauges: tuple[Gauge, ...] = ()
+    gauge: Gauge | None = None
     event: Event = Event()  # the diagnosis's, so that the same Skills ask for the same metrics
 
 

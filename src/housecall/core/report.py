@@ -117,6 +117,7 @@ class Explanation(Record):
     cut: tuple[str, ...] = ()  # what the model was not shown
     spend: Spend = Spend()
     reused: bool = False  # paid for by an earlier run
+    receipts: tuple[str, ...] = ()  # of the advice from memory that the model was shown
 
 
 class Chart(Record):

@@ -32,7 +32,9 @@ class Offer:
 OFFERS = {
     Fault.SLOW_DEPENDENCY: Offer("Slow it down", "Each request takes half a second longer. It logs nothing."),
     Fault.ERROR_BURST: Offer("Drop its connections", "Four requests in ten fail, and its callers pass that on."),
-    Fault.BAD_RELEASE: Offer("Release a bug", "A new version takes over, and fails on a third of the products."),
+    Fault.BAD_RELEASE: Offer(
+        "Release a bug", "A new version fails on a third of the products. Its incident offers a fix."
+    ),
     Fault.MEMORY_LEAK: Offer("Leak memory", "It grows by 10 MiB a second, up to 160 MiB."),
     Fault.CPU_BURN: Offer("Burn CPU", "A thread spins, and requests compete with it."),
     Fault.OVERLOAD: Offer("Overload it", "More clients arrive than its workers can serve."),

@@ -37,7 +37,7 @@ def inject(shop: Shop, fault: Fault, service: str) -> Callable[[], object]:
         case Fault.BAD_RELEASE:
             good = shop.instances(service)[-1].version
             shop.release(service, defective=True)
-            return lambda: shop.release(service, good)
+            return lambda: shop.redeploy(service, good)
         case _:
             _tell(shop, service, {"start": fault})
             return lambda: _tell(shop, service, {"lift": fault})

@@ -3,9 +3,11 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +15,7 @@ import polars as pl
 from housecall.demo.alerts import Firing, evaluate, webhook
 from housecall.demo.layout import CERTIFICATE
 from housecall.demo.recorder import releases
+from housecall.demo.scraper import INTERVAL, Scraper
 from housecall.demo.series import derive
 from housecall.demo.shop import Shop
 from housecall.demo.source import CHANGES_FILE, METRICS_FILE
@@ -66,6 +69,24 @@ class Monitor:
             _log.warning("The shop's alerts were not delivered, and will be sent again: %s", error)
         else:
             self.firing = firing
+
+
+@contextmanager
+def watching(shop: Shop, monitor: Monitor) -> Iterator[None]:
+    stopped = threading.Event()
+    with Scraper(shop, PAGES) as scraper:
+
+        def watch() -> None:
+            while not stopped.wait(INTERVAL):
+                monitor.step(scraper.samples(), datetime.now(UTC))
+
+        thread = threading.Thread(target=watch, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            thread.join()
 
 
 def _rotate(journal: Path) -> None:

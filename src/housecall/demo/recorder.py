@@ -32,7 +32,8 @@ def read_journals(folder: Path, window: Window) -> tuple[pl.DataFrame, pl.DataFr
 
 
 def releases(shop: Shop) -> pl.DataFrame:
-    return pl.DataFrame([asdict(change) for change in shop.changes], CHANGES)
+    schema = {**CHANGES, "version": pl.String(), "previous": pl.String()}
+    return pl.DataFrame([asdict(change) for change in shop.changes], schema)
 
 
 def topology() -> pl.DataFrame:

@@ -44,6 +44,8 @@ class Change:
     service: str
     kind: str
     description: str
+    version: str | None = None
+    previous: str | None = None
 
 
 class Shop:
@@ -59,6 +61,7 @@ class Shop:
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._serving: tuple[Instance, ...] = ()
         self._traffic: list[Traffic] = []
+        self._builds: dict[tuple[str, str], bool] = {}  # whether each version that was ever run has the bug
         self._rollout = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -77,9 +80,11 @@ class Shop:
             for traffic in self._traffic:
                 traffic.stop()
         finally:
-            self._serving = ()
-            for name in list(self._processes):
-                self._end(name)
+            with self._rollout:  # a fix may be in the middle of one
+                self._serving = ()
+                self._builds.clear()
+                for name in list(self._processes):
+                    self._end(name)
             self._connections.close()
 
     def instances(self, service: str | None = None) -> tuple[Instance, ...]:
@@ -106,18 +111,30 @@ class Shop:
             self.order(instance, {"drain": True})
             self._end(instance.name)
 
-    def release(self, service: str, version: str | None = None, defective: bool = False) -> Change:
+    def release(
+        self, service: str, version: str | None = None, defective: bool = False, kind: str = "release"
+    ) -> Change:
         """Replace each of the service's instances with one of `version`, by default the next minor one."""
         with self._rollout:
             old = self.instances(service)
             version = version or old[-1].next_version
             description = f"Deployed {service} {version} in place of {old[-1].version}"
-            change = Change(datetime.now(UTC), service, "release", description)
+            change = Change(datetime.now(UTC), service, kind, description, version, old[-1].version)
             self.changes.append(change)
             for instance in old:
                 self.launch(service, version, defective)
                 self.retire(instance)
             return change
+
+    def redeploy(self, service: str, version: str) -> None:
+        """Go to a version that has run before, with the bug if it had it."""
+        with self._rollout:
+            if (service, version) not in self._builds:
+                raise DemoError(f"{service} has never had that version.")
+            running = self.instances(service)[-1].version
+            earlier = [*map(int, version.split("."))] < [*map(int, running.split("."))]
+            if version != running:
+                self.release(service, version, self._builds[service, version], "rollback" if earlier else "release")
 
     def order(self, instance: Instance, order: Mapping[str, object]) -> None:
         """Use an instance's control endpoint."""
@@ -131,6 +148,7 @@ class Shop:
 
     def _spawn(self, service: str, version: str, defective: bool) -> Settings:
         name = f"{service}-{self._rng.getrandbits(20):05x}"
+        self._builds[service, version] = defective
         settings = Settings(service, name, version, defective, self._seed, str(self.folder), self._token)
         with (self.folder / f"{name}.stderr").open("wb") as stderr:
             # -P keeps the working folder off the import path, where a stray random.py would break the service.

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,12 +13,14 @@ from housecall.api.authoring import new_skill
 from housecall.api.gating import gate
 from housecall.api.inspecting import inspect
 from housecall.core.errors import HousecallError
+from housecall.demo.deploying import Deployer
 from housecall.demo.errors import DemoError
 from housecall.demo.faults import EFFECT, USUAL_SERVICE, inject
 from housecall.demo.layout import SERVICES, Fault
 from housecall.demo.shop import Change, Shop
 
 CANARY = "checkout"
+LOOK_SECONDS = 0.5
 GATE_INTERVAL, GATE_DEADLINE = timedelta(seconds=4), timedelta(minutes=2)
 
 _log = logging.getLogger(__name__)
@@ -37,7 +40,8 @@ class Scene:
 
 
 class Stage:
-    def __init__(self, shop: Shop, home: Path, rest: float) -> None:
+    def __init__(self, shop: Shop, home: Path, rest: float, deployer: Deployer | None = None) -> None:
+        self._deployer = deployer
         self.scene = Scene()
         self.history: list[tuple[datetime, str, str]] = []  # when, what, and the page that shows it
         self._shop, self._home, self._rest = shop, home, rest
@@ -106,12 +110,24 @@ class Stage:
         self._tell(f"Housecall drafted a Skill for {CANARY} from what the gate read.", f"/proposals/{proposal.id}")
 
     def _fault(self, fault: Fault, service: str) -> None:
+        good, deployer = self._versions(service), self._deployer if fault is Fault.BAD_RELEASE else None
         lift = inject(self._shop, fault, service)
-        self._tell(f"{service} {EFFECT[fault]}.")
-        self.scene = Scene(f"{service} {EFFECT[fault]}. Housecall is not told what was done.", busy=True, broken=True)
-        self._called_off.wait()
+        done = f"{service} {EFFECT[fault]}{', and the deploy API was taken down' if deployer else ''}."
+        with ExitStack() as outage:
+            if deployer:
+                deployer.take_api_down()
+                outage.callback(deployer.bring_api_up)
+            self._tell(done)
+            self.scene = Scene(f"{done} Housecall is not told what was done.", busy=True, broken=True)
+            while not self._called_off.wait(LOOK_SECONDS):
+                if deployer and self._versions(service) == good:
+                    self._tell(f"{service} runs its good version again: a fix has rolled it back.", "/fixes")
+                    return
         lift()
         self._tell(f"{service} was mended.")
+
+    def _versions(self, service: str) -> set[str]:
+        return {instance.version for instance in self._shop.instances(service)}
 
     def _canary(self, *, defective: bool) -> str:
         """Returns the gate's run."""

@@ -47,7 +47,7 @@ def record(
     say: Callable[[str], object] = lambda _: None,
 ) -> Truth:
     """Record a bundle into `folder`, which must be new or empty: `before` seconds of health, `after` of the fault."""
-    fault, cause = _check(fault, service)
+    fault, cause = check_story(fault, service)
     _claim(folder)
     decoy, lead = draw_decoy(fault, cause, seed)
     with tempfile.TemporaryDirectory(prefix="housecall-shop-") as scratch:
@@ -82,7 +82,7 @@ def draw_decoy(fault: Fault, cause: str | None, seed: int) -> tuple[str | None, 
     return rng.choice([name for name in SERVICES if name != cause]), rng.uniform(*DECOY_LEAD)
 
 
-def _check(fault: str, service: str | None) -> tuple[Fault, str | None]:
+def check_story(fault: str, service: str | None) -> tuple[Fault, str | None]:
     if fault not in list(Fault):
         raise DemoError(f"The shop has no fault {fault!r}. Choose from: {', '.join(Fault)}.")
     if service is not None and service not in SERVICES:

@@ -56,12 +56,20 @@ def tell(report: Report) -> Story:
         found=found,
         others=report.causes[1:],
         since=(first.since or (report.onset if found else None)) if first else None,
-        steps=(first.next_steps if first else ()) or _ways_forward(report),
+        steps=(*offered(report), *(first.next_steps if first else ())) or _ways_forward(report),
         sources=worst_first(report),
         unread=unread(report),
         charts=tuple(chart for chart in drawable if first is None or chart.component == first.component),
         other_charts=tuple(chart for chart in drawable if first and chart.component != first.component),
     )
+
+
+def offered(report: Report) -> tuple[str, ...]:
+    """The step that leads to the fix. A backtick from telemetry must not pass its own text off as a command."""
+    if not report.offer:
+        return ()
+    what = f"{report.offer.summary.rstrip('.')}, on {report.offer.device}".replace("`", "'")
+    return (f"A fix is offered: {what}. See its dry run with `housecall fix {report.id}`.",)
 
 
 def worst_first(run: Run) -> tuple[SourceStatus, ...]:

@@ -26,8 +26,16 @@ _log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, store: Store, queues: Mapping[str, int], beat: float = BEAT_SECONDS, dead_after: timedelta = DEAD_AFTER
+        self,
+        store: Store,
+        queues: Mapping[str, int],
+        beat: float = BEAT_SECONDS,
+        dead_after: timedelta = DEAD_AFTER,
+        *,
+        takes_over: bool = True,
     ) -> None:
+        """A command's worker does its own work alone, and so takes over from nobody."""
+        self._takes_over = takes_over
         self.identity = new_identity()
         self.children = Children()
         self.taken_over = 0
@@ -47,7 +55,8 @@ class Worker:
             self.loops[0].start()
             stack.enter_context(launched(self._store.database, self.identity.id, self._queues, poll))
             stack.callback(self.loops[1].stop, LEAVING_SECONDS)
-            self.loops[1].start()
+            if self._takes_over:
+                self.loops[1].start()
             self._running = stack.pop_all()
 
     def stop(self, grace: float) -> None:

@@ -18,7 +18,12 @@ def carry_out(order: dict[str, Any]) -> None:
         if order["job"] == "diagnosis":
             from housecall.incidents.investigating import investigate
 
-            investigate(store, settings, order["incident_id"], order["revision"], datetime.fromisoformat(order["now"]))
+            now = datetime.fromisoformat(order["now"])
+            incident = investigate(store, settings, order["incident_id"], order["revision"], now)
+            if settings.config.recovery:
+                from housecall.incidents.service.offering import ask_for_fix
+
+                ask_for_fix(store, settings, incident, incident.diagnosed_at or now)
         else:
             from housecall.api.inspecting import inspect
             from housecall.incidents.notify.delivery import post_findings

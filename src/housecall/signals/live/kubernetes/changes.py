@@ -24,6 +24,7 @@ from housecall.signals.live.source import Query
 
 ROLLED_OUT = ("Deployment", "StatefulSet", "DaemonSet")
 NEEDED = (*ROLLED_OUT, "ReplicaSet", "ControllerRevision", "ConfigMap")
+_SCHEMA = pl.Schema({**CHANGES, **dict.fromkeys(("query", "version", "previous"), pl.String())})
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Change:
     description: str
     command: str  # that shows it
     bounds: tuple[datetime | None, datetime | None] = (None, None)  # between which an undated one lies
+    versions: tuple[str | None, str | None] = (None, None)  # its revision, and the one that it replaced
 
 
 async def read_changes(inventory: Inventory, kubectl: Kubectl, query: Query) -> Answer:
@@ -55,7 +57,7 @@ def _answer(stock: Stock, kubectl: Kubectl, query: Query) -> Answer:
     for one in changes:
         name = one.workload.name
         place = f"in namespace {one.workload.namespace}, " if namesakes[name] > 1 else ""
-        rows.append((one.time, name, one.kind, place + one.description, one.command))
+        rows.append((one.time, name, one.kind, place + one.description, one.command, *one.versions))
     losses = stock.losses(*NEEDED)
     outcome: Outcome = "partial" if losses else "data" if rows else "empty"
     notes = [] if rows or losses else [f"No rollout or ConfigMap edit in {stock.scope} is on record for that time."]
@@ -63,9 +65,7 @@ def _answer(stock: Stock, kubectl: Kubectl, query: Query) -> Answer:
     kinds = "replicasets,controllerrevisions,configmaps"
     return Answer(
         outcome,
-        pl.DataFrame(rows, {**CHANGES, "query": pl.String()}, orient="row").sort(
-            "time", "service", maintain_order=True
-        ),
+        pl.DataFrame(rows, _SCHEMA, orient="row").sort("time", "service", maintain_order=True),
         detail=" ".join([*losses, *notes]),
         query="; ".join(kubectl.command(one, "get", kinds, *["-A"] * (not one)) for one in stock.scope.namespaces),
         secrets=credentials_seen(stock),
@@ -89,7 +89,9 @@ def _changes(stock: Stock, kubectl: Kubectl) -> Iterator[Change]:
         for place, revision in enumerate(history):
             earlier = max(filter(None, (one.time for one in history[:place])), default=None)
             later = min(filter(None, (one.time for one in history[place:])), default=None)
-            yield Change(revision.time, workload, *_described(revision), command, (earlier, later))
+            replaced = history[place - 1].number if place and revision.before else None
+            versions = (str(revision.number) if revision.number else None, str(replaced) if replaced else None)
+            yield Change(revision.time, workload, *_described(revision), command, (earlier, later), versions)
         for name in sorted(config_maps_of(workload.pod_spec)):
             if config := configs.get((namespace, name)):
                 yield from _edits(workload, config, kubectl)

@@ -1,0 +1,7 @@
+"""Fixes: the dry run, and asking for one or calling it off. `attending` and `flows` carry them out, on DBOS."""
+
+from housecall.api.fixing.orders import cancel, find, submit
+from housecall.api.fixing.previewing import preview_offer, preview_task, preview_undo
+from housecall.api.offering import offer_of
+
+__all__ = ["cancel", "find", "offer_of", "preview_offer", "preview_task", "preview_undo", "submit"]
