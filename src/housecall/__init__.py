@@ -7,14 +7,17 @@ if TYPE_CHECKING:
     from housecall.api.asking import ask
     from housecall.api.correcting import confirm, correct, replay, undo
     from housecall.api.diagnosis import diagnose
+    from housecall.api.fixing.public import carry_out, plan_fix, plan_task, plan_undo
     from housecall.api.gating import gate
     from housecall.api.inspecting import inspect
     from housecall.core.conversation import Exchange
     from housecall.core.corrections import Learned, Replayed
     from housecall.core.errors import HousecallError, SourceError
     from housecall.core.facts import Evidence
+    from housecall.core.fixes import Fix
     from housecall.core.gate import GateReport
     from housecall.core.inspection import Finding, Inspection
+    from housecall.core.previews import Preview
     from housecall.core.report import Cause, Report
     from housecall.signals.answer import Answer
     from housecall.signals.live.source import Query, Source
@@ -25,21 +28,27 @@ __all__ = [
     "Evidence",
     "Exchange",
     "Finding",
+    "Fix",
     "GateReport",
     "HousecallError",
     "Inspection",
     "Learned",
+    "Preview",
     "Query",
     "Replayed",
     "Report",
     "Source",
     "SourceError",
     "ask",
+    "carry_out",
     "confirm",
     "correct",
     "diagnose",
     "gate",
     "inspect",
+    "plan_fix",
+    "plan_task",
+    "plan_undo",
     "replay",
     "undo",
 ]
@@ -50,21 +59,27 @@ _MODULES = {
     "Evidence": "core.facts",
     "Exchange": "core.conversation",
     "Finding": "core.inspection",
+    "Fix": "core.fixes",
     "GateReport": "core.gate",
     "HousecallError": "core.errors",
     "Inspection": "core.inspection",
     "Learned": "core.corrections",
+    "Preview": "core.previews",
     "Query": "signals.live.source",
     "Replayed": "core.corrections",
     "Report": "core.report",
     "Source": "signals.live.source",
     "SourceError": "core.errors",
     "ask": "api.asking",
+    "carry_out": "api.fixing.public",
     "confirm": "api.correcting",
     "correct": "api.correcting",
     "diagnose": "api.diagnosis",
     "gate": "api.gating",
     "inspect": "api.inspecting",
+    "plan_fix": "api.fixing.public",
+    "plan_task": "api.fixing.public",
+    "plan_undo": "api.fixing.public",
     "replay": "api.correcting",
     "undo": "api.correcting",
 }
