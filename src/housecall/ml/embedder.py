@@ -50,9 +50,9 @@ class Embedder:
         tokenizer = Tokenizer.from_str(json.dumps(settings))
         self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from its 1.0 on
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], most_tokens: int = MOST_TOKENS) -> Vectors:
         """A row of length one for each text, so that a dot product is a cosine."""
-        tokens = [self._tokens(text) for text in texts]
+        tokens = [self._tokens(text, most_tokens) for text in texts]
         order = np.argsort([len(each) for each in tokens])  # texts of like length need little padding
         vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
         for start in range(0, len(order), BATCH):
@@ -60,9 +60,9 @@ class Embedder:
             vectors[chosen] = self._pooled([tokens[place] for place in chosen])
         return vectors
 
-    def _tokens(self, text: str) -> list[int]:
+    def _tokens(self, text: str, most: int) -> list[int]:
         ids: list[int] = list(self._tokenizer.encode(text[:MOST_CHARACTERS].encode(errors="replace").decode()).ids)
-        return ids if len(ids) <= MOST_TOKENS else [*ids[: MOST_TOKENS - 1], ids[-1]]
+        return ids if len(ids) <= most else [*ids[: most - 1], ids[-1]]
 
     def _pooled(self, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)

@@ -1,0 +1,125 @@
+"""A situation as probes: each is one of its texts, to be compared with one field of the index."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from housecall.core.trajectories import CONTEXT, Situation
+from housecall.memory.index.segments import Field, Segment
+from housecall.memory.index.vectors import Numbers, dots, scales_of
+from housecall.memory.index.words import bag_of, is_telling, key_of, key_of_term
+
+# Shares of a score. Only those of the texts that a situation has are counted.
+TASK, GIST, OBSERVATION = 0.42, 0.04, 0.27
+ACTIONS = (0.1, 0.05, 0.025, 0.015, 0.01)  # the last one first
+EARLIER_OBSERVATION = 0.03
+EMBEDDED_ACTIONS = 2  # those before weigh too little to be worth embedding
+
+K1, B = 1.2, 0.75  # BM25's usual constants
+MOST_TERMS = 32  # of a long text, the rarest
+EVERYDAY = 0.3  # the weight of a word that any task may have
+REORDERED = 0.98  # the same words are not quite the same text: "copy a to b"
+
+Encode = Callable[[str, Sequence[str]], Numbers]
+
+
+class Overlap(NamedTuple):
+    """For each distinct text of a field."""
+
+    covered: Numbers  # how much of the probe is in it, rare words counting for more
+    shared: Numbers  # how many telling words they share
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    part: str  # of a Likeness
+    field: str
+    weight: float
+    lag: int  # how many steps back its text lies
+    key: int
+    terms: Numbers
+    rarities: Numbers
+    telling: Numbers
+    ceilings: Numbers  # BM25's factor for each term in the probe's own text
+    mean_length: float
+    vector: Numbers | None = None
+
+    def lexical(self, field: Field) -> Numbers:
+        """BM25, as a share of what the very same text would get."""
+        rows, counts, sizes = self._postings(field)
+        damping = K1 * (1 - B + B * field.lengths / self.mean_length)
+        factors = np.minimum(counts / (counts + damping.take(rows)), np.repeat(self.ceilings, sizes))
+        shares = REORDERED * self.rarities / (self.rarities @ self.ceilings)
+        scores = np.bincount(rows, factors * np.repeat(shares, sizes), len(field.keys)).astype(np.float32)
+        if (same := field.row_of(self.key)) is not None:
+            scores[same] = 1
+        return scores
+
+    def dense(self, field: Field) -> Numbers | None:
+        if self.vector is None or not len(field.vectors):
+            return None
+        cosines = dots(field.vectors, self.vector) * field.scales * scales_of(self.vector[None])
+        return np.asarray(cosines.clip(0, 1))
+
+    def overlap(self, field: Field) -> Overlap:
+        rows, _, sizes = self._postings(field)
+        shares = self.rarities / self.rarities.sum()
+        return Overlap(*(np.bincount(rows, np.repeat(each, sizes), len(field.keys)) for each in (shares, self.telling)))
+
+    def _postings(self, field: Field) -> tuple[Numbers, Numbers, Numbers]:
+        places = field.places_of(self.terms)
+        starts, ends = (np.where(places < 0, 0, field.starts[places + step]) for step in (0, 1))
+        spans = list(map(slice, starts.tolist(), ends.tolist()))
+        rows = np.concatenate([field.rows[span] for span in spans], dtype=np.intp)
+        return rows, np.concatenate([field.counts[span] for span in spans], dtype=np.float32), ends - starts
+
+
+def probes_of(situation: Situation, segments: Sequence[Segment], encode: Encode | None) -> list[Probe]:
+    """The task's comes first, and then the gist's."""
+    recent = situation.recent[-CONTEXT:][::-1]
+    wanted = [
+        ("task", "tasks", TASK, 0, situation.task, True),
+        ("task", "gists", GIST, 0, situation.task, False),
+        ("observation", "observations", OBSERVATION, 0, situation.observation, True),
+        *(("context", "observations", EARLIER_OBSERVATION, 1, each.observation, False) for each in recent[:1]),
+        *(
+            ("context", "actions", weight, lag, each.action, lag <= EMBEDDED_ACTIONS)
+            for lag, (weight, each) in enumerate(zip(ACTIONS, recent, strict=False), 1)
+        ),
+    ]
+    probes = []
+    for part, name, weight, lag, text, embedded in wanted:
+        fields = [each.fields[name] for each in segments]
+        if text.strip():
+            probe = Probe(part, name, weight, lag, key_of(text), *_weighed(text, fields))
+            if encode and embedded and any(len(each.vectors) for each in fields):
+                probe = replace(probe, vector=encode(name, [text])[0])
+            probes.append(probe)
+    return probes
+
+
+def _weighed(text: str, fields: Sequence[Field]) -> tuple[Numbers, Numbers, Numbers, Numbers, float]:
+    bag = bag_of(text)
+    terms = np.fromiter(map(key_of_term, bag), np.uint64)
+    telling = np.fromiter(map(is_telling, bag), np.float32)
+    frequencies = np.zeros(len(terms))
+    for field in fields:
+        places = field.places_of(terms)
+        frequencies[places >= 0] += field.frequencies[places[places >= 0]]
+    texts = sum(len(each.uses) for each in fields)
+    # A word that no run has counts as the rarest that one has. Else, with few runs, it would outweigh all the rest.
+    rarities = np.log1p(texts / np.maximum(frequencies, 1)) * np.where(telling, 1, EVERYDAY)
+    mean_length = max(sum(each.total_length for each in fields) / texts, 1)
+    counts = np.fromiter(bag.values(), np.float32)
+    ceilings = counts / (counts + K1 * (1 - B + B * bag.total() / mean_length))
+    # A long text keeps known and unknown words in their proportion: its ids and times must not crowd out the rest.
+    known = frequencies > 0
+    chosen = np.concatenate(
+        [
+            np.flatnonzero(kind)[np.argsort(-rarities[kind], kind="stable")][: -(-MOST_TERMS * kind.sum() // len(bag))]
+            for kind in (known, ~known)
+        ]
+    )
+    return terms[chosen], rarities[chosen].astype(np.float32), telling[chosen], ceilings[chosen], mean_length
