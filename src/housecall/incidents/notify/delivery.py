@@ -13,6 +13,7 @@ from housecall.core.inspection import Inspection
 from housecall.core.notices import Bulletin, Kind, Letter
 from housecall.core.redaction import redact, redact_record
 from housecall.core.serving import ServerSettings
+from housecall.incidents.notify import slack_fixes
 from housecall.incidents.notify.channel import UndeliveredError
 from housecall.incidents.notify.sending import Sender, channel_for
 from housecall.incidents.notify.settings import channels
@@ -33,8 +34,10 @@ def deliver(store: Store, settings: Settings, now: datetime) -> int:
     if not (configured := channels(settings)):
         return 0
     console = console_address(settings)
-    for name in configured:
+    for name, channel in configured.items():
         _follow(store, name, now)
+        if channel.type == "slack":
+            slack_fixes.follow(store, name, channel, now)
 
     async def every_channel() -> list[int]:
         turns = (_turn(name, Sender(store, each, console), now) for name, each in configured.items())

@@ -10,6 +10,7 @@ from housecall.core.incidents import Entry, Incident, NoSuchIncidentError
 from housecall.core.notices import Bulletin, Letter, Thread
 from housecall.core.redaction import redact_record
 from housecall.core.report import Cause, Report
+from housecall.incidents.notify import slack_fixes
 from housecall.incidents.notify.channel import Channel, UndeliveredError, Update
 from housecall.incidents.notify.pagerduty import PagerDuty
 from housecall.incidents.notify.settings import ChannelSettings, PagerDutySettings, SlackSettings
@@ -38,10 +39,18 @@ class Sender:
         first = letters[0]
         if first.kind == "incident":
             return await self._update(letters, now)
+        if first.kind == "fix":
+            return await self._fix(letters, now)
         bulletin = Bulletin.model_validate(json.loads(first.content))
         await channel_for(self.settings).announce(first.key, first.kind, bulletin, self._link(bulletin.page), now)
         self.store.outbox.sent(letters)
         return True
+
+    async def _fix(self, letters: list[Letter], now: datetime) -> bool:
+        if not isinstance(self.settings, SlackSettings):
+            raise UndeliveredError("The channel is no longer Slack's.", for_good=True)
+        link = self._link(f"/fixes/{letters[0].subject.removeprefix(slack_fixes.PREFIX)}")
+        return await slack_fixes.tell(self.store, Slack(self.settings), letters, link, now)
 
     async def _update(self, letters: list[Letter], now: datetime) -> bool:
         """The incident is told as it stands, so a channel that was down hears no stale news."""

@@ -49,6 +49,22 @@ class Slack:
     async def announce(self, key: str, kind: Kind, bulletin: Bulletin, link: str, now: datetime) -> None:
         await self._post(slack_blocks.bulletin_message(bulletin, link))
 
+    async def post(self, message: dict[str, Any], thread: str = "") -> str:
+        """In a thread, if one's handle is given, and shown in the channel too."""
+        channel, _, ts = thread.partition(" ")
+        return await self._post(
+            message | ({"channel": channel, "thread_ts": ts, "reply_broadcast": True} if ts else {})
+        )
+
+    async def replace(self, handle: str, message: dict[str, Any]) -> None:
+        """A message that was deleted stays so."""
+        channel, _, ts = handle.partition(" ")
+        try:
+            await self.call("chat.update", message | {"channel": channel, "ts": ts, "parse": "none"})
+        except SlackError as error:
+            if error.code not in _GONE:
+                raise
+
     async def call(self, method: str, body: dict[str, Any]) -> dict[str, Any]:
         async with connected(self.settings.url, set(), bearer_token=self.settings.token) as http:
             headers = {"Content-Type": "application/json; charset=utf-8"}

@@ -13,6 +13,7 @@ MOST_SERVICES = 8
 NOTE_LIMIT = 500
 
 CONFIRM, CORRECT, OPEN = "confirm", "correct", "open"
+APPROVE, DENY = "approve", "deny"
 Block = dict[str, Any]
 
 
@@ -56,6 +57,23 @@ def _reasons(update: Update) -> list[Block]:
     first = update.causes[0]
     evidence = [f"{each.source}: {each.detail}" for each in first.evidence[:MOST_LINES]]
     return [*_list(f"Why ({first.confidence:.0%} confidence)", evidence), *_list("Next", first.next_steps[:MOST_LINES])]
+
+
+def fix_message(title: str, changes: list[str], state: str, facts: str, value: str, link: str) -> dict[str, Any]:
+    """`value` is what the buttons send back, if there are to be any. What is cut short cannot be approved here."""
+    room = MOST_BLOCKS - 5
+    whole = len(changes) <= room and all(len(each) <= TEXT_LIMIT for each in changes)
+    choices = [_button("Approve", APPROVE, value=value, style="primary")] if value and whole else []
+    choices += [_button("Deny", DENY, value=value, style="danger")] if value else []
+    blocks = [
+        {"type": "header", "text": _plain(title, HEADER_LIMIT)},
+        *(_section(each) for each in changes[:room]),
+        *([] if whole else [_section("It is too long to show in full here. See it in the console.")]),
+        *([_section(state)] if state else []),
+        {"type": "context", "elements": [_plain(facts, TEXT_LIMIT)]},
+        *_actions([*choices, *_link(link)]),
+    ]
+    return _message(title, blocks)
 
 
 def text_message(text: str) -> dict[str, Any]:

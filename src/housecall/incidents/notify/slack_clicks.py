@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qs
 
+from housecall.api import approving
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError, SourceError
 from housecall.core.redaction import redact
@@ -19,7 +20,7 @@ from housecall.incidents.feedback import pass_on
 from housecall.incidents.notify import slack_blocks
 from housecall.incidents.notify.settings import SlackSettings, channels
 from housecall.incidents.notify.slack import Slack
-from housecall.incidents.notify.slack_blocks import CONFIRM, CORRECT
+from housecall.incidents.notify.slack_blocks import APPROVE, CONFIRM, CORRECT, DENY
 from housecall.store import open_store
 
 MOST_AGE_SECONDS = 300  # an older request may be a recording
@@ -47,6 +48,15 @@ class _Click:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class _Vote:
+    action: str
+    user: str
+    channel: str
+    fix: str
+    seen: str
+
+
 def handle(settings: Settings, headers: Mapping[str, str], body: bytes, now: datetime) -> Clicked:
     lowered = {name.lower(): value for name, value in headers.items()}
     slacks = {name: each for name, each in channels(settings).items() if isinstance(each, SlackSettings)}
@@ -61,6 +71,8 @@ def handle(settings: Settings, headers: Mapping[str, str], body: bytes, now: dat
         return Clicked(400, {"detail": "This is not an interaction that Housecall asked for."})
     if click is None:
         return Clicked(200)
+    if isinstance(click, _Vote):
+        return Clicked(200, later=partial(_decide, settings, Slack(next(iter(signers.values()))), click, now))
     return Clicked(200, later=partial(_carry_out, settings, signers, click, now))
 
 
@@ -78,7 +90,7 @@ def _is_signed(slack: SlackSettings, headers: Mapping[str, str], body: bytes, no
     return bool(secret) and matches and abs(now.timestamp() - int(sent_at)) <= MOST_AGE_SECONDS
 
 
-def _read(payload: dict[str, Any]) -> _Click | None:
+def _read(payload: dict[str, Any]) -> _Click | _Vote | None:
     """None for what needs no work: Slack reports a click on a mere link too."""
     user = str(payload["user"]["id"])
     if payload["type"] == "view_submission" and payload["view"]["callback_id"] == CORRECT:
@@ -89,7 +101,24 @@ def _read(payload: dict[str, Any]) -> _Click | None:
     if payload["type"] == "block_actions" and (action := payload["actions"][0])["action_id"] in (CONFIRM, CORRECT):
         incident, run = action["value"].split()
         return _Click(action["action_id"], user, str(payload["channel"]["id"]), incident, run, payload["trigger_id"])
+    if payload["type"] == "block_actions" and action["action_id"] in (APPROVE, DENY):
+        fix, seen = action["value"].split()
+        return _Vote(action["action_id"], user, str(payload["channel"]["id"]), fix, seen)
     return None
+
+
+def _decide(settings: Settings, slack: Slack, vote: _Vote, now: datetime) -> None:
+    """The policy says whose click counts. The fix's own message shows the result, so only a refusal is answered."""
+    by, config = f"slack:{vote.user}", settings.path if settings.path.exists() else None
+    try:
+        if vote.action == APPROVE:
+            approving.approve(vote.fix, seen=vote.seen, by=by, home=settings.home, config=config, now=now)
+        else:
+            approving.deny(vote.fix, by=by, home=settings.home, config=config, now=now)
+    except HousecallError as error:
+        aside = slack_blocks.text_message(redact(f"Your click did not count. {error}"))
+        with suppress(HousecallError):
+            asyncio.run(slack.call("chat.postEphemeral", aside | {"channel": vote.channel, "user": vote.user}))
 
 
 def _where(settings: Settings, signers: Mapping[str, SlackSettings], click: _Click) -> list[SlackSettings]:
