@@ -11,6 +11,7 @@ from housecall.core.home import create_home
 
 PRIVATE_FILE = 0o600  # the home may be a folder that others can read
 LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
+CACHE_KIB = 16 * 1024  # at most, for each connection; a batch of alerts touches more index pages than the usual 2 MB
 # A write-ahead log needs shared memory, which these cannot offer between machines.
 _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
 
@@ -34,6 +35,7 @@ def connect(path: Path, wait_seconds: float) -> sqlite3.Connection:
     connection = sqlite3.connect(address, wait_seconds, isolation_level=None, check_same_thread=False, uri=True)
     try:
         connection.execute("PRAGMA synchronous = FULL")  # some builds would let a power cut undo a commit
+        connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
         connection.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
     except sqlite3.Error:
         connection.close()

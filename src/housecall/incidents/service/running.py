@@ -12,6 +12,8 @@ from typing import Self
 
 from dbos import DBOS
 
+from housecall.api.fixing.flows import run_by
+from housecall.api.fixing.turns import Runner
 from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, HousecallError, SourceError, StoreError
 from housecall.core.records import Record
@@ -25,6 +27,7 @@ from housecall.incidents.service.jobs import Jobs
 from housecall.incidents.service.settings import ScheduleSettings
 from housecall.incidents.settings import IncidentSettings
 from housecall.incidents.triage import AT_ONCE, triage
+from housecall.recovery.settings import RecoverySettings
 from housecall.store import Store, follow, open_store
 from housecall.store.settings import DatabaseSettings
 from housecall.workflows.engine import POLL_SECONDS
@@ -35,6 +38,9 @@ from housecall.workflows.worker import UNFINISHED, Worker, forget_workflows
 WORKFLOWS_KEPT = timedelta(days=7)  # what they found is in the store
 
 _log = logging.getLogger(__name__)
+
+YIELDING = 5  # times its last pass, for which triage rests if more alerts came during it
+LONGEST_YIELD_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ class Service:
         self._schedule = settings.section("schedule", ScheduleSettings)
         self._keep = settings.section("database", DatabaseSettings).keep
         channels(settings)
+        RecoverySettings.of(settings)
+        self._fixing = Loop("fixes", lambda: self._fixes.dispatch(self.store.fixes.unfinished()), self._pace.tick)
         self._triage = Loop("triage", self._triage_some, self._pace.tick)
         self._dispatch = Loop("dispatch", self._dispatch_due, self._pace.tick)
         self._delivery = Loop("delivery", lambda: deliver(self.store, settings, clock()), self._pace.tick)
@@ -84,10 +92,12 @@ class Service:
             self._triage,
             self._dispatch,
             self._delivery,
+            self._fixing,
             Loop("polling", self._poll, self._pace.poll),
             Loop("tidying", lambda: forget_workflows(clock() - WORKFLOWS_KEPT), timedelta(hours=1).total_seconds()),
         )
         self._running: ExitStack | None = None
+        self._woken_at = 0.0
         self._triaged = threading.Condition()
         self._triaged_until = 0.0  # on the monotonic clock: all that was stored before then is in its incident
         self._awaited = threading.Event()
@@ -112,6 +122,7 @@ class Service:
             limit = self._schedule.time_limit
             self._jobs = Jobs(self.store, settings, self._worker.children, self._clock, limit, self._keep)
             stack.enter_context(flows.served_by(self._jobs))
+            self._fixes = stack.enter_context(run_by(Runner(self.store, settings, self._worker.identity.id)))
             self._worker.start(pace.queues)
             stack.callback(self._wind_down)
             try:
@@ -130,7 +141,8 @@ class Service:
             _log.info("Worker %s has stopped", self._worker.identity.id)
 
     def wake(self) -> None:
-        """There are new alerts, or a person has changed an incident."""
+        """There are new alerts, or a person has changed an incident or a fix."""
+        self._woken_at = time.monotonic()
         self._triage.wake()
 
     def catch_up(self) -> None:
@@ -184,8 +196,11 @@ class Service:
                 self._triaged_until = began
                 self._triaged.notify_all()
         self._dispatch.wake()
+        self._fixing.wake()
         self._delivery.wake()
-        self._awaited.wait(self._pace.gather)
+        # While alerts pour in, storing them matters more: their senders are waiting.
+        yielding = min(YIELDING * (time.monotonic() - began), LONGEST_YIELD_SECONDS) if self._woken_at > began else 0
+        self._awaited.wait(max(self._pace.gather, yielding))
         return handled
 
     def _dispatch_due(self) -> None:
@@ -200,7 +215,9 @@ class Service:
         end = time.monotonic() + self._pace.grace
         for loop in self._loops:
             loop.stop()
+        self._fixes.runner.closing.set()
         self._awaited.set()  # triage need gather no more
         for loop in self._loops:
             loop.stop(end - time.monotonic())  # a notification that is half sent would be sent again
+        self._fixes.runner.close(max(0, end - time.monotonic()))
         self._worker.stop(max(0, end - time.monotonic()))
