@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from housecall.core.config import Duration
+from housecall.core.config import Duration, Texts
 from housecall.core.records import Record
 
 Strategy = Literal["api", "cli", "gui"]
@@ -14,8 +14,19 @@ STRATEGIES: tuple[Strategy, ...] = ("api", "cli", "gui")  # the order in which t
 Value = str | int | float | bool
 
 
+class Profile(Record):
+    """What planners know of a device. It holds no address and no credential."""
+
+    description: str = ""
+    capabilities: Texts = ()  # matched against actions' `needs`
+    labels: dict[str, str] = {}
+    serves: Texts = ()  # globs of the components, as diagnoses name them, that can be acted on through it
+    strategies: tuple[Strategy, ...] | None = None  # if given, no other is used here
+    connections: tuple[str, ...] = ()
+
+
 class Parameter(Record):
-    # A name has only letters, digits and . _ - : @, and cannot pass for an option.
+    # A name has only letters, digits and . _ - : @ +, and cannot pass for an option. A path is absolute, without `..`.
     type: Literal["name", "text", "path", "integer", "number", "boolean"] = "name"
     description: str = ""
     default: Value | None = None  # with none, it is required
@@ -30,6 +41,7 @@ class Call(Record):
     operation: str  # connection.verb
     arguments: dict[str, JsonValue] = {}  # texts may hold {placeholders}
     pick: str = ""  # in a reading: the dotted path to the value in the answer
+    default: Value | None = None  # in a reading: the value when the answer lacks that path
 
     @property
     def connection(self) -> str:

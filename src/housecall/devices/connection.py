@@ -1,11 +1,12 @@
 """One way into a device, such as SSH, an HTTP API or a web console."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import quote
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from housecall.core.records import Record
 
@@ -30,8 +31,36 @@ class Result:
 class Operation:
     arguments: type[Record]
     changes: bool
-    # For each argument that is a path, a script or the like: how a placeholder's value is kept as mere text in it.
-    quote: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    screen: bool = False  # it looks at or works a graphical interface
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """Marks a field in which each placeholder's value passes through `quote`, which may raise ValueError."""
+
+    quote: Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Marks a field in which numbers and booleans stay so. In any other, everything arrives as text."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """Marks a program and its arguments. A value can become neither the program, an option nor a shell's script."""
+
+
+def url_segment(value: str) -> str:
+    # Many proxies decode %2F before they route, so a dot segment is refused between slashes too.
+    if not value or {".", ".."} & set(value.replace("\\", "/").split("/")):
+        raise ValueError("a value in a web address may not be empty, . or ..")
+    return quote(value, safe="")
+
+
+Argv = Annotated[tuple[str, ...], Field(min_length=1), Command()]
+UrlPath = Annotated[str, Quoted(url_segment)]
+Json = Annotated[JsonValue, Typed()]
 
 
 class Connection(ABC):
@@ -39,6 +68,9 @@ class Connection(ABC):
 
     settings: ClassVar[type[Record]]
     operations: ClassVar[Mapping[str, Operation]]  # by verb
+
+    def __init__(self, settings: Any) -> None:  # noqa: B027 - a connection with nothing to keep needs no other
+        """Takes an instance of the class's `settings`."""
 
     @abstractmethod
     async def perform(self, verb: str, arguments: Record, seconds: float) -> Result:
@@ -54,3 +86,7 @@ class Connection(ABC):
     async def evidence(self) -> bytes | None:
         """A screenshot of where a strategy's calls ended, if there is a screen."""
         return None
+
+    def secrets(self) -> Collection[str]:
+        """The credentials that it has used, to be masked in whatever the device says."""
+        return ()
