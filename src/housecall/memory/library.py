@@ -1,12 +1,12 @@
 """One space of the memory: add runs, search them, and take them out again."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from housecall.core.access import SPACE
 from housecall.core.config import Settings
@@ -19,11 +19,15 @@ from housecall.memory.index.keeping import index_of
 from housecall.memory.index.probes import Encode
 from housecall.memory.index.scoring import Stage, best
 from housecall.memory.index.vectors import NAME
-from housecall.memory.rows import cleaned, situation_of
+from housecall.memory.rows import LONGEST_NAME, cleaned, situation_of
 from housecall.memory.settings import MemorySettings
 from housecall.ml import embedder
 from housecall.store import Store, open_store
 from housecall.store.chunks import Chunks, in_groups
+from housecall.store.values import storable
+
+if TYPE_CHECKING:
+    from housecall.memory.ranking import Reranker
 
 CANDIDATES = 20  # what the reranker chooses from
 MOST_HITS = 100
@@ -68,6 +72,12 @@ class Memory:
             self.warnings.append(f"{error} Until then, the memory goes by words alone.")
             return None
 
+    @cached_property
+    def reranker(self) -> "Reranker":
+        from housecall.memory.ranking import Reranker
+
+        return Reranker(self.store, self.space)
+
     def add(
         self,
         rows: Iterable[Trajectory | Mapping[str, Any]],
@@ -95,6 +105,10 @@ class Memory:
         _check(limit, MOST_HITS)
         situation = situation_of(situation)
         found = self._candidates(situation, CANDIDATES, "fused", runs=limit)
+        try:
+            return self.reranker.search(situation, found, limit) if found else []
+        except ImportError:
+            pass
         best_of = {each.run: each for each in reversed(found)}
         return [each.hit() for each in found if best_of[each.run] is each][:limit]
 
@@ -104,6 +118,23 @@ class Memory:
         if stage == "dense" and not self.embedder:
             raise HousecallError(f"Dense search needs the embedder: {embedder.INSTALL} && housecall models pull")
         return self._candidates(situation_of(situation), limit, stage)
+
+    def report(
+        self,
+        receipts: Sequence[str],
+        success: bool | None = None,
+        *,
+        score: float | None = None,
+        consumer: str | None = None,
+    ) -> int:
+        """How the run that followed these hits ended. A `score` says it more finely. Says how many receipts counted."""
+        if score is None and success is None:
+            raise HousecallError("Say whether the run succeeded, or give it a score from 0 to 1.")
+        if score is not None and not 0 <= score <= 1:
+            raise HousecallError("A score must be from 0 to 1.")
+        given = [storable(each) for each in ([receipts] if isinstance(receipts, str) else receipts)]
+        name = consumer and cleaned(consumer)[:LONGEST_NAME]
+        return self.reranker.report(given, float(bool(success)) if score is None else score, name)
 
     def get(self, id: str, producer: str | None = None) -> Trajectory | None:
         named = self._named(id, producer)
@@ -132,6 +163,8 @@ class Memory:
         if id is not None and not self._named(id, producer):
             return 0
         deleted = self._runs.delete(self.space, id and cleaned(id), producer and cleaned(producer))
+        if id is None and producer:
+            self.reranker.forget(cleaned(producer))
         self._index.current(self._chunks)
         return deleted
 

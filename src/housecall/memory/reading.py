@@ -19,21 +19,22 @@ _MARKS = (
 )
 
 
-def read_rows(file: IO[bytes]) -> Iterator[tuple[int, object]]:
+def read_rows(file: io.BufferedReader, name: str) -> Iterator[tuple[int, object]]:
     """Each row with the number of its line. A line that cannot be read gives a HousecallError in place of a row."""
-    buffered = io.BufferedReader(file)  # type: ignore[type-var]
-    start = buffered.peek(4)[:4]
+    start = file.peek(4)[:4]
     if start.startswith(_PACKED):
-        raise HousecallError("it is not text. Unpack or convert it to JSON Lines, one run a line")
+        raise HousecallError(f"{name} is not text. Unpack it, or convert it to JSON Lines.")
     encoding = _encoding(start)
-    text = io.TextIOWrapper(buffered, encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+    text = io.TextIOWrapper(file, encoding, "surrogateescape" if encoding == "utf-8" else "replace")
     first = True
     for number, line in enumerate(_lines(text), 1):
         if line is None:
             yield number, HousecallError(f"it is longer than {LONGEST_LINE:,} characters")
         elif line := line.strip().lstrip("\ufeff"):  # files that were joined have a mark each
             if first and line in ("[", "{"):
-                raise HousecallError("it is indented JSON. Give one run a line, as `jq -c '.[]'` does for a list")
+                raise HousecallError(
+                    f"{name} is indented JSON. Give one object a line, as `jq -c '.[]'` does for a list."
+                )
             row = _parsed(line)
             whole_file = first and isinstance(row, list) and row and all(isinstance(each, dict) for each in row)
             yield from ((number, each) for each in (row if whole_file and isinstance(row, list) else [row]))

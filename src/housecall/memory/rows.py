@@ -1,7 +1,7 @@
 """What a producer or a consumer sends, into records that are safe to keep."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from housecall.core.errors import HousecallError
@@ -62,6 +62,11 @@ def situation_of(given: Situation) -> Situation:
     )
 
 
+def turns_of(lines: Iterable[tuple[int, object]]) -> list[Turn]:
+    turns = (_turn(f"Line {number} of the steps", row) for number, row in lines)
+    return [Turn(observation=observation, action=action) for observation, action in turns]
+
+
 def cleaned(text: str) -> str:
     """Redacted before it is cut: half of a private key no longer looks like one."""
     text = redact(unicodedata.normalize("NFC", storable(text)).replace("\r\n", "\n").strip())
@@ -89,7 +94,11 @@ def _turns(row: Mapping[str, Any]) -> list[tuple[str, str]]:
     too_many = HousecallError(f"{field}: a run may have at most {MOST_STEPS:,} steps")
     if len(given) > MOST_STEPS * (1 if field == "steps" else 4):
         raise too_many
-    turns = read_messages(given) if field == "messages" else [_turn(*each) for each in enumerate(given)]
+    turns = (
+        read_messages(given)
+        if field == "messages"
+        else [_turn(f"steps.{place}", each) for place, each in enumerate(given)]
+    )
     if len(turns) > MOST_STEPS:
         raise too_many
     if not any(action.strip() for _, action in turns):
@@ -97,9 +106,9 @@ def _turns(row: Mapping[str, Any]) -> list[tuple[str, str]]:
     return turns
 
 
-def _turn(place: int, step: object) -> tuple[str, str]:
+def _turn(where: str, step: object) -> tuple[str, str]:
     if isinstance(step, Turn):
         return step.observation, step.action
     if not isinstance(step, Mapping) or step.get("action") is None:
-        raise HousecallError(f"steps.{place}: give an object with an observation and an action")
+        raise HousecallError(f"{where}: give an object with an observation and an action")
     return as_text(step.get("observation")), as_text(step["action"])

@@ -18,7 +18,7 @@ from housecall.store.trajectories import restamp, source_of, turn_of
 STEPS_AT_ONCE = 2_000
 PLACES_AT_ONCE = 100  # SQLite limits how many conditions a query may have
 
-_NUMBERS = sa.bindparam("numbers", expanding=True)
+_NUMBERS: sa.BindParameter[Any] = sa.bindparam("numbers", expanding=True)
 _STAMP = sa.select(spaces.c.stamp).where(spaces.c.name == sa.bindparam("space"))
 _TASKS = sa.select(runs.c.number, runs.c.task, runs.c.length).where(runs.c.number.in_(_NUMBERS))
 _SOURCES = sa.select(sources).where(sources.c.run.in_(_NUMBERS)).order_by(sources.c.number)
@@ -103,7 +103,7 @@ class Chunks:
                     for order, (run, position) in enumerate(some)
                     for name, value in (("run", run), ("first", position - CONTEXT), ("last", position + CHUNK - 1))
                 }
-                turns |= {(row[0], row[1]): turn_of(row) for row in connection.execute(_around(len(some)), values)}
+                turns |= {(row.run, row.position): turn_of(row) for row in connection.execute(_around(len(some)), values)}
 
         def between(run: int, start: int, end: int) -> tuple[Turn, ...]:
             return tuple(turns[run, place] for place in range(start, end) if (run, place) in turns)
