@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from housecall.api.approving import is_answered
 from housecall.api.fixing.endings import called_off, expired, failed, is_under_way
 from housecall.api.fixing.equipment import Equipment, equipped
 from housecall.api.fixing.orders import estate_of
@@ -70,7 +69,7 @@ class Runner:
         if held.cancelled_by or fix.status == "running":
             return True
         if fix.status == "waiting":
-            return now - fix.updated_at > self.recovery.wait or is_answered(self.store, fix, now)
+            return now - fix.updated_at > self.recovery.wait or _is_answered(self.store, fix, now)
         return not fix.verification or now - fix.verification.checked_at >= self.recovery.verify.every
 
     def may_take(self, held: Custody) -> bool:
@@ -124,6 +123,12 @@ class Runner:
                     fixes.claim(fix_id, "", instead_of=self.worker)
 
 
+def _is_answered(store: Store, fix: Fix, now: datetime) -> bool:
+    from housecall.api.approving import is_answered  # it loads the guard, which a server's start must not wait for
+
+    return is_answered(store, fix, now)
+
+
 class Turn:
     def __init__(self, runner: Runner, fix_id: str, loop: asyncio.Runner, opened: AsyncExitStack) -> None:
         self._runner, self._store, self._id, self._loop, self._opened = runner, runner.store, fix_id, loop, opened
@@ -160,7 +165,7 @@ class Turn:
         if overdue and not cancelled_by:
             if fix.status != "waiting":  # whoever asked has long since moved on
                 self._store.fixes.ask_to_cancel(fix.id, cancelled_by := NEGLECTED)
-            elif not is_answered(self._store, fix, now):
+            elif not _is_answered(self._store, fix, now):
                 return expired(fix, recovery.wait)
         finishing = not fix.remaining and not fix.watch  # nothing is left to call off
         if cancelled_by and not finishing and not is_under_way(self._store, fix):
