@@ -68,7 +68,7 @@ class Http:
     ) -> Reply:
         """`path` starts with a slash, and the caller has quoted any value in it."""
         client = self._connect()
-        sent = self._credentials() | dict(headers or {})
+        sent = self.credentials() | dict(headers or {})
         request = client.build_request(
             method,
             self.settings.url + path,
@@ -112,7 +112,7 @@ class Http:
         try:
             client = self._connect()
             # A kept connection that the server has just closed would leave in doubt what a new one settles.
-            sent = httpx.Headers(self._credentials() | dict(headers or {}) | {"Connection": "close"}, "utf-8")
+            sent = httpx.Headers(self.credentials() | dict(headers or {}) | {"Connection": "close"}, "utf-8")
             request = client.build_request(
                 method, self.settings.url + path, params=params, data=form, json=body, content=content, headers=sent
             )
@@ -185,8 +185,7 @@ class Http:
             try:
                 # Redirects are not followed: they would carry the headers to wherever the answer points.
                 self._client = httpx.AsyncClient(
-                    verify=self._tls
-                    or (_tls(self.settings) if self.settings.url.lower().startswith("https:") else _NO_TLS),
+                    verify=self.tls(),
                     timeout=None,
                     proxy=proxy_for(self.settings.url),
                     trust_env=False,
@@ -196,7 +195,10 @@ class Http:
                 raise SourceError("The proxy named in the environment cannot be used. Check HTTPS_PROXY.") from None
         return self._client
 
-    def _credentials(self) -> dict[str, str]:
+    def tls(self) -> ssl.SSLContext:
+        return self._tls or (_tls(self.settings) if self.settings.url.lower().startswith("https:") else _NO_TLS)
+
+    def credentials(self) -> dict[str, str]:
         settings = self.settings
         headers = {name: value.reveal() for name, value in settings.headers.items()}
         if settings.bearer_token:
