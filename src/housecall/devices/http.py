@@ -15,9 +15,9 @@ from housecall.signals.live.http import Http, Parameters
 from housecall.signals.live.http_failures import Reply, UnreachableError, refusal
 from housecall.signals.live.http_settings import HeaderName, HttpSettings
 
-_DENIED = {401, 403, 407}
+DENIED = {401, 403, 407}
 # A proxy lost sight of the server behind it (the 52x are Cloudflare's), which may have carried on.
-_GATEWAY = {502, 504, 520, 524}
+GATEWAY = {502, 504, 520, 524}
 _SEE_OTHER = {302, 303}  # how a form says "done", and also how a login page is reached
 _RESET = re.compile(rb"reset reason: (?!connection failure|remote connection failure|overflow)")  # Envoy's 503
 
@@ -149,7 +149,7 @@ async def exchange(
 def _status(reply: Reply, changing: bool) -> Status:
     if 200 <= reply.status < 300:
         return "ok"
-    if reply.status in _DENIED:
+    if reply.status in DENIED:
         return "refused"
-    lost = reply.status in _GATEWAY | _SEE_OTHER or (reply.status == 503 and _RESET.search(reply.content[:1000]))
+    lost = reply.status in GATEWAY | _SEE_OTHER or (reply.status == 503 and _RESET.search(reply.content[:1000]))
     return "unknown" if changing and lost else "failed"

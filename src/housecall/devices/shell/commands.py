@@ -1,23 +1,17 @@
 """Run commands on a host, and say what their end means."""
 
-import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from housecall.core.redaction import redact
+from housecall.devices.denials import is_denial
 from housecall.devices.local import MOST_OUTPUT, Ran
 from housecall.devices.shell.hosts import Host
 from housecall.devices.stopping import StopError
 
 MOST_SAID = 300
 _NO_PERMISSION = 77  # of sysexits.h
-_DENIAL = re.compile(
-    r"permission denied|operation not permitted|access (is )?denied|authentication (is )?required"
-    r"|a (password|terminal) is required|not in the sudoers|not allowed to (execute|run)|may not run sudo"
-    r"|must be (run as )?root|\bforbidden\b|\bunauthori[sz]ed\b|\bnot authori[sz]ed\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Commands:
         # Redacted before it is cut, since half a secret is no longer recognised.
         said = " ".join(redact(complaint[-100_000:], self.secrets).split())[-MOST_SAID:]
         detail = f"{subject} ended with status {ran.exit}{f': {said}' if said else '.'}"
-        if _DENIAL.search(complaint) or (ran.exit == _NO_PERMISSION and ran.exit not in ok):
+        if is_denial(complaint) or (ran.exit == _NO_PERMISSION and ran.exit not in ok):
             raise StopError("refused", detail)
         if ran.exit not in ok or complaint.startswith("sudo:"):
             raise StopError("failed", detail)

@@ -77,11 +77,11 @@ def _replace(path: Path, draft: Path, source: bytes | str, mode: int | None) -> 
     model = Path(source) if isinstance(source, str) else path
     like = model.lstat() if os.path.lexists(model) else None
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             if isinstance(source, bytes):
                 file.write(source)
             else:
-                with open(os.open(source, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original:
+                with os.fdopen(os.open(source, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original:
                     shutil.copyfileobj(original, file)
             file.flush()
             if like:

@@ -10,7 +10,7 @@ from housecall.core.records import Record
 from housecall.core.redaction import distinctive, is_secret_name
 from housecall.devices.connection import Connection, Operation, Result
 from housecall.devices.shell import files, programs
-from housecall.devices.shell.commands import Commands, printed
+from housecall.devices.shell.commands import Commands
 from housecall.devices.shell.hosts import Host, ThisHost
 from housecall.devices.shell.settings import ShellSettings
 from housecall.devices.stopping import StopError
@@ -63,7 +63,7 @@ class Shell(Connection):
             commands = self._commands(CHECK_SECONDS)
             said = await commands.script("id -un; uname -sr", subject="id", sudo=False)
             if commands.sudo:  # listing the rules needs no right to any one command
-                printed(await commands.run(["sudo", "-n", "-l"], sudo=False))
+                await commands.run(["sudo", "-n", "-l"], sudo=False)
         except StopError as stop:
             return stop.result
         user, _, system = said.strip().partition("\n")

@@ -1,0 +1,34 @@
+"""A device's `mcp` setting."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from housecall.core.config import ConfigPath, Secret, Texts
+from housecall.core.records import Record
+from housecall.signals.live.http_settings import HttpSettings
+
+_OWN = ("command", "env", "cwd", "read_only", "http")
+
+
+class ToolSettings(Record):
+    command: tuple[str, ...] = ()  # a server that is started here, and spoken to on its standard streams
+    env: dict[str, Secret] = {}
+    cwd: ConfigPath | None = None  # by default the configuration's folder
+    http: HttpSettings | None = None  # written beside the others, as `url`, `bearer_token` and so on
+    read_only: Texts = ()  # what a server says of its own tools is not trusted
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather(cls, written: object) -> object:
+        if not isinstance(written, dict):
+            return written
+        own = {"cwd": ".", **{key: value for key, value in written.items() if key in _OWN}}
+        others = {key: value for key, value in written.items() if key not in _OWN}
+        return own | ({"http": others} if "url" in others else others)
+
+    @model_validator(mode="after")
+    def _one_server(self) -> Self:
+        if bool(self.command) == bool(self.http):
+            raise ValueError("give `command` or `url`")
+        return self
