@@ -76,17 +76,17 @@ def init(
 
 
 def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Check each live source, and say how to mend those that fail."""
+    """Check each live source and device, and say how to mend those that fail."""
 
-    from housecall.api.checking import check_sources
-    from housecall.api.live import Live
-    from housecall.core.config import config_path
+    from housecall.api.checking import check_all
+    from housecall.core.config import Settings, config_path
     from housecall.core.home import home
 
     if config is None and not config_path(None, home()).exists():
         note("No live source is configured. Bundles need none; for a live stack, run `housecall init --help`.")
         return
-    live = Live.load(config, home())
-    with progress("Checking the sources"):
-        found = check_sources(live)
-    print_health(found, as_json, f"The sources are set in {live.path}")
+    settings = Settings.load(config, home())
+    what = "sources and devices" if settings.config.devices else "sources"
+    with progress(f"Checking the {what}"):
+        found = check_all(settings)
+    print_health(found, as_json, f"The {what} are set in {settings.path}")
