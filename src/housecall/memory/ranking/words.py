@@ -1,0 +1,34 @@
+"""Texts as sets of terms, and how alike two sets are."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from housecall.core.terms import terms
+
+MOST_CHARACTERS = 1_000  # of a text. Its start says what it is about, and twenty candidates hold two hundred.
+
+Words = frozenset[str]
+
+
+def words(text: str) -> Words:
+    """Without bare numbers, which differ between two runs of the same thing."""
+    return _words(text[:MOST_CHARACTERS])
+
+
+@lru_cache(maxsize=8_192)
+def _words(text: str) -> Words:
+    return frozenset(term for term in terms(text) if not term.isdigit())
+
+
+def together(texts: Iterable[str]) -> Words:
+    return frozenset().union(*map(words, texts))
+
+
+def jaccard(one: Words, other: Words) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared) if shared else 0.0
+
+
+def overlap(one: Words, other: Words) -> float:
+    """The share of the first that is in the second."""
+    return len(one & other) / len(one) if one else 0.0
