@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from housecall.api.fixing.public import carry_out, plan_fix, plan_task, plan_undo
     from housecall.api.gating import gate
     from housecall.api.inspecting import inspect
+    from housecall.api.remembering import open_memory
     from housecall.core.conversation import Exchange
     from housecall.core.corrections import Learned, Replayed
     from housecall.core.errors import HousecallError, SourceError
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from housecall.core.inspection import Finding, Inspection
     from housecall.core.previews import Preview
     from housecall.core.report import Cause, Report
+    from housecall.core.trajectories import Hit, Situation, Trajectory, Turn
+    from housecall.memory.library import Memory
     from housecall.signals.answer import Answer
     from housecall.signals.live.source import Query, Source
 
@@ -30,15 +33,20 @@ __all__ = [
     "Finding",
     "Fix",
     "GateReport",
+    "Hit",
     "HousecallError",
     "Inspection",
     "Learned",
+    "Memory",
     "Preview",
     "Query",
     "Replayed",
     "Report",
+    "Situation",
     "Source",
     "SourceError",
+    "Trajectory",
+    "Turn",
     "ask",
     "carry_out",
     "confirm",
@@ -46,6 +54,7 @@ __all__ = [
     "diagnose",
     "gate",
     "inspect",
+    "open_memory",
     "plan_fix",
     "plan_task",
     "plan_undo",
@@ -61,15 +70,20 @@ _MODULES = {
     "Finding": "core.inspection",
     "Fix": "core.fixes",
     "GateReport": "core.gate",
+    "Hit": "core.trajectories",
     "HousecallError": "core.errors",
     "Inspection": "core.inspection",
     "Learned": "core.corrections",
+    "Memory": "memory.library",
     "Preview": "core.previews",
     "Query": "signals.live.source",
     "Replayed": "core.corrections",
     "Report": "core.report",
+    "Situation": "core.trajectories",
     "Source": "signals.live.source",
     "SourceError": "core.errors",
+    "Trajectory": "core.trajectories",
+    "Turn": "core.trajectories",
     "ask": "api.asking",
     "carry_out": "api.fixing.public",
     "confirm": "api.correcting",
@@ -77,6 +91,7 @@ _MODULES = {
     "diagnose": "api.diagnosis",
     "gate": "api.gating",
     "inspect": "api.inspecting",
+    "open_memory": "api.remembering",
     "plan_fix": "api.fixing.public",
     "plan_task": "api.fixing.public",
     "plan_undo": "api.fixing.public",

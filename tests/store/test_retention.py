@@ -14,6 +14,7 @@ from tests.oncall import START, OnCall, alert, at, found
 SWEPT = {"incidents", "episodes", "journal", "call_graphs", "tallies", "outbox", "outbox_threads", "model_calls"}
 SWEPT |= {"runs", "bundles", "exchanges", "changes", "skill_proposals", "skill_sightings", "audit", "sessions"}
 SWEPT |= {"rollouts"}
+SWEPT |= {"memory_spaces", "memory_runs", "memory_steps", "memory_sources", "memory_vectors"}
 BOUNDED = {"untriaged", "findings", "outbox_channels", "workers", "schedules"}
 TAUGHT = {"corrections", "cases", "lessons", "skill_versions", "documents", "passages", "passage_vectors", "tokens"}
 

@@ -62,10 +62,12 @@ def check(as_json: JsonOption = False, config: ConfigOption = None) -> None:
 @models.command()
 def pull() -> None:
     """Download the embedder (91 MB, from Hugging Face), with which knowledge is also found by meaning."""
-    from housecall.api import knowledge
+    from housecall.api import knowledge, remembering
+    from housecall.core.home import home
 
     with progress("Downloading the embedder") as step:
         folder = knowledge.pull(progress=step)
+        remembering.embed_stored(home(), step)
     note(f"The embedder is in {folder}")
 
 

@@ -37,6 +37,10 @@ def expire(store: Store, keep: Retention, now: datetime) -> Iterator[tuple[str, 
         for count in _in_steps(store, delete_before, time, now - age):
             yield subject, count
 
+    if keep.memory:
+        for count in _in_steps(store, store.trajectories.delete_before, "memory_sources.added_at", now - keep.memory):
+            yield "shared runs", count
+
     def older(time: sa.Column[Any], age: timedelta) -> sa.ColumnElement[bool]:
         """`age` is for the service's own. A person's go only if `keep.manual` says so."""
         by_service = time.table.c.by_service

@@ -24,6 +24,7 @@ class Retention(Record):
     runs: Age = timedelta(days=90)  # the service's reports, and what refers to them
     bundles: Age = timedelta(days=30)  # what a run read: most of the database's size
     manual: Age | None = None  # runs and changes from a command or from Python, which stay unless this is set
+    memory: Age | None = None  # shared runs, which likewise stay: an old fix may be the only one
     model_calls: Age = timedelta(days=90)
     audit: Age = timedelta(days=400)  # a yearly review still finds the whole year
 
