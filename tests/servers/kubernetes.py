@@ -7,7 +7,8 @@ import base64
 import json
 import ssl
 import subprocess
-from contextlib import ExitStack, contextmanager
+import threading
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -138,6 +139,21 @@ def control_plane(folder):
         for name in NODES:
             plane.send("POST", "/api/v1/nodes", _node(name, port))
         yield plane
+
+
+def start_pods(plane):
+    """Stand in for the kubelets until the server ends: each pod becomes ready, unless its image says `broken`."""
+    ready = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+
+    def watch():
+        with suppress(httpx.HTTPError), plane.client.stream("GET", "/api/v1/pods?watch=1", timeout=None) as events:
+            for pod in (json.loads(line)["object"] for line in events.iter_lines()):
+                spec, meta = pod.get("spec", {}), pod["metadata"]
+                if "nodeName" in spec and pod["status"]["phase"] == "Pending" and "broken" not in str(spec):
+                    path = f"/api/v1/namespaces/{meta['namespace']}/pods/{meta['name']}/status"
+                    plane.client.patch(path, json=ready, headers={"Content-Type": "application/merge-patch+json"})
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 _SERVER = (

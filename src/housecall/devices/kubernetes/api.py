@@ -1,0 +1,96 @@
+"""The `kubernetes` connection: the API server, reached as the source of that name reaches it."""
+
+import asyncio
+import time
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from housecall.devices.connection import Result, Status
+from housecall.devices.http import exchange
+from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
+from housecall.devices.kubernetes.cluster import DENIED, Cluster
+from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision
+from housecall.devices.stopping import StopError
+from housecall.signals.kubernetes.tree import Json, Tree
+from housecall.signals.live.deadline import seconds_left
+from housecall.signals.live.http import Http
+from housecall.signals.live.kubernetes.access import Access, find_access
+from housecall.signals.live.kubernetes.settings import KubernetesSettings
+
+ACCESS_LASTS = 60.0  # seconds; a credential plugin is slow, and its token may expire during a long rollout
+
+
+class Kubernetes(Cluster):
+    settings = KubernetesSettings
+
+    def __init__(self, settings: KubernetesSettings) -> None:
+        self._settings = settings
+        self._access: Access | None = None
+        self._found_at = 0.0
+        self._secrets: set[str] = set()
+
+    async def get(self, path: str) -> Tree:
+        return await self._send(path)
+
+    async def roll_back(self, asked: Workload, workload: Tree, revision: Revision) -> None:
+        """The template is replaced whole: merged, it would keep whatever the bad release added."""
+        notes = workload["metadata.annotations"].mapping
+        cause = "/metadata/annotations/" + CHANGE_CAUSE.replace("/", "~1")
+        patch: list[Json] = [
+            {"op": "test", "path": "/metadata/uid", "value": workload["metadata.uid"].text},
+            {"op": "replace", "path": "/spec/template", "value": revision.template},
+        ]
+        # Or `rollout history` would give the old template the bad release's reason.
+        if revision.cause and notes:
+            patch.append({"op": "add", "path": cause, "value": revision.cause})
+        elif CHANGE_CAUSE in notes:
+            patch.append({"op": "remove", "path": cause})
+        await self._send(asked.path, patch)
+
+    async def restart(self, asked: Workload) -> None:
+        notes = {RESTARTED_AT: datetime.now(UTC).isoformat(timespec="milliseconds")}
+        await self._send(asked.path, {"spec": {"template": {"metadata": {"annotations": notes}}}})
+
+    async def scale(self, asked: Scale) -> None:
+        await self._send(f"{asked.path}/scale", {"spec": {"replicas": asked.replicas}})
+
+    async def cordon(self, asked: Cordon) -> None:
+        await self._send(asked.path, {"spec": {"unschedulable": asked.cordoned}})
+
+    def secrets(self) -> Collection[str]:
+        return self._secrets
+
+    async def close(self) -> None:
+        self._access = None
+
+    async def _send(self, path: str, patch: Json | list[Json] | None = None) -> Tree:
+        access = await self._find_access()
+        if (seconds := seconds_left()) <= 0:
+            raise StopError("unreachable", "The time was up before the request could be sent.")
+        http = Http(access.settings, access.tls)  # of its own, since the credentials are renewed while others run
+        try:
+            if patch is None:
+                result = await exchange(http, "GET", path, seconds, changing=False)
+            else:
+                kind = {"Content-Type": f"application/{'json' if isinstance(patch, list) else 'merge'}-patch+json"}
+                result = await exchange(http, "PATCH", path, seconds, changing=True, headers=kind, body=patch)
+        finally:
+            self._secrets |= http.secrets
+            await http.close()
+        if result.status != "ok":
+            raise StopError(_meaning(result, changing=patch is not None), result.detail)
+        return Tree(result.value)
+
+    async def _find_access(self) -> Access:
+        if self._access is None or time.monotonic() - self._found_at > ACCESS_LASTS:
+            self._access, self._found_at = await asyncio.to_thread(find_access, self._settings), time.monotonic()
+        return self._access
+
+
+def _meaning(result: Result, changing: bool) -> Status:
+    answer = Tree(result.value)
+    if DENIED.search(answer["message"].text) or (result.status == "unreachable" and "is not trusted" in result.detail):
+        return "refused"
+    if not changing:
+        return "unreachable" if result.status == "unknown" else result.status
+    return "unknown" if answer["code"].number == 500 else result.status  # it may have lost etcd after the write

@@ -1,0 +1,98 @@
+"""The `kubectl` connection: the commands that a person would run, and never through a shell."""
+
+import json
+import re
+
+from housecall.core.config import ConfigPath
+from housecall.core.records import Record
+from housecall.core.redaction import redact
+from housecall.devices.connection import Status
+from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
+from housecall.devices.kubernetes.cluster import DENIED, Cluster
+from housecall.devices.kubernetes.rollouts import Revision
+from housecall.devices.local import run_program
+from housecall.devices.stopping import StopError
+from housecall.signals.kubernetes.tree import Tree
+from housecall.signals.live.deadline import seconds_left
+
+SAID_LIMIT = 400
+MOST_BYTES = 64 * 2**20  # of one answer: hundreds of revisions of a large template
+
+# kubectl exits with 1 whatever went wrong, so its words are all there is to go by.
+_REFUSED = re.compile(
+    r"\(Forbidden\)|is forbidden|\(Unauthorized\)|must be logged in|provide credentials|x509: |Please enter Username"
+)
+_NOT_SENT = re.compile(
+    r"was refused|dial tcp|no such host|TLS handshake timeout|getting credentials|no configuration has been provided"
+    r"|error loading config|context \S+ does not exist|context was not found|no such file or directory"
+)
+_ANSWERED = re.compile(
+    r"\((NotFound|Conflict|Invalid|BadRequest|ServiceUnavailable|TooManyRequests)\)|not found|is invalid"
+    r"|unable to find specified revision|paused|within the past second"
+)
+_LOG_LINE = re.compile(r"[IWE]\d{4} |Warning: ")
+
+
+class KubectlSettings(Record):
+    kubeconfig: ConfigPath | None = None  # by default, whatever kubectl would use
+    context: str = ""
+    program: str = "kubectl"
+
+
+class Kubectl(Cluster):
+    settings = KubectlSettings
+
+    def __init__(self, settings: KubectlSettings) -> None:
+        chosen = {"kubeconfig": settings.kubeconfig, "context": settings.context}
+        self._command = [settings.program, *(f"--{flag}={value}" for flag, value in chosen.items() if value)]
+
+    async def get(self, path: str) -> Tree:
+        output = await self._run("get", f"--raw={path}", changing=False)
+        try:
+            return Tree(json.loads(output))
+        except (ValueError, RecursionError):
+            raise StopError("failed", "kubectl printed something other than JSON, or too much of it.") from None
+
+    async def roll_back(self, asked: Workload, workload: Tree, revision: Revision) -> None:
+        await self._run("rollout", "undo", *_naming(asked), f"--to-revision={revision.number}")
+
+    async def restart(self, asked: Workload) -> None:
+        await self._run("rollout", "restart", *_naming(asked))
+
+    async def scale(self, asked: Scale) -> None:
+        await self._run("scale", *_naming(asked), f"--replicas={asked.replicas}")
+
+    async def cordon(self, asked: Cordon) -> None:
+        await self._run("cordon" if asked.cordoned else "uncordon", asked.name, must_be_quiet=True)
+
+    async def close(self) -> None:
+        """Nothing is kept open."""
+
+    async def _run(self, *words: str, changing: bool = True, must_be_quiet: bool = False) -> bytes:
+        """`must_be_quiet` is for `cordon`, which exits with 0 when it is denied, and only prints why."""
+        if (seconds := seconds_left()) <= 0:
+            raise StopError("unreachable", "The time was up before kubectl could be run.")
+        try:
+            ran = await run_program([*self._command, *words], seconds, most=MOST_BYTES)
+        except OSError as error:
+            lacking = f"Cannot run {self._command[0]}: {error.strerror}. Install it, or give its path as `program`."
+            raise StopError("unreachable", lacking) from None
+        if ran.exit is None:
+            raise StopError("unknown" if changing else "unreachable", f"kubectl did not end within {seconds:.0f} s.")
+        lines = [line for line in ran.stderr.decode(errors="replace").splitlines() if not _LOG_LINE.match(line)]
+        if ran.exit == 0 and not (must_be_quiet and any(line.startswith("error") for line in lines)):
+            return ran.stdout
+        said = " ".join(" ".join(lines).split()) or f"exit status {ran.exit}"
+        raise StopError(_meaning(said, changing), f"kubectl: {redact(said)[:SAID_LIMIT]}")
+
+
+def _naming(asked: Workload) -> tuple[str, str]:
+    return f"{asked.resource.name}/{asked.name}", f"--namespace={asked.namespace}"
+
+
+def _meaning(said: str, changing: bool) -> Status:
+    if _REFUSED.search(said) or DENIED.search(said):
+        return "refused"
+    if _NOT_SENT.search(said) and "from server" not in said:  # the server may quote its own trouble with a webhook
+        return "unreachable"
+    return "unknown" if changing and not _ANSWERED.search(said) else "failed"
