@@ -16,6 +16,7 @@ from housecall.agents.reasoning.topics import facts_asked_for
 from housecall.api import knowledge
 from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import read_live
+from housecall.api.precedents import Precedents
 from housecall.api.reasoning import consult, live_reader
 from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
 from housecall.core.bundle import Bundle
@@ -76,16 +77,22 @@ def ask(
         subject = _diagnosed(_from_live(question, focus, since, config, folder, pool, progress), pool, folder, progress)
     exchange = _with_passages(_computed(subject, question, follows_up=run is not None), subject, folder)
     live, corrected = run is None and bundle is None, subject.correction.answer if subject.correction else None
+    precedents = Precedents(config, folder)
 
     async def work(router: "Router") -> Explained:
         reader = live_reader(subject.run, subject.bundle, pool, config, folder, progress) if live else None
         so_far = [*subject.earlier, exchange]
-        return await explain_question(router, subject.run, subject.bundle, pool, so_far, reader, corrected)
+        return await explain_question(
+            router, subject.run, subject.bundle, pool, so_far, reader, corrected, precedents.recall
+        )
 
     told, warnings = consult(work, subject.run.id, config, folder, progress, fresh=True) if use_model else (None, [])
     if run is None:
         progress("Storing the run")
         warnings += keep(subject.run, pack_bundle(told.bundle if told else subject.bundle), folder).warnings
+        if told:  # a later question's calls were not made to find the cause, so confirming it says nothing of them
+            precedents.keep(subject.run, told.explanation)
+    warnings += precedents.warnings
     warnings += [f"Not read in full: {each.name}. {each.detail}" for each in unread(subject.run)]
     update = {
         "explanation": told and told.explanation,

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from housecall.api.precedents import settle
 from housecall.api.running import Progress, home_folder, silent, start
 from housecall.core.corrections import Correction, Learned, Replayed
 from housecall.core.errors import HousecallError, StoreError
@@ -104,7 +105,9 @@ def replay(*, home: Path | str | None = None, progress: Progress | None = None) 
 def _teach(work: Callable[[Teacher], Learned], author: str, home: Path | str | None) -> Learned:
     folder, author = home_folder(home), clean(author, "author")
     with open_store(folder) as store:
-        return _aside(lambda: work(Teacher(folder, store, author, datetime.now(UTC))))
+        learned = _aside(lambda: work(Teacher(folder, store, author, datetime.now(UTC))))
+        settle(store, folder, learned.correction.run)
+        return learned
 
 
 def _aside(work: Callable[[], T]) -> T:

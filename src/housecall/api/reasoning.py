@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from housecall.api.precedents import Precedents
 from housecall.api.running import Progress, start, warn
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import Request
@@ -31,22 +32,34 @@ R = TypeVar("R", bound=Run)
 
 
 def with_reasoning(
-    report: Report, bundle: Bundle, pool: Pool, config: Path | str | None, home: Path, *, live: bool, progress: Progress
+    report: Report,
+    bundle: Bundle,
+    pool: Pool,
+    config: Path | str | None,
+    home: Path,
+    *,
+    live: bool,
+    progress: Progress,
+    remember: bool = True,
 ) -> tuple[Report, Bundle]:
     """The bundle comes back enlarged if the model's calls read more from the live sources."""
+    precedents = Precedents(config, home)
 
     async def work(router: "Router") -> "Explained":
         from housecall.agents.reasoning.explaining import explain_diagnosis
 
         reader = live_reader(report, bundle, pool, config, home, progress) if live else None
-        return await explain_diagnosis(router, report, bundle, pool, reader)
+        return await explain_diagnosis(router, report, bundle, pool, reader, recall=precedents.recall)
 
     if not report.causes:
         return report, bundle
     explained, warnings = consult(work, report.id, config, home, progress)
     if explained is None:
         return _warned(report, warnings), bundle
-    return _warned(explained.into(report), warnings), explained.bundle
+    report = explained.into(report)
+    if remember:
+        precedents.keep(report, explained.explanation)
+    return _warned(report, [*warnings, *precedents.warnings]), explained.bundle
 
 
 def explain_gate(
@@ -56,7 +69,9 @@ def explain_gate(
     if report.diagnosis is None:
         return report
     known = report.diagnosis.warnings
-    diagnosis, _ = with_reasoning(report.diagnosis, bundle, pool, config, home, live=False, progress=progress)
+    diagnosis, _ = with_reasoning(
+        report.diagnosis, bundle, pool, config, home, live=False, progress=progress, remember=False
+    )
     explained = report.model_copy(update={"diagnosis": diagnosis.model_copy(update={"warnings": known})})
     return _warned(explained, list(diagnosis.warnings[len(known) :]))
 

@@ -1,7 +1,7 @@
 """Plans that users write in YAML. The format is kept."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import yaml
 from pydantic import BeforeValidator, ValidationError
@@ -15,6 +15,8 @@ from housecall.core.yaml_size import TooLargeError, check_size
 FORMAT = "1"
 MOST_BYTES = 2_000_000  # room for a few configuration files among the arguments
 
+R = TypeVar("R", bound=Record)
+
 
 class _Step(Record):
     id: str = ""
@@ -27,7 +29,7 @@ class _Step(Record):
 class _File(Record):
     format: str
     task: str = ""
-    steps: Annotated[tuple[_Step, ...], BeforeValidator(lambda each: each or ())] = ()
+    steps: Annotated[tuple[object, ...], BeforeValidator(lambda each: each or ())] = ()
 
 
 class _Loader(yaml.BaseLoader):
@@ -35,16 +37,13 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.MappingNode):
+        for key, value in node.value:
+            if isinstance(key, yaml.MappingNode) or (str(key.value).startswith("steps.") and value.value == ""):
                 problem = 'put a value such as "{steps.ID.NAME}" in quotes'
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(problem=f"the key {key.value} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
-        if any(str(key.value).startswith("steps.") and value.value == "" for key, value in node.value):
-            problem = 'put a value such as "{steps.ID.NAME}" in quotes'
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
         pairs = super().construct_mapping(node, deep)
         shared, merged = pairs.pop("<<", []), {}
         for anchor in reversed(shared if isinstance(shared, list) else [shared]):
@@ -59,12 +58,20 @@ def read_plan(path: Path) -> tuple[str, list[Step]]:
         raise HousecallError(f"{path} is not a plan, which starts with `format: {FORMAT}` and lists its `steps:`.")
     if written["format"] != FORMAT:
         raise HousecallError(f"{path}: this Housecall reads plans of `format: {FORMAT}`. A later one needs an upgrade.")
-    try:
-        plan = _File.model_validate(written)
-    except ValidationError as error:
-        raise HousecallError(f"{path}: {explain(error)}.") from None
-    steps = [Step(**each.model_dump() | {"id": each.id or str(place)}) for place, each in enumerate(plan.steps, 1)]
+    plan, steps = _read(_File, written, f"{path}"), []
+    for place, each in enumerate(plan.steps, 1):
+        step = _read(_Step, each, f"{path}: Step {place}")
+        steps.append(Step(**step.model_dump() | {"id": step.id or str(place)}))
     return plan.task, steps
+
+
+def _read(shape: type[R], written: object, where: str) -> R:
+    if not isinstance(written, dict):
+        raise HousecallError(f"{where}: give keys and values, such as `action:`.")
+    try:
+        return shape.model_validate(written)
+    except ValidationError as error:
+        raise HousecallError(f"{where}: {explain(error)}.") from None
 
 
 def _load(path: Path) -> object:

@@ -1,5 +1,6 @@
 """A plan from whatever was asked: steps, a file, an action with its arguments, or a sentence."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Plan", "new_fix", "plan_from_file", "plan_from_steps", "plan_from_words", "plan_task"]
 
 BY_A_MODEL = "A model wrote this plan from your sentence. Check each step."
-_FILE = re.compile(r"[^=]*\.(?:ya?ml|json)", re.IGNORECASE)
+_FILE = re.compile(r"[^=\x00-\x1f\ud800-\udfff]{1,4096}\.(?:ya?ml|json)", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w-]*)=(.*)", re.DOTALL)
 
 
@@ -40,7 +41,7 @@ async def plan_task(
         raise HousecallError("The task is empty. Name an action, a plan file, or say what to do.")
     if text.split()[0] in actions:
         return plan_from_words(_split(text) if len(words) == 1 else words, actions, devices, on)
-    if len(words) == 1 and _FILE.fullmatch(text) and (" " not in text or (files and Path(text).is_file())):
+    if len(words) == 1 and _FILE.fullmatch(text) and (" " not in text or (files and os.path.lexists(text))):
         if not files:
             raise HousecallError("A plan file can be run only from the command line.")
         return plan_from_file(Path(text), actions, devices, on)

@@ -9,6 +9,7 @@ from housecall.agents.reasoning import ballots, choosing
 from housecall.agents.reasoning.dossier import ESSENTIAL, STRONG, Dossier, Item, one_line
 from housecall.agents.reasoning.lookups import Lookups, Reader, components_of
 from housecall.agents.reasoning.loop import NONE, Reasoned, reason
+from housecall.agents.reasoning.precedents import Recall, hints_in, situation_of
 from housecall.core.bundle import Bundle
 from housecall.core.conversation import QUESTION_LIMIT, Exchange
 from housecall.core.errors import ModelError
@@ -42,13 +43,23 @@ class Explained:
 
 
 async def explain_diagnosis(
-    router: Router, report: Report, bundle: Bundle, pool: Pool, reader: Reader | None = None, *, calls: bool = True
+    router: Router,
+    report: Report,
+    bundle: Bundle,
+    pool: Pool,
+    reader: Reader | None = None,
+    *,
+    calls: bool = True,
+    recall: Recall | None = None,
 ) -> Explained:
     """Raises ModelError."""
     before = router.spent
     dossier = await _dossier(report, choosing.leads_of(report), bundle, pool, DIAGNOSIS)
     lookups = Lookups.of(report, bundle, dossier.components, reader)
-    reasoned = await reason(router, dossier, lookups if calls else None, purpose="explain")
+    if calls:
+        reasoned = await _investigate(router, report, dossier, lookups, recall, "explain")
+    else:
+        reasoned = await reason(router, dossier, purpose="explain")
     said, warnings = reasoned.explanation, _warnings(reasoned)
     if said.text and ballots.is_admissible(report, reasoned.suspect, reasoned.cited):
         try:
@@ -78,6 +89,7 @@ async def explain_question(
     conversation: Sequence[Exchange],
     reader: Reader | None = None,
     corrected: str | None = None,
+    recall: Recall | None = None,
 ) -> Explained:
     """The conversation ends with the question and its computed answer. No answer changes a run. Raises ModelError.
 
@@ -95,8 +107,20 @@ async def explain_question(
     if corrected:
         dossier = replace(dossier, asserted=corrected, suspects=tuple(dict.fromkeys([corrected, *dossier.suspects])))
     lookups = Lookups.of(run, bundle, dossier.components, reader)
-    reasoned = await reason(router, dossier, lookups, purpose="ask")
+    reasoned = await _investigate(router, run, dossier, lookups, recall, "ask")
     return Explained(redact_record(reasoned.explanation), lookups.bundle, reasoned.suspect, _warnings(reasoned))
+
+
+async def _investigate(
+    router: Router, run: Run, dossier: Dossier, lookups: Lookups, recall: Recall | None, purpose: str
+) -> Reasoned:
+    """The loop, told which calls bore fruit in like cases. The model still chooses its own."""
+    situation, offered = situation_of(run), lookups.offered()
+    hits = await asyncio.to_thread(recall, situation) if recall and situation and offered else ()
+    hints = hints_in(hits, offered, dossier.components)
+    reasoned = await reason(router, replace(dossier, items=(*dossier.items, *hints.items())), lookups, purpose=purpose)
+    said = reasoned.explanation
+    return replace(reasoned, explanation=said.model_copy(update={"receipts": hints.receipts(said.lookups)}))
 
 
 def _item(evidence: Evidence, components: Sequence[str], service: str) -> Item:
