@@ -7,6 +7,7 @@ from starlette.testclient import TestClient
 from housecall.core.config import Settings
 from housecall.server.app import create_app
 from housecall.store import open_store
+from tests.server.fleet import open_fleet
 
 NOW = datetime(2024, 5, 17, 3, 20, tzinfo=UTC)
 
@@ -66,6 +67,13 @@ def site_with(home):
             return stack.enter_context(open_site(home, token))
 
         yield start
+
+
+@pytest.fixture
+def fleet(home):
+    """Ask for it before `site`, which reads the configuration once."""
+    with open_fleet(home) as opened:
+        yield opened
 
 
 @pytest.fixture

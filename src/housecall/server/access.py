@@ -13,6 +13,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
 from housecall.core.access import Actor, Role
+from housecall.core.errors import HousecallError
 from housecall.server.context import context_of
 from housecall.server.credentials import SESSION_LIFE, Credentials
 from housecall.server.forms import is_form, read_form
@@ -21,6 +22,10 @@ from housecall.server.rates import Allowances
 CSRF_FIELD = "csrf"
 CSRF_HEADER = "X-CSRF-Token"
 _READING = ("GET", "HEAD")
+
+
+class ForbiddenError(HousecallError):
+    """The caller has the route's role, but may not do this."""
 
 
 @dataclass(frozen=True)

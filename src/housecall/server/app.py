@@ -20,7 +20,18 @@ from housecall.server.intake import Intake
 from housecall.server.meters import Metered, Meters
 from housecall.server.rates import Allowances
 from housecall.server.rollouts.keeper import Keeper
-from housecall.server.routes import audit, description, gates, incidents, knowledge, memory, runs, skills, webhooks
+from housecall.server.routes import (
+    audit,
+    description,
+    fixes,
+    gates,
+    incidents,
+    knowledge,
+    memory,
+    runs,
+    skills,
+    webhooks,
+)
 from housecall.store import Store
 
 if TYPE_CHECKING:
@@ -43,7 +54,7 @@ def create_app(
     app = guarded_app(context, token, _lifespan)
     app.state.intake = Intake(context)
     app.state.keeper = Keeper(context)
-    for subject in (health, webhooks, gates, incidents, runs, skills, knowledge, memory, audit, description):
+    for subject in (health, webhooks, gates, incidents, runs, fixes, skills, knowledge, memory, audit, description):
         app.router.routes += subject.router.routes  # include_router would build each again, during the first requests
     add_console(app)
     return app

@@ -9,11 +9,12 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from housecall.core.errors import ConfigError, HousecallError, ModelError, SourceError, StoreError
+from housecall.core.offers import NoOfferError
 from housecall.core.proposals import RefusedError, StaleError
 from housecall.core.redaction import redact
+from housecall.server.access import ForbiddenError
 from housecall.server.console import error_page
 from housecall.server.routes.shapes import Problem
-from housecall.server.sharing import ForbiddenError
 from housecall.store.values import storable
 
 RETRY_SECONDS = 5
@@ -51,6 +52,8 @@ def status_of(error: HousecallError) -> int:
         return 503 if str(error).startswith("Cannot use") else 404
     if isinstance(error, ForbiddenError):
         return 403
+    if isinstance(error, NoOfferError):
+        return 404
     if isinstance(error, RefusedError | StaleError):
         return 409
     return 503 if isinstance(error, ConfigError | SourceError | ModelError) else 400

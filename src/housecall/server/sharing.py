@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from housecall.core.access import SPACE, Actor
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.records import Record
 from housecall.core.trajectories import Added, Hit, Rejected, Situation, Trajectory, Turn
+from housecall.server.access import ForbiddenError
 from housecall.server.context import Context
 from housecall.server.routes.shapes import Name
 from housecall.store.values import storable
@@ -24,10 +25,6 @@ MOST_RECEIPTS = 1000
 NO_SUCH_RUN = "This space of the memory has no such run."
 
 Text = Annotated[str, AfterValidator(storable)]
-
-
-class ForbiddenError(HousecallError):
-    """The caller's token does not reach this far."""
 
 
 class Search(Record):
@@ -57,6 +54,32 @@ class Deleted(Record):
     deleted: int
 
 
+class Contributor(Record):
+    name: str
+    runs: int
+    successful: int
+    reports: int = 0  # of outcomes, by those who used its runs
+    standing: float = Field(default=0.0, description="From -1 (its runs mislead) through 0 (unknown) to 1.")
+
+
+class Ranker(Record):
+    kind: str
+    version: int
+    trained_at: AwareDatetime | None
+    outcomes: int
+
+
+class Overview(Record):
+    space: str
+    spaces: tuple[str, ...] = Field(description="Those that the token may use.")
+    runs: int
+    successful: int
+    chunks: int
+    embedder: str | None = Field(description="None while search goes by words alone.")
+    ranker: Ranker
+    producers: tuple[Contributor, ...] = Field(description="Best standing first.")
+
+
 @dataclass(frozen=True)
 class Sharer:
     """A `space` of None is the caller's first. Every method blocks, and raises HousecallError."""
@@ -83,6 +106,26 @@ class Sharer:
 
         with open_memory(self.context.home, self.space(space), config=self.context.config) as memory:
             yield memory
+
+    def overview(self, space: str | None) -> Overview:
+        from housecall.memory.ranking import Reranker
+
+        with self.opened(space) as memory:
+            stats, reranker = memory.stats(), Reranker(memory.store, memory.space)
+            standings, learned = {each.producer: each for each in reranker.standings()}, reranker.learned()
+        producers = [Contributor(**dict(each)) for each in stats.producers]
+        producers = [
+            each.model_copy(update={"reports": known.reports, "standing": known.standing})
+            if (known := standings.get(each.name))
+            else each
+            for each in producers
+        ]
+        return Overview(
+            **stats.model_dump(include={"space", "runs", "successful", "chunks", "embedder"}),
+            spaces=self.spaces(),
+            ranker=Ranker(**learned.model_dump(include=set(Ranker.model_fields))),
+            producers=tuple(sorted(producers, key=lambda each: (-each.standing, -each.runs, each.name))),
+        )
 
     def search(self, space: str | None, asked: Search) -> list[Hit]:
         here = Situation(task=asked.task, recent=asked.recent, observation=asked.observation, consumer=self.actor.name)

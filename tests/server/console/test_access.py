@@ -1,9 +1,10 @@
 import re
 
-from housecall.server.console import incidents, knowledge, runs, scorecard, skills
+from housecall.server.console import fixes, incidents, knowledge, memory, runs, scorecard, skills
 from tests.server.console.desk import post, words
 
-ROUTES = [route for module in (incidents, runs, skills, knowledge, scorecard) for route in module.router.routes]
+MODULES = (incidents, runs, fixes, skills, knowledge, memory, scorecard)
+ROUTES = [route for module in MODULES for route in module.router.routes]
 PAGES, CHANGES = ([each.path.format(name="x") for each in ROUTES if verb in each.methods] for verb in ("GET", "POST"))
 
 
@@ -32,7 +33,7 @@ def test_no_change_is_open_to_a_viewer_or_a_form_without_its_token(desk, viewer,
 
 
 def test_an_empty_form_about_nothing_is_refused_with_a_page(responder):
-    answers = [post(responder, path) for path in CHANGES]
+    answers = [post(responder, path) for path in CHANGES if path not in ("/fixes/stop", "/fixes/resume")]
     assert {answer.status_code for answer in answers} <= {400, 404}
     assert all("<h1>" in answer.text for answer in answers)
 

@@ -5,11 +5,14 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from housecall.memory import open_memory
 from housecall.server.running import in_thread
 from tests.browser import DESKTOP, PHONE, chromium, tab, without_complaints
 from tests.reports.samples import saying, slow_price
 from tests.server.conftest import open_site
 from tests.server.console.desk import Desk, post
+from tests.server.fleet import open_fleet, tangled, work
+from tests.server.runs import DISK
 
 MARKUP = '"><img src=x><script>document.title = 1</script></textarea>{{ 7 * 7 }}' + "W" * 150
 
@@ -50,8 +53,8 @@ def browser():
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    with open_site(home) as site, in_thread(site.app) as url:
-        yield SimpleNamespace(desk=Desk(site, tmp_path_factory.mktemp("bundles")), url=url)
+    with open_fleet(home) as fleet, open_site(home) as site, in_thread(site.app) as url:
+        yield SimpleNamespace(desk=Desk(site, tmp_path_factory.mktemp("bundles")), url=url, fleet=fleet)
 
 
 @pytest.fixture
@@ -109,6 +112,12 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
     addresses += [f"/knowledge/{desk.document(MARKUP[:9], f'# {MARKUP}{chr(10)}{MARKUP}').id}", "/knowledge?q=script"]
     addresses += [f"/proposals/{proposal.id}", "/skills/pool", "/knowledge?show=lessons"]
     addresses += ["/incidents", "/gates", "/findings", "/skills", "/knowledge", "/scorecard", "/handover"]
+    with open_memory(desk.home) as memory:
+        steps = [*DISK["steps"], {"observation": MARKUP, "action": MARKUP}]
+        memory.add([DISK | {"id": "odd", "task": f"Full disk {MARKUP}", "steps": steps}], producer=MARKUP[:30])
+    addresses += ["/memory", "/memory?q=full+disk", "/memory?show=producers", "/memory/run?id=odd"]
+    addresses += [f"/fixes/{tangled(desk.site, MARKUP).id}", "/fixes"]
+    post(responder, "/fixes/stop", reason=MARKUP)
 
     faults = []
     with signed_in("/incidents") as page:
@@ -121,6 +130,7 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
                 page.set_viewport_size(size)
                 page.emulate_media(color_scheme=scheme)
                 faults += [f"{address}, {scheme}: {fault[:160]}" for fault in page.evaluate(FAULTS)]
+        post(responder, "/fixes/resume")
         assert not faults, "\n".join(faults)
         page.goto(f"/incidents/{awkward.id}")
         expect(page.locator("h1")).to_contain_text(MARKUP[:60])
@@ -142,6 +152,26 @@ def test_news_arrives_without_disturbing_someone_who_types(desk, signed_in):
         expect(page.get_by_text("alertname=QueueFull").first).to_be_visible()
         page.keyboard.type(" import")
         expect(reason).to_have_value("The nightly import")
+
+
+def test_a_fix_is_approved_and_followed_through_a_replan_to_its_undo(desk, served, signed_in):
+    incident = desk.diagnose(desk.incident("Slow", "front"), slow_price())
+    with signed_in(f"/incidents/{incident.id}") as page:
+        expect(page.get_by_role("region", name="Offered fix")).to_contain_text("from 1.5.0 to 1.4.2")
+        page.get_by_role("button", name="Approve and run").click()
+        page.wait_for_url("**/fixes/*")
+        served.fleet.locked = served.fleet.api_down = True
+        work(desk.site)
+        look_again(page)
+        expect(page.get_by_role("region", name="Approval")).to_contain_text("Lift the deploy lock of price")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Approve").click()
+        work(desk.site)
+        look_again(page)
+        expect(page).to_have_title(re.compile("^Not verified"))
+        expect(page.locator(".attempts .tag")).to_have_text(["API", "API", "CLI"])
+        expect(page.get_by_role("region", name="The undo")).to_contain_text("from 1.4.2 to 1.5.0")
+        assert page.evaluate(FAULTS) == []
 
 
 def test_the_list_is_live_and_says_when_it_is_not(desk, signed_in):

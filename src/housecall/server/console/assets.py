@@ -11,7 +11,7 @@ _PLACES = {
     "report.css": ("housecall.reports.page", "templates"),
     "gate.css": ("housecall.reports.gate", "templates"),
     "inspection.css": ("housecall.reports.inspection", "templates"),
-    **dict.fromkeys(("console.css", "console.js", "icon.svg"), ("housecall.server.console", "static")),
+    **dict.fromkeys(("console.css", "recovery.css", "console.js", "icon.svg"), ("housecall.server.console", "static")),
 }
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 

@@ -12,7 +12,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment
 
 from housecall.core.access import Actor
+from housecall.core.approvals import Stop
 from housecall.core.redaction import redact
+from housecall.guard.wording import particulars
+from housecall.reports import fixes as fix_words
 from housecall.reports.inspection import story as digest
 from housecall.reports.page.frame import templates
 from housecall.reports.spending import money
@@ -53,6 +56,7 @@ class Frame:
     notices: Mapping[str, str] = field(default_factory=dict)  # by the anchor at which each is shown
     problem: str = ""
     typed: Mapping[str, str] = field(default_factory=dict)  # the form that was refused
+    stop: Stop | None = None
 
     @classmethod
     def of(cls, request: Request) -> "Frame":
@@ -83,9 +87,12 @@ def draw(view: View, frame: Frame, status: int = 200, package: str | None = None
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
-def tabs(request: Request, current: str = "", incidents: int = 0, proposals: int = 0) -> tuple[Tab, ...]:
+def tabs(
+    request: Request, current: str = "", incidents: int = 0, proposals: int = 0, fixes: int = 0
+) -> tuple[Tab, ...]:
     counts = {"incidents": (incidents, "open"), "skills": (proposals, "waiting for a decision")}
-    names = ("incidents", "gates", "findings", "skills", "knowledge", "scorecard", "handover")
+    counts["fixes"] = (fixes, "waiting for an approval")
+    names = ("incidents", "fixes", "gates", "findings", "skills", "knowledge", "memory", "scorecard", "handover")
     added = getattr(request.app.state, "added_tabs", ())
     return tuple(Tab(name, name.capitalize(), name == current, *counts.get(name, (0, ""))) for name in (*added, *names))
 
@@ -114,7 +121,9 @@ def _templates(package: str | None) -> Environment:
         asset=asset,
         digest=digest,
         duration=duration,
+        fix_words=fix_words,
         money=money,
+        particulars=particulars,
         prose=prose,
         share=share,
         tone=tone,

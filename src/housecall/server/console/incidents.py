@@ -9,7 +9,7 @@ from housecall.core.errors import HousecallError, StoreError
 from housecall.core.incidents import Incident, Status
 from housecall.core.report import Report
 from housecall.incidents import editing
-from housecall.server.console import feedback
+from housecall.server.console import feedback, offers
 from housecall.server.console.drawing import View
 from housecall.server.console.paging import read_page
 from housecall.server.console.routes import Done, Pages, Visit
@@ -49,6 +49,7 @@ def incident_page(visit: Visit, name: str) -> View:
         journal=incidents.journal(incident.id, ENTRIES_SHOWN)[::-1],
         others=[other for other in others if other.id != incident.id],
         **diagnosis_values(visit, report),
+        **offers.values(visit, report, incident),
     )
 
 
@@ -115,3 +116,4 @@ def split(visit: Visit, name: str) -> Done:
 
 
 feedback.add_forms(router, "/incidents/{name}", incident_page)
+offers.add_form(router, "/incidents/{name}", incident_page)

@@ -15,7 +15,7 @@ from fastapi.responses import RedirectResponse
 from housecall.core.access import Actor
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.redaction import redact
-from housecall.server.access import Needs, audit
+from housecall.server.access import Needs, address_of, audit
 from housecall.server.console.drawing import Frame, View, draw, tabs
 from housecall.server.context import Context, context_of
 from housecall.server.errors import status_of
@@ -45,6 +45,10 @@ class Visit:
     @property
     def home(self) -> Path:
         return self.context.home
+
+    @property
+    def address(self) -> str:
+        return address_of(self.request)
 
     def asked(self, name: str) -> str:
         """A parameter of the address."""
@@ -87,8 +91,11 @@ class Pages(APIRouter):
 
         return register
 
-    def change(self, path: str, action: str, *, on: Show) -> Callable[[C], C]:
-        """`path` is that of the page `on`, and a verb. A refusal is shown on that page, with what was typed."""
+    def change(self, path: str, action: str | None, *, on: Show) -> Callable[[C], C]:
+        """`path` is that of the page `on`, and a verb. A refusal is shown on that page, with what was typed.
+
+        `action` is None only where the work itself writes the audit entry, as it does for the command line too.
+        """
 
         def register(make: C) -> C:
             async def answer(request: Request) -> Response:
@@ -110,10 +117,12 @@ class Pages(APIRouter):
             return view
         told = NOTICE_COOKIE in request.cookies and REFRESH_HEADER not in request.headers
         unresolved = store.incidents.list(status="open", noise=False, limit=0).total
+        waiting = store.fixes.count(statuses=["waiting"])
         anchor, _, notice = (_decoded(request.cookies[NOTICE_COOKIE]) if told else "").partition(" ")
         frame = replace(
             Frame.of(request),
-            tabs=tabs(request, view.tab, unresolved, store.skills.count_pending()),
+            tabs=tabs(request, view.tab, unresolved, store.skills.count_pending(), waiting),
+            stop=store.guard.stopped(),
             path=path,
             query=request.query_params,
             notices={anchor: notice},
@@ -125,7 +134,7 @@ class Pages(APIRouter):
             response.delete_cookie(NOTICE_COOKIE)
         return response
 
-    def _change(self, visit: Visit, make: Callable[..., Done], action: str, on: Show) -> Response:
+    def _change(self, visit: Visit, make: Callable[..., Done], action: str | None, on: Show) -> Response:
         request, page = visit.request, _page_of(visit.request)
         _keep_typed(request, visit.form)
         try:
@@ -134,7 +143,8 @@ class Pages(APIRouter):
             if isinstance(refusal, StoreError) and status_of(refusal) == 503:
                 raise
             return self._show(visit, on, page, refusal)
-        audit(request, action, done.target, done.detail)
+        if action:
+            audit(request, action, done.target, done.detail)
         visit.context.wake()
         response = RedirectResponse(done.then if done.then.startswith("/") else page + done.then, 303)
         if done.notice:

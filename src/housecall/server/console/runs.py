@@ -16,7 +16,7 @@ from housecall.reports.inspection import page as inspection_page
 from housecall.reports.page import render_html
 from housecall.reports.page.frame import only
 from housecall.reports.text import instant
-from housecall.server.console import feedback
+from housecall.server.console import feedback, offers
 from housecall.server.console.drawing import View
 from housecall.server.console.paging import PAGE_SIZE, Paging, read_page
 from housecall.server.console.routes import Done, Pages, Visit
@@ -62,7 +62,9 @@ def run_page(visit: Visit, name: str) -> View | Response:
     if incident := visit.store.incidents.of_run(run.id):
         return RedirectResponse(f"/incidents/{incident.id}", 303)
     assert isinstance(run, Report)
-    return View("run.html", "incidents", answer=render_html(run, only("answer")), **diagnosis_values(visit, run))
+    offered, answer = offers.values(visit, run), render_html(run, only("answer"))
+    live = bool(offered["reading"] or offered["fixes"])
+    return View("run.html", "incidents", live=live, answer=answer, **diagnosis_values(visit, run), **offered)
 
 
 @router.page("/gates")
@@ -139,3 +141,4 @@ def reopen(visit: Visit, name: str) -> Done:
 
 for path, page in (("/runs/{name}", run_page), ("/gates/{name}", gate), ("/findings/{name}", finding_page)):
     feedback.add_forms(router, path, page)
+offers.add_form(router, "/runs/{name}", run_page)

@@ -12,7 +12,7 @@ from housecall.core.trajectories import Added, Hit, Listed, Trajectory
 from housecall.server.access import Agent, Viewer, address_of
 from housecall.server.context import context_of
 from housecall.server.routes.shapes import Name, Paging, Words, new_router
-from housecall.server.sharing import Counted, Deleted, Outcome, Search, Sharer
+from housecall.server.sharing import Counted, Deleted, Outcome, Overview, Search, Sharer
 
 MOST_RUNS = 1000  # in one request
 
@@ -27,6 +27,12 @@ class Runs(Record):
         description="Each has `task`, `success`, either `steps` or `messages`, and optionally `id`. "
         "The producer is the token's name; only an administrator may give another as `producer`.",
     )
+
+
+@router.get("/memory")
+def get_memory(request: Request, actor: Viewer, space: Space = None) -> Overview:
+    """What a space holds, its producers' standing, and the ranker in use."""
+    return _sharer(request, actor).overview(space)
 
 
 @router.post("/memory/search")

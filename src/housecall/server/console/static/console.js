@@ -3,6 +3,7 @@
 
 const EVERY = 3000;
 const PATIENCE = 15000;
+const READING = 1500;
 const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
 
 function edited(field) {
@@ -22,13 +23,22 @@ function inUse(part) {
   );
 }
 
+// A press that was meant for what stood here a moment ago must not approve what has just arrived.
+function holdBack(form) {
+  const button = form.querySelector("button");
+  button.disabled = true;
+  setTimeout(() => (button.disabled = false), READING);
+}
+
 function swap(part, fresh) {
   const name = (element) => element.id || element.getAttribute("href") || element.textContent;
   const find = (selector, wanted) => [...part.querySelectorAll(selector)].find((element) => name(element) === wanted);
   const opened = [...part.querySelectorAll("details[open] > summary")].map(name);
   const focused = part.contains(document.activeElement) ? name(document.activeElement) : null;
+  const shown = [...part.querySelectorAll("[name=seen]")].map((field) => field.value);
   served.set(part.id, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
+  for (const field of part.querySelectorAll("[name=seen]")) if (!shown.includes(field.value)) holdBack(field.form);
   for (const each of opened) find("summary", each)?.parentElement.setAttribute("open", "");
   if (focused !== null) find("a, button, summary", focused)?.focus({ preventScroll: true });
 }

@@ -1,0 +1,59 @@
+"""A fix as its page tells it: each step that was done, given up or is still ahead, in the order in which they came."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from housecall.core.approvals import Sending
+from housecall.core.fixes import ENDED, Attempt, Change, Fix, Replan, Step
+
+State = Literal["done", "failed", "running", "waiting", "ahead", "dropped"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    state: State
+    step: Step
+    change: Change | None
+    attempts: tuple[Attempt, ...] = ()
+    replan: Replan | None = None  # what the orchestrator made of its failure
+    under_way: Sending | None = None
+
+    @property
+    def device(self) -> str:
+        if self.change:
+            return self.change.device
+        return (self.replan and self.replan.event.device) or self.step.device
+
+
+def stages(fix: Fix, sendings: Sequence[Sending]) -> list[Stage]:
+    escalated = [attempt for replan in fix.replans for attempt in replan.event.attempts]
+
+    def attempts(step: Step) -> tuple[Attempt, ...]:
+        return tuple(each for each in fix.attempts if each.step == step.id and each not in escalated)
+
+    def ended_at(stage: Stage) -> datetime:
+        if stage.replan:
+            return stage.replan.at
+        return max((each.started_at for each in stage.attempts), default=fix.created_at)
+
+    past = [Stage("done", each.step, each.change, attempts(each.step)) for each in fix.done]
+    past += [Stage("failed", each.event.step, each.event.change, each.event.attempts, each) for each in fix.replans]
+    given_up = {each.event.step.id for each in fix.replans if each.decision == "stop"}
+    changes = {each.step: each for each in (*fix.awaiting, fix.current) if each}
+    sent = {each.change.step: each for each in sendings if each.attempt is None}
+    ahead = [
+        Stage(_state(fix, step), step, changes.get(step.id), attempts(step), under_way=sent.get(step.id))
+        for step in fix.remaining
+        if step.id not in given_up
+    ]
+    return [*sorted(past, key=ended_at), *ahead]
+
+
+def _state(fix: Fix, step: Step) -> State:
+    if fix.status in ENDED:
+        return "dropped"
+    if step.id != fix.remaining[0].id:
+        return "ahead"
+    return "waiting" if fix.status == "waiting" else "running"
