@@ -34,32 +34,23 @@ class Retrying(RuleReplanner):
 
 
 class OneAttempt(LocalPlanner):
-    """Every failure goes up. It keeps Housecall's order of strategies, so that no baseline attempt is wasted."""
+    """Every failure goes up. It chooses strategies as well as Housecall does, so that only the level differs."""
 
     async def decide(self, fix: Fix, change: Change) -> Decision:
-        attempts = attempts_at(fix, change)
-        if not attempts and change.strategies:
-            left = _untried(fix, change) or change.strategies
-            return await super().decide(fix, change.model_copy(update={"strategies": left}))
-        decision = await super().decide(fix, change)
-        failed = attempts and isinstance(decision, Execute)
-        return Escalate("exhausted", attempts[-1].observed) if failed else decision
+        decision = await super().decide(_joined(fix), change)
+        return Escalate("exhausted", _NEXT) if attempts_at(fix, change) and isinstance(decision, Execute) else decision
 
 
 class EveryStrategy(RuleReplanner):
     """Replans for each further strategy, and has all of Housecall's moves once they are spent."""
 
     async def replan(self, fix: Fix, event: FailureEvent) -> Revision:
-        change = event.change
-        if event.category in ("exhausted", "unreachable") and change and _untried(fix, change, event):
-            return Revision("recover", _NEXT, (again(fix, event.step, _NEXT), *fix.remaining[1:]))
-        whole = tuple(each for each in fix.replans if each.why != _NEXT)
-        spent = [each.event for each in fix.replans if _same_place(each.event, event.step.origin, event.device)]
-        attempts = tuple(one for each in (*spent, event) for one in each.attempts)
-        revision = await super().replan(
-            fix.model_copy(update={"replans": whole}), event.model_copy(update={"attempts": attempts})
-        )
-        return _with_fresh_ids(fix, revision)
+        if event.reason == _NEXT:
+            step = event.step.model_copy(update={"id": f"{event.step.id}.next", "replaces": event.step.origin})
+            return Revision("retry", _NEXT, (step, *fix.remaining[1:]))
+        fix = _joined(fix)
+        attempts = attempts_at(fix, event.change) if event.change else ()
+        return await super().replan(fix, event.model_copy(update={"attempts": attempts}))
 
 
 class BareFlag(RuleReplanner):
@@ -77,28 +68,15 @@ def _bare(event: FailureEvent) -> FailureEvent:
     return FailureEvent(step=event.step, device=event.device, category="unspecified", reason="It failed.")
 
 
-def _same_place(event: FailureEvent, origin: str, device: str) -> bool:
-    return (event.step.origin, event.device) == (origin, device)
+def _joined(fix: Fix) -> Fix:
+    """The fix as if each run of strategies had been one step."""
+    heirs = {each.event.step.id: each.steps[0].id for each in fix.replans if each.why == _NEXT}
 
+    def last(step: str) -> str:
+        return last(heirs[step]) if step in heirs else step
 
-def _untried(fix: Fix, change: Change, latest: FailureEvent | None = None) -> tuple:
-    """Since the step came to this device, or was last retried in earnest."""
-    tried = {each.strategy for each in latest.attempts} if latest else set()
-    for replan in reversed(fix.replans):
-        if replan.why != _NEXT or not _same_place(replan.event, fix.remaining[0].origin, change.device):
-            break
-        tried |= {each.strategy for each in replan.event.attempts}
-    return tuple(each for each in change.strategies if each not in tried)
-
-
-def _with_fresh_ids(fix: Fix, revision: Revision) -> Revision:
-    """The replanner did not see every earlier replan, so it may have chosen an id that one of them used."""
-    pending = {each.id for each in fix.remaining[1:]}
-    steps = tuple(
-        each if each.id in pending else each.model_copy(update={"id": f"{each.id}-{len(fix.replans)}"})
-        for each in revision.steps
-    )
-    return Revision(revision.decision, revision.why, steps, revision.pause)
+    attempts = tuple(each.model_copy(update={"step": last(each.step)}) for each in fix.attempts)
+    return fix.model_copy(update={"attempts": attempts, "replans": tuple(r for r in fix.replans if r.why != _NEXT)})
 
 
 @dataclass(frozen=True)
