@@ -14,9 +14,11 @@ from housecall.core.offers import NoOfferError
 from housecall.core.report import Cause, Placement, Report
 from housecall.recovery.offers import builtin_rules
 from housecall.reports.views import views_of
+from housecall.signals.live.kubernetes.items import REVISION
 from housecall.skills.pool import load_pool
 from tests.fixing.conftest import ROLL_BACK
 from tests.serving import configure
+from tests.signals.live.kubernetes.scripted import MINUTE, scripted_cluster
 
 CLUSTER = {"serves": "*", "kubernetes": {"url": "http://127.0.0.1:1"}}  # an offer connects to nothing
 HOST = {"serves": "node/*", "shell": "local"}
@@ -83,6 +85,20 @@ def test_each_usual_cause_has_its_fix(home, report, action, arguments):
     assert (offer.action, offer.arguments) == (action, arguments)
 
 
+def test_a_live_diagnosis_of_a_rollout_offers_the_revision_before_it(home):
+    with scripted_cluster() as cluster:
+        cluster.app("cart")
+        cluster.get("ReplicaSet", "cart")["metadata"]["annotations"] = {REVISION: "4"}
+        template = cluster.get("Deployment", "cart")["spec"]["template"]
+        template["spec"]["containers"][0]["image"] = "shop/cart:typo"
+        [pod] = cluster.replica_set("cart", "new", template, 1, 3 * MINUTE)
+        cluster.get("ReplicaSet", "cart-new")["metadata"]["annotations"] = {REVISION: "5"}
+        cluster.fail(pod, 3 * MINUTE, "ErrImagePull", "shop/cart:typo: not found")
+        configure(home, sources={"cluster": cluster.entry}, devices={"prod": CLUSTER})
+        offer = housecall.diagnose(namespace="shop").offer
+    assert (offer.arguments, offer.expects) == (WORKLOAD | {"revision": 4}, {"revision": "5"})
+
+
 def test_every_check_that_a_builtin_rule_names_exists(home):
     checks = [f"{name}/{check.id}" for name, skill in load_pool(home).skills.items() for check in skill.checks]
     named = [pattern for rule in builtin_rules() for pattern in rule.checks]
@@ -93,7 +109,7 @@ def test_every_check_that_a_builtin_rule_names_exists(home):
     ("report", "why"),
     [
         (diagnosis("changes/bad-change", ROLLOUT, verdict="inconclusive"), "found no cause"),
-        (diagnosis("changes/bad-change", fact("change.recent", "config change")), "No rule fits"),
+        (diagnosis("changes/bad-change", fact("change.recent", "config change"), ROLLOUT), "that it lacks"),
         (diagnosis("changes/bad-change", fact("change.recent", "rollout", version="1")), "no value for {previous}"),
         (diagnosis("resources/memory-leak", workload=None), "no value for {namespace}"),
         (diagnosis("resources/memory-leak", workload=CART.model_copy(update={"kind": "Job"})), "kind"),

@@ -114,6 +114,20 @@ def test_an_incident_that_a_person_closed_is_no_sign_of_recovery(site, paged):
     assert site.turn(paged.fix.id).verification.verdict == "no_data"
 
 
+@pytest.mark.parametrize(
+    ("level", "age", "verdict"), [(0, 0, "recovered"), (0.3, 0, "not_recovered"), (0, 400, "no_data")]
+)
+def test_the_metric_is_read_again_from_the_live_sources(site, level, age, verdict):
+    site.configure("waived", sources={"metrics": {"type": "demo-shop", "folder": "."}})
+    fix_id = site.submit(watch=Watch(description="errors end", gauge=ERRORS))
+    assert site.turn(fix_id).status == "verifying"
+    site.age(fix_id, minutes=11)
+    times = [datetime.now(UTC) - timedelta(seconds=age + back) for back in range(0, 600, 60)]
+    samples = pl.DataFrame({"time": times, "service": "web", "metric": "error_ratio", "value": float(level)})
+    samples.write_parquet(site.home / "metrics.parquet")
+    assert site.turn(fix_id).verification.verdict == verdict
+
+
 def test_an_alert_that_resolves_while_its_metric_cannot_be_read_is_not_recovery(site, paged):
     site.configure("waived", sources={"metrics": {"type": "demo-shop", "folder": "gone"}})
     site.store.fixes.save(paged.fix.model_copy(update={"watch": Watch(description="", alerts=True, gauge=ERRORS)}))

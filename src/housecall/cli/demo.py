@@ -103,6 +103,7 @@ def _fix(service: str | None, seed: int, as_json: bool) -> None:
         finally:
             emit(gap)
             note(scene.reveal())
+            note("The shop and this demo's home are now removed, so the commands above no longer apply.")
 
 
 def _invite(address: str) -> None:

@@ -66,7 +66,8 @@ class Session:
         self._listening = False
 
     def looking(self, work: Callable[[], T]) -> T:
-        with progress("Reading the devices"):
+        with progress("Looking") as say:
+            say("reading the devices")
             return work()
 
     def offer(self, preview: "Preview", words: Sequence[str], *, apply: bool) -> NoReturn:

@@ -40,11 +40,14 @@ def fitting_rules(report: Report, recovery: RecoverySettings) -> list[OfferRule]
         if fits(check, rule.checks)
         and fits(cause.component, rule.components)
         and not (recovery.not_offered and fits(rule.id, recovery.not_offered))
-        and (rule.fact is None or _facts(rule, report))
     ]
-    if not rules:
+    met = [rule for rule in rules if rule.fact is None or _facts(rule, report)]
+    if not met and (near := next((rule for rule in rules if rule.checks and rule.fact), None)) and near.fact:
+        wanted = " ".join([*near.fact.kind, *near.fact.field])
+        raise NoOfferError(f"The rule {near.id} needs a fact about {cause.component} that it lacks ({wanted}).")
+    if not met:
         raise NoOfferError(f"No rule fits its cause ({check}, on {cause.component}). Add one under `recovery.offers`.")
-    return rules
+    return met
 
 
 def make_offer(
@@ -68,10 +71,13 @@ def make_offer(
 
 
 def _facts(rule: OfferRule, report: Report) -> list[Fact]:
-    """Those that meet the rule's condition. If the cause rests on some of them, only these."""
-    cause = report.causes[0]
-    met = [fact for fact in report.facts if fact.component == cause.component and rule.fact and holds(rule.fact, fact)]
-    return [fact for fact in met if set(cause.evidence[: len(fact.evidence)]) <= set(fact.evidence)] or met
+    """Those that meet the rule's condition. If the cause rests on a fact of that kind, no other will do."""
+    cause, wanted = report.causes[0], rule.fact
+    if wanted is None:
+        return []
+    akin = [fact for fact in report.facts if fact.component == cause.component and fits(fact.kind, wanted.kind)]
+    own = [fact for fact in akin if cause.evidence and set(cause.evidence[: len(fact.evidence)]) <= set(fact.evidence)]
+    return [fact for fact in own or akin if holds(wanted, fact)]
 
 
 def _device(rule: OfferRule, report: Report, action: Action, devices: Mapping[str, Device], chosen: str) -> Device:

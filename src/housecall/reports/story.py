@@ -69,7 +69,7 @@ def offered(report: Report) -> tuple[str, ...]:
     if not report.offer:
         return ()
     what = f"{report.offer.summary.rstrip('.')}, on {report.offer.device}".replace("`", "'")
-    return (f"A fix is offered: {what}. See its dry run with `housecall fix {report.id}`.",)
+    return (f"{what}. For a dry run: `housecall fix {report.id}`.",)
 
 
 def worst_first(run: Run) -> tuple[SourceStatus, ...]:

@@ -40,7 +40,7 @@ def preview_offer(store: Store, settings: Settings, run_id: str, *, device: str 
     step = Step(id="fix", action=offer.action, device=offer.device, arguments=offer.arguments)
     origin = {"run_id": report.id, "incident_id": incident.id if incident else ""}
     watch = watch_of(settings, report, incident)
-    preview = _preview(store, settings, _steps(offer.summary, [step]), watch=watch, **origin)
+    preview = _preview(store, settings, _steps(offer.summary, [step]), use_model=False, watch=watch, **origin)
     return preview.model_copy(
         update={
             "warnings": (*_cautions(store, report, incident), *preview.warnings),

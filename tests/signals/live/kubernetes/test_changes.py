@@ -67,6 +67,7 @@ def test_a_rollback_that_cannot_be_dated_is_said_to_be_left_out(scripted):
     revise(scripted, 4, 2 * HOUR)
     answer = scripted.fetch("changes.recent", DAY)
     assert answer.table["description"].to_list() == ["image cart:1 -> cart:4; revision 4"]
+    assert answer.table.select("version", "previous").rows() == [("4", "3")]
     assert "rollback of cart cannot be dated" in answer.detail
 
 
