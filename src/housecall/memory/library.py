@@ -105,12 +105,7 @@ class Memory:
         _check(limit, MOST_HITS)
         situation = situation_of(situation)
         found = self._candidates(situation, CANDIDATES, "fused", runs=limit)
-        try:
-            return self.reranker.search(situation, found, limit) if found else []
-        except ImportError:
-            pass
-        best_of = {each.run: each for each in reversed(found)}
-        return [each.hit() for each in found if best_of[each.run] is each][:limit]
+        return self.reranker.search(situation, found, limit) if found else []
 
     def candidates(self, situation: Situation, limit: int = CANDIDATES, *, stage: Stage = "fused") -> list[Candidate]:
         """The first stage alone. Several may be steps of one run."""

@@ -103,7 +103,9 @@ class Chunks:
                     for order, (run, position) in enumerate(some)
                     for name, value in (("run", run), ("first", position - CONTEXT), ("last", position + CHUNK - 1))
                 }
-                turns |= {(row.run, row.position): turn_of(row) for row in connection.execute(_around(len(some)), values)}
+                turns |= {
+                    (row.run, row.position): turn_of(row) for row in connection.execute(_around(len(some)), values)
+                }
 
         def between(run: int, start: int, end: int) -> tuple[Turn, ...]:
             return tuple(turns[run, place] for place in range(start, end) if (run, place) in turns)

@@ -1,7 +1,9 @@
 """A situation as probes: each is one of its texts, to be compared with one field of the index."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from housecall.core.trajectories import CONTEXT, Situation
 from housecall.memory.index.segments import Field, Segment
 from housecall.memory.index.vectors import Numbers, dots, scales_of
-from housecall.memory.index.words import bag_of, is_telling, key_of, key_of_term
+from housecall.memory.index.words import bag_of, is_telling, key_of, key_of_term, pieces_of
 
 # Shares of a score. Only those of the texts that a situation has are counted.
 TASK, GIST, OBSERVATION = 0.42, 0.04, 0.27
@@ -20,6 +22,8 @@ EMBEDDED_ACTIONS = 2  # those before weigh too little to be worth embedding
 K1, B = 1.2, 0.75  # BM25's usual constants
 MOST_TERMS = 32  # of a long text, the rarest
 EVERYDAY = 0.3  # the weight of a word that any task may have
+NEW_NAME = 0.1  # and of one with digits that no run has
+PIECE_COUNT = 0.5  # of a whole word's
 REORDERED = 0.98  # the same words are not quite the same text: "copy a to b"
 
 Encode = Callable[[str, Sequence[str]], Numbers]
@@ -42,6 +46,7 @@ class Probe:
     terms: Numbers
     rarities: Numbers
     telling: Numbers
+    stakes: Numbers  # each term's share of the text, for judging relevance
     ceilings: Numbers  # BM25's factor for each term in the probe's own text
     mean_length: float
     vector: Numbers | None = None
@@ -65,15 +70,17 @@ class Probe:
 
     def overlap(self, field: Field) -> Overlap:
         rows, _, sizes = self._postings(field)
-        shares = self.rarities / self.rarities.sum()
-        return Overlap(*(np.bincount(rows, np.repeat(each, sizes), len(field.keys)) for each in (shares, self.telling)))
+        return Overlap(
+            *(np.bincount(rows, np.repeat(each, sizes), len(field.keys)) for each in (self.stakes, self.telling))
+        )
 
     def _postings(self, field: Field) -> tuple[Numbers, Numbers, Numbers]:
         places = field.places_of(self.terms)
         starts, ends = (np.where(places < 0, 0, field.starts[places + step]) for step in (0, 1))
         spans = list(map(slice, starts.tolist(), ends.tolist()))
         rows = np.concatenate([field.rows[span] for span in spans], dtype=np.intp)
-        return rows, np.concatenate([field.counts[span] for span in spans], dtype=np.float32), ends - starts
+        counts = np.concatenate([field.counts[span] for span in spans], dtype=np.float32)
+        return rows, np.maximum(counts, PIECE_COUNT), ends - starts
 
 
 def probes_of(situation: Situation, segments: Sequence[Segment], encode: Encode | None) -> list[Probe]:
@@ -93,33 +100,62 @@ def probes_of(situation: Situation, segments: Sequence[Segment], encode: Encode 
     for part, name, weight, lag, text, embedded in wanted:
         fields = [each.fields[name] for each in segments]
         if text.strip():
-            probe = Probe(part, name, weight, lag, key_of(text), *_weighed(text, fields))
+            bag = _in_known_words(bag_of(text), fields) if name == "tasks" else bag_of(text)
+            probe = Probe(part, name, weight, lag, key_of(text), *_weighed(bag, fields))
             if encode and embedded and any(len(each.vectors) for each in fields):
                 probe = replace(probe, vector=encode(name, [text])[0])
             probes.append(probe)
     return probes
 
 
-def _weighed(text: str, fields: Sequence[Field]) -> tuple[Numbers, Numbers, Numbers, Numbers, float]:
-    bag = bag_of(text)
-    terms = np.fromiter(map(key_of_term, bag), np.uint64)
-    telling = np.fromiter(map(is_telling, bag), np.float32)
+def _in_known_words(bag: Counter[str], fields: Sequence[Field]) -> Counter[str]:
+    """A word that no task has gives way to the one or two that it is made of, if some task has those."""
+    options = {term: [term, *pieces_of(term)] for term in bag}
+    words = [word for each in options.values() for word in each]
+    frequencies = _frequencies(np.fromiter(map(key_of_term, words), np.uint64), fields)
+    known = set(compress(words, frequencies))
+    found = Counter[str]()
+    for term, count in bag.items():
+        pieces = [] if term in known else [each for each in options[term] if each in known and is_telling(each)]
+        found.update(dict.fromkeys(pieces[:2] or [term], count))
+    return found
+
+
+def _frequencies(terms: Numbers, fields: Sequence[Field]) -> Numbers:
     frequencies = np.zeros(len(terms))
     for field in fields:
         places = field.places_of(terms)
         frequencies[places >= 0] += field.frequencies[places[places >= 0]]
+    return frequencies
+
+
+def _weighed(bag: Counter[str], fields: Sequence[Field]) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers, float]:
+    terms = np.fromiter(map(key_of_term, bag), np.uint64)
+    telling = np.fromiter(map(is_telling, bag), np.float32)
+    frequencies = _frequencies(terms, fields)
     texts = sum(len(each.uses) for each in fields)
     # A word that no run has counts as the rarest that one has. Else, with few runs, it would outweigh all the rest.
-    rarities = np.log1p(texts / np.maximum(frequencies, 1)) * np.where(telling, 1, EVERYDAY)
+    rarities, worth = np.log1p(texts / np.maximum(frequencies, 1)), np.where(telling, 1, EVERYDAY)
+    known = frequencies > 0
+    # Flatter than in a score, or unknown words would decide alone. A new id or host's name says nothing either way.
+    named = np.fromiter(map(str.isalpha, bag), bool) | (known & (telling > 0))
+    stakes = np.sqrt(rarities) * worth * np.where(named, 1, NEW_NAME)
+    rarities *= worth
     mean_length = max(sum(each.total_length for each in fields) / texts, 1)
     counts = np.fromiter(bag.values(), np.float32)
     ceilings = counts / (counts + K1 * (1 - B + B * bag.total() / mean_length))
     # A long text keeps known and unknown words in their proportion: its ids and times must not crowd out the rest.
-    known = frequencies > 0
     chosen = np.concatenate(
         [
             np.flatnonzero(kind)[np.argsort(-rarities[kind], kind="stable")][: -(-MOST_TERMS * kind.sum() // len(bag))]
             for kind in (known, ~known)
         ]
     )
-    return terms[chosen], rarities[chosen].astype(np.float32), telling[chosen], ceilings[chosen], mean_length
+    return (
+        terms[chosen],
+        rarities[chosen].astype(np.float32),
+        telling[chosen],
+        stakes[chosen] / stakes[chosen].sum(),
+        ceilings[chosen],
+        mean_length,
+    )

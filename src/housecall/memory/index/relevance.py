@@ -7,7 +7,7 @@ from housecall.memory.index.vectors import Numbers
 
 # Shares of the query's weight in words.
 NEARLY_ALL = 0.8
-LONE_COVERED = 0.4  # when they share one telling word
+LONE_COVERED = 0.3  # when they share one telling word
 PAIR_COVERED = 0.25  # two or more
 QUOTED = 0.6  # of a short task's words in a long query
 SEVERAL = 3  # telling words: "ok" and "done" are seen in every kind of run

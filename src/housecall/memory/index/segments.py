@@ -15,11 +15,11 @@ import numpy as np
 from housecall.core import terms
 from housecall.memory.index import vectors
 from housecall.memory.index.vectors import Numbers
-from housecall.memory.index.words import bag_of, gist_of, key_of, key_of_term
+from housecall.memory.index.words import bag_of, gist_of, key_of, key_of_term, pieces_of
 from housecall.ml.embedder import DIMENSIONS
 from housecall.store.chunks import Content, Entry
 
-FORMAT = f"1.{terms.VERSION} {vectors.NAME}"  # a segment of any other is built again
+FORMAT = f"2.{terms.VERSION} {vectors.NAME}"  # a segment of any other is built again
 FIELDS = ("tasks", "gists", "observations", "actions")
 
 
@@ -33,10 +33,10 @@ class Field:
     vectors: Numbers  # none at all, or a row for each text: zeros where it is not embedded
     scales: Numbers
     terms: Numbers  # each term's hash, sorted
-    frequencies: Numbers  # in how many runs or steps it occurs
+    frequencies: Numbers  # in how many runs or steps it occurs whole
     starts: Numbers  # where its postings start
     rows: Numbers
-    counts: Numbers
+    counts: Numbers  # 0 where the term is only a piece of one of the text's words
 
     @cached_property
     def total_length(self) -> int:
@@ -92,7 +92,7 @@ class Segment:
 
 
 def build(contents: Iterable[Content]) -> Segment | None:
-    entries, builders = [], {name: _Builder() for name in FIELDS}
+    entries, builders = [], {name: _Builder(with_pieces=name == "tasks") for name in FIELDS}
     for entry, task, observations, actions, blob in contents:
         entries.append(entry)
         whole = blob and len(blob) == (1 + 2 * entry.length) * DIMENSIONS
@@ -105,7 +105,8 @@ def build(contents: Iterable[Content]) -> Segment | None:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, *, with_pieces: bool) -> None:
+        self._with_pieces = with_pieces
         self._rows: dict[int, int] = {}
         self._vectors: dict[int, Numbers] = {}
         self._uses, self._lengths, self._sizes, self._counts = (array("i") for _ in range(4))
@@ -115,6 +116,8 @@ class _Builder:
         if (row := self._rows.get(key := key_of(text))) is None:
             row = self._rows[key] = len(self._rows)
             bag = bag_of(text)
+            if self._with_pieces:
+                bag.update({piece: 0 for term in bag for piece in pieces_of(term)})
             self._lengths.append(bag.total())
             self._sizes.append(len(bag))
             self._terms.extend(map(key_of_term, bag))
@@ -134,8 +137,9 @@ class _Builder:
         rows, hashes = np.repeat(renumbered, self._sizes), np.array(self._terms, np.uint64)
         by_term = np.lexsort((rows, hashes))
         distinct, starts = np.unique(hashes[by_term], return_index=True)
+        counts = np.minimum(np.array(self._counts)[by_term], 255).astype(np.uint8)
         # Counted by uses and not by distinct texts, so that a score does not depend on how runs fall into segments.
-        frequencies = np.add.reduceat(np.bincount(uses)[rows[by_term]], starts)
+        frequencies = np.add.reduceat(np.bincount(uses)[rows[by_term]] * (counts > 0), starts)
         return Field(
             uses=uses,
             keys=keys[by_key],
@@ -146,7 +150,7 @@ class _Builder:
             frequencies=frequencies,
             starts=np.append(starts, len(rows)),
             rows=rows[by_term],
-            counts=np.minimum(np.array(self._counts)[by_term], 255).astype(np.uint8),
+            counts=counts,
         )
 
 

@@ -11,6 +11,8 @@ READ_CHARACTERS = 1_500  # at each end of a text, where it says what it is and h
 GIST_ACTIONS = 20
 GIST_CHARACTERS = 60  # of each action; any task finds its words somewhere in a long run's whole text
 GIST_OPENING = 300
+PIECE = 4  # letters: shorter ones are in all sorts of words
+LONGEST_WORD = 16
 
 # Tasks of every kind are worded with these. Rarity would show that, but only once the library is large.
 _EVERYDAY = frozenset(
@@ -27,6 +29,15 @@ def bag_of(text: str) -> Counter[str]:
     if len(text) > 2 * READ_CHARACTERS:
         text = f"{text[:READ_CHARACTERS]} {text[-READ_CHARACTERS:]}"
     return Counter(terms(text) or text.casefold().split())  # `do it` and `..` are all that some actions say
+
+
+def pieces_of(term: str) -> list[str]:
+    """The shorter words that one may begin or end with, longest first: `postgresql`, `desklamp`. Most are nonsense."""
+    if not (term.isascii() and term.isalpha() and len(term) <= LONGEST_WORD):
+        return []
+    heads = [term[:size] for size in range(PIECE, len(term)) if size > PIECE or len(term) - size >= PIECE - 1]
+    tails = [term[-size:] for size in range(PIECE, len(term) - PIECE + 1)]
+    return sorted(heads + tails, key=len, reverse=True)
 
 
 def is_telling(term: str) -> bool:
