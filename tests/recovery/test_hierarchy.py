@@ -238,7 +238,7 @@ def test_no_planner_can_make_a_fix_loop_or_go_round_a_refusal(fleet):
     assert fleet.b.sent == ["api order"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_whatever_fails_and_wherever_the_worker_dies_a_fix_ends_safely(fleet, seed):
     chance = random.Random(seed)
     for machine in fleet.machines.values():

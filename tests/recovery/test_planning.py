@@ -60,7 +60,7 @@ def test_words_give_one_typed_step(words):
         (["nothing.yaml"], [], "Cannot read the plan"),
         ([" "], [], "empty"),
         (["word " * 500], [], "2,000 characters"),
-        (["please deplyo the shop again"], [], r"needs a model.*\n  shop.deploy version=\.\.\."),
+        (["please deplyo the shop again"], [], r"needs a model.*actions: `shop.deploy version=\.\.\."),
     ],
 )
 def test_a_bad_task_is_refused_with_its_cause(words, on, said):

@@ -62,9 +62,8 @@ def suggestions(sentence: str, actions: Mapping[str, Action], devices: Mapping[s
     nearest = sorted((each for each in usable if scores[each.name]), key=lambda each: -scores[each.name])
     if not nearest:
         return f"The actions are: {first_few((each.name for each in usable), 8)}."
-    return "The nearest actions:" + "".join(
-        f"\n  {_usage(each)}   ({line(each.description, 80)})" for each in nearest[:MOST_SUGGESTED]
-    )
+    listed = (f"`{_usage(each)}` ({line(each.description, 80)})" for each in nearest[:MOST_SUGGESTED])
+    return f"The nearest actions: {'; '.join(listed)}."
 
 
 async def plan_from_sentence(
@@ -135,9 +134,9 @@ class _Request:
             action=(bounded(str, enum=list(self.actions)), ...),
             device=(device, ...),
             fallbacks=(bounded(list[device], maxItems=len(self.devices) - 1), []),  # type: ignore[valid-type]
-            arguments=(bounded(list[argument], maxItems=most), []),  # type: ignore[valid-type]
+            arguments=(bounded(list[argument], maxItems=most), []),
         )
-        steps = bounded(list[step], maxItems=MOST_STEPS)  # type: ignore[valid-type]
+        steps = bounded(list[step], maxItems=MOST_STEPS)
         return create_model("Plan", __base__=_Draft, steps=(steps, ...))
 
     def _complaint(self, draft: _Draft) -> str | None:
