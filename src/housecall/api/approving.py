@@ -20,7 +20,9 @@ from housecall.core.policy import Policy
 from housecall.guard import deciding
 from housecall.guard.rules import SLACK
 from housecall.store import Store, open_store
-from housecall.store.location import VARIABLE, following
+from housecall.store.copying import file_database
+from housecall.store.location import FILE_NAME, VARIABLE, following
+from housecall.store.settings import DatabaseSettings
 
 Place = Path | str | None
 
@@ -137,14 +139,25 @@ def _store(home: Place, config: Place) -> Iterator[Store]:
             with following(path):
                 store = stack.enter_context(open_store(folder))
         except ConfigError as error:
-            with TemporaryDirectory() as scratch:
-                (alone := Path(scratch, path.name)).write_text(_database_section(path), encoding="utf-8")
-                try:
-                    with following(alone):
-                        store = stack.enter_context(open_store(folder))
-                except HousecallError:
-                    raise ConfigError(f"{error} Until it is mended, name the database in ${VARIABLE}.") from None
+            try:
+                store = stack.enter_context(_by_its_section(path, folder))
+            except HousecallError:
+                raise ConfigError(f"{error} Until it is mended, name the database in ${VARIABLE}.") from None
         yield store
+
+
+@contextmanager
+def _by_its_section(path: Path, home: Path) -> Iterator[Store]:
+    with TemporaryDirectory() as scratch:
+        (alone := Path(scratch, path.name)).write_text(_database_section(path), encoding="utf-8")
+        section = Settings.load(alone, home).section("database", DatabaseSettings)
+        # A section that is empty may have lost its `url`, and then no worker would see the switch.
+        if section.model_fields_set == {"keep"} and path == config_path(None, home) and (home / FILE_NAME).is_file():
+            with (database := file_database(home / FILE_NAME)).opened():
+                yield Store(database)
+        else:
+            with following(alone), open_store(home) as store:
+                yield store
 
 
 def _database_section(path: Path) -> str:
@@ -154,7 +167,7 @@ def _database_section(path: Path) -> str:
     except (OSError, UnicodeError):
         text = ""
     found = re.search(r"(?m)^database *:.*(?:\n(?:[ #].*)?$)*", text)
-    return found[0] if found else "database: unreadable"  # never the home's SQLite file by mistake
+    return found[0] if found else "database: unreadable"
 
 
 def _now() -> datetime:

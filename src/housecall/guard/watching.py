@@ -20,17 +20,17 @@ class Sight:
     words: str
 
 
-async def read(aim: Aim, *, screens: bool) -> State:
+async def read(aim: Aim, before: Readings | None = None, *, screens: bool) -> State:
     """A screen is read only where the policy allows the GUI, or where there is no other way to see the target."""
     usable = aim.on.profile.connections
     only_way = any(
         all(uses_screen(call) for call in ways if call.connection in usable) for ways in aim.declared.state.values()
     )
-    return await aim.on.state(aim.declared, filling.scope(aim.arguments), screens=screens or only_way)
+    return await aim.on.state(aim.declared, aim.scope(before or {}), screens=screens or only_way)
 
 
 async def look(aim: Aim, before: Readings, *, screens: bool) -> Sight:
-    state = await read(aim, screens=screens)
+    state = await read(aim, before, screens=screens)
     if state.status != "ok":
         return Sight("unreadable", {}, f"The state cannot be read: {state.detail}")
     values = aim.scope(before, state.values)
