@@ -12,6 +12,7 @@ from housecall.cli.serve import environment_token
 
 if TYPE_CHECKING:
     from housecall.core.access import Actor
+    from housecall.core.config import Settings
 
 USUAL_PORT = 8711
 USUAL_PRODUCER = "mcp"
@@ -56,7 +57,7 @@ def mcp(
     if find_spec("mcp") is None:
         raise HousecallError("This needs the MCP SDK: pip install 'housecall[mcp]'")
     settings, folder = Settings.load(config, home()), Path(bundles).resolve() if bundles else None
-    agent = _agent(producer, space)
+    agent = _agent(settings, producer, space)
 
     from housecall.server.mcp import transports
 
@@ -67,12 +68,13 @@ def mcp(
         transports.serve_stdio(settings, agent, folder)
 
 
-def _agent(producer: str | None, space: str | None) -> "Actor":
+def _agent(settings: "Settings", producer: str | None, space: str | None) -> "Actor":
     from housecall.core.access import SPACE, Actor
     from housecall.core.errors import HousecallError
-    from housecall.core.trajectories import DEFAULT_SPACE
+    from housecall.memory.settings import MemorySettings
 
     for flag, name in (("--producer", producer), ("--space", space)):
         if name is not None and not re.fullmatch(SPACE, name):
             raise HousecallError(f"{flag} takes up to 64 letters, digits and . _ -")
-    return Actor(name=producer or USUAL_PRODUCER, role="agent", spaces=(space or DEFAULT_SPACE,))
+    space = space or settings.section("memory", MemorySettings).space
+    return Actor(name=producer or USUAL_PRODUCER, role="agent", spaces=(space,))

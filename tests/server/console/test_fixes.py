@@ -55,7 +55,7 @@ def test_a_replan_is_shown_and_denied(fleet, desk, responder, viewer):
     followed = press(responder, responder.get(f"/runs/{diagnosed(desk.site)}"), "fix").url
     fleet.locked = True
     work(desk.site)
-    assert re.search("plan has changed.*Lift the deploy lock.*Replanned.*price is locked", words(viewer.get(followed)))
+    assert re.search("plan has changed.*Lift the deploy lock.*price is locked.*Replanned", words(viewer.get(followed)))
     assert re.findall(r'"post" action="([^"]*)"', viewer.get(followed).text) == ["/sign-out"]
     assert "waiting for an approval" in viewer.get("/gates").text
     post(responder, f"{followed.path}/deny", reason="The lock is mine.")

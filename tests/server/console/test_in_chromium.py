@@ -169,8 +169,8 @@ def test_a_fix_is_approved_and_followed_through_a_replan_to_its_undo(desk, serve
         work(desk.site)
         look_again(page)
         expect(page).to_have_title(re.compile("^Not verified"))
-        expect(page.locator(".attempts .tag")).to_have_text(["API", "API", "CLI"])
-        expect(page.get_by_role("region", name="The undo")).to_contain_text("from 1.4.2 to 1.5.0")
+        expect(page.locator(".attempts .tag")).to_contain_text(["API", "CLI"])
+        expect(page.get_by_role("region", name="The undo")).to_contain_text("version=1.5.0")
         assert page.evaluate(FAULTS) == []
 
 

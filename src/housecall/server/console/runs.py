@@ -24,7 +24,7 @@ from housecall.store import Store
 
 SNOOZES = {"1": "1 day", "7": "7 days", "30": "30 days"}
 _SHELVES: dict[str, Shelf] = {"muted": "muted", "closed": "closed"}
-_BLOCKS = ("cautions", "charts", "graph", "timeline", "why", "next", "explanation", "others")
+_BLOCKS = ("charts", "graph", "timeline", "why", "next", "explanation", "others")
 
 router = Pages()
 
@@ -32,10 +32,11 @@ router = Pages()
 def diagnosis_values(visit: Visit, report: Report | None) -> dict[str, object]:
     if report is None:
         return {"report": None}
-    findings, appendix = _drawn(visit.store, report.id)
+    cautions, findings, appendix = _drawn(visit.store, report.id)
     return {
         "report": report,
         "story": story.tell(report),
+        "cautions": cautions,
         "findings": findings,
         "appendix": appendix,
         **feedback.values(visit, report),
@@ -43,11 +44,11 @@ def diagnosis_values(visit: Visit, report: Report | None) -> dict[str, object]:
 
 
 @lru_cache(maxsize=32)
-def _drawn(store: Store, run: str) -> tuple[str, str]:
+def _drawn(store: Store, run: str) -> tuple[str, ...]:
     """An open page asks again every few seconds, and a stored run never changes."""
     report = store.runs.get(run)
     assert isinstance(report, Report)
-    return render_html(report, only(*_BLOCKS)), render_html(report, only("appendix"))
+    return tuple(render_html(report, only(*blocks)) for blocks in (["cautions"], _BLOCKS, ["appendix"]))
 
 
 @router.page("/runs/{name}")

@@ -42,6 +42,11 @@ def stages(fix: Fix, sendings: Sequence[Sending]) -> list[Stage]:
     past += [Stage("failed", each.event.step, each.event.change, each.event.attempts, each) for each in fix.replans]
     given_up = {each.event.step.id for each in fix.replans if each.decision == "stop"}
     changes = {each.step: each for each in (*fix.awaiting, fix.current) if each}
+    retried = {each.event.step.origin: each.event for each in fix.replans}
+    for step in fix.remaining:  # a plain retry is called what it was called before
+        event = retried.get(step.origin)
+        if event and event.change and (event.step.device, event.step.arguments) == (step.device, step.arguments):
+            changes.setdefault(step.id, event.change)
     sent = {each.change.step: each for each in sendings if each.attempt is None}
     ahead = [
         Stage(_state(fix, step), step, changes.get(step.id), attempts(step), under_way=sent.get(step.id))
