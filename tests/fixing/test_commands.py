@@ -59,6 +59,8 @@ def test_a_rollback_does_not_throw_a_newer_release_away(site, bad_release):
     site.versions["cart"] = "v3"
     result = site.cli("fix", "last", "--apply")
     assert (result.exit_code, site.posts, "version is v3, and was v2" in result.stdout) == (1, [], True)
+    site.versions["cart"] = None  # which cannot be read
+    assert "cannot be checked" in housecall.plan_fix("last").obstacle
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A person at a fix: what they are shown, what they are asked, and the exit status."""
 
 import json
+import logging
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,13 @@ def opened(config: str | None, *, as_json: bool = False, no_wait: bool = False) 
     settings = Settings.load(config, home())
     with open_store(settings.home) as store:
         yield Session(store, settings, ["--config", config] if config else [], as_json=as_json, no_wait=no_wait)
+
+
+class _Notes(logging.Handler):
+    """Python's own last resort would print a traceback, and redact nothing."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"warning: {record.getMessage()}")
 
 
 class Session:
@@ -126,11 +134,15 @@ class Session:
         return is_orphaned(self.store, self.settings, fix)
 
     def _finish(self, fix_id: str, work: Callable[[], "Fix"]) -> NoReturn:
+        log, notes = logging.getLogger("housecall"), _Notes(logging.WARNING)
+        log.addHandler(notes)
         try:
             fix: Fix | None = work()
             status = _STATUSES.get(fix.status if fix else "", FAILED)
         except KeyboardInterrupt:
             fix, status = self.store.fixes.get(fix_id), INTERRUPTED
+        finally:
+            log.removeHandler(notes)
         self._stop_listening()
         if fix is None:
             note("Interrupted before it began. Nothing was changed.")

@@ -117,13 +117,10 @@ def _where(cause: Cause, report: Report) -> dict[str, str]:
 def _offer(rule: OfferRule, report: Report, action: Action, device: Device) -> Offer:
     cause = report.causes[0]
     known = _values(cause, report, device)
-    offers = [
-        _filled(rule, cause, action, device, known | {name: text for name, text in own.items() if text})
-        for own in [values_of(fact) for fact in _facts(rule, report)] or [{}]
-    ]
-    if any(offer.arguments != offers[0].arguments for offer in offers):
-        raise NoOfferError(f"{len(offers)} facts about {cause.component} meet it, and they call for different fixes")
-    return offers[0]
+    choices = [known | {name: text for name, text in values_of(fact).items() if text} for fact in _facts(rule, report)]
+    if len({tuple(fill(template, each) for template in rule.arguments.values()) for each in choices}) > 1:
+        raise NoOfferError(f"{len(choices)} facts about {cause.component} meet it, and they call for different fixes")
+    return _filled(rule, cause, action, device, choices[0] if choices else known)
 
 
 def _values(cause: Cause, report: Report, device: Device) -> dict[str, str]:

@@ -118,6 +118,9 @@ def render_fix(
         entries += _history(fix, decisions or (), screen)
     entries += [Entry("Warning", screen.wrap(warning), "bold yellow") for warning in fix.warnings]
     entries += [Entry("Next", screen.step("", step)) for step in _next(fix, orphaned, suffix)]
+    if can_undo(fix):
+        undo = f"To see what taking it back would do: `housecall fixes undo {fix.id}{suffix}`"
+        entries.append(Entry("Undo" if fix.status == "succeeded" else "Next", screen.step("", undo)))
     details = "" if whole else f"; `housecall fixes show {fix.id}` has each attempt"
     return compose([*entries, Entry("Fix", screen.wrap((fix.id + details, "dim")), "dim")])
 
@@ -141,8 +144,6 @@ def _next(fix: Fix, orphaned: bool, suffix: str) -> Iterator[str]:
         yield f"To check how things stand and go on: `housecall fixes resume {fix.id}{suffix}`"
     if fix.status == "waiting" or orphaned:
         yield f"To call it off: `housecall fixes cancel {fix.id}{suffix}`"
-    if can_undo(fix) and fix.status != "succeeded":
-        yield f"To see what taking it back would do: `housecall fixes undo {fix.id}{suffix}`"
 
 
 def render_fixes(fixes: Sequence[tuple[Fix, bool]], screen: Screen) -> Text:

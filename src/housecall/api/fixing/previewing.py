@@ -85,14 +85,16 @@ def preview_undo(store: Store, settings: Settings, fix_id: str) -> Preview:
         raise HousecallError(f"The fix {fix.id} has not ended. First call it off: `housecall fixes cancel {fix.id}`.")
     if not (made := changes_made(fix)):
         raise HousecallError(f"The fix {fix.id} changed nothing, so there is nothing to undo.")
-    lasting = [f"This has no undo, and stays: {change.summary}" for change in made if not change.undo]
-    if len(lasting) == len(made):
+    cautions = [f"This has no undo, and stays: {change.summary}" for change in made if not change.undo]
+    if len(cautions) == len(made):
         raise HousecallError(f"What the fix {fix.id} did has no undo: {made[0].summary}")
     if earlier := store.fixes.latest(1, statuses=["succeeded"], undoes=fix.id):
         raise HousecallError(f"The fix {fix.id} has been undone already, by the fix {earlier[0].id}.")
+    if datetime.now(UTC) - fix.updated_at > STALE:
+        cautions.append(f"The fix ended at {instant(fix.updated_at)}. Check that this takes back nothing newer.")
     plan = _steps(f"Undo: {fix.task}", undo_steps(fix))
     preview = _preview(store, settings, plan, undoes=fix.id, incident_id=fix.incident_id)
-    return preview.model_copy(update={"warnings": (*lasting, *preview.warnings)})
+    return preview.model_copy(update={"warnings": (*cautions, *preview.warnings)})
 
 
 Planning = Callable[[Equipment, str], Awaitable["Plan"]]
@@ -170,6 +172,9 @@ def _cautions(store: Store, report: Report, incident: Incident | None) -> list[s
 def _overtaken(offer: Offer, preview: Preview) -> str:
     """Such as by a newer release, which a rollback would throw away."""
     changes = [each.change for each in preview.steps if each.change and each.change.action == offer.action]
+    if offer.expects and not changes:
+        trouble = next((each.trouble for each in preview.steps if each.trouble), "")
+        return f"It cannot be checked that things are as the diagnosis saw them. {trouble}".strip()
     for change in changes:
         for name, expected in offer.expects.items():
             if change.strategies and (found := str(change.before.get(name))).lower() != expected.lower():
