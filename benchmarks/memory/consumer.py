@@ -109,14 +109,14 @@ class Consumer:
     def _towards(self, sought: str, view: View) -> str | None:
         for place, things in self.seen.items():
             there = any(kind(thing) == sought and thing not in self.delivered for thing in things)
-            if there and f"go to {place}" in view.admissible:
+            if there and place in view.elsewhere:
                 return f"go to {place}"
         return None
 
     def _look_here(self, view: View) -> str | None:
         """Several places may be within reach of one spot."""
         for place in self.places:
-            if place not in self.seen and f"go to {place}" not in view.admissible:
+            if place not in self.seen and place not in view.elsewhere:
                 if command := _first(view, f"open {place}$"):
                     return command
                 if self.lamp and self.held:
@@ -125,7 +125,7 @@ class Consumer:
         return None
 
     def _unexplored(self, view: View) -> list[str]:
-        reachable = [place for place in self.places if f"go to {place}" in view.admissible]
+        reachable = [place for place in self.places if place in view.elsewhere]
         if self.held and not self.lamp:
             return [place for place in reachable if kind(place) not in self.tried]
         return [place for place in reachable if place not in self.seen]
@@ -140,4 +140,4 @@ class Consumer:
 
 
 def _first(view: View, pattern: str) -> str | None:
-    return next((command for command in view.admissible if re.match(pattern, command)), None)
+    return next(filter(re.compile(pattern).match, view.admissible), None)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 TRAINING, TESTING = ("valid_train",), ("valid_seen", "valid_unseen")
@@ -30,6 +30,11 @@ class View:
     observation: str
     admissible: tuple[str, ...]
     won: bool
+
+    @cached_property
+    def elsewhere(self) -> frozenset[str]:
+        """The places that it can go to."""
+        return frozenset(each.removeprefix("go to ") for each in self.admissible if each.startswith("go to "))
 
 
 class Game:
@@ -89,11 +94,12 @@ class World:
     def fork(self) -> "World":
         other = copy(self)
         other.inside, other.lying, other.states = set(self.inside), set(self.lying), set(self.states)
-        other._show(self.view.observation)
+        other._moves = {}  # they are bound to this world
         return other
 
     def step(self, command: str) -> View:
-        self._show(self._moves[command]() if command in self._moves else "Nothing happens.")
+        moves = self._moves or dict(self._possible())
+        self._show(moves[command]() if command in moves else "Nothing happens.")
         return self.view
 
     def contents(self, place: str) -> list[str]:

@@ -58,6 +58,7 @@ class Branches:
     def __init__(self, memory: Memory, game: Game, seed: int) -> None:
         self._memory, self._game, self._seed = memory, game, seed
         self._points: list[Play] = []
+        self._endings: dict[tuple, float] = {}
 
     def situations(self) -> Sequence[Situation]:
         play = Play(self._game, self._seed)
@@ -80,4 +81,10 @@ class Branches:
         Random(f"{self._game.id} {self._seed} {point} {number}").shuffle(play.agent.places)
         offers = [[advice]] if advice else []
         guide = Guide(self._memory, self._game.task, search=lambda *_: offers.pop() if offers else [])
-        return play.to_end(guide if advice else None).score
+        while not play.over and guide.searches < 2:
+            play.step(guide)
+        # The chunk is spent, so the rest follows from the steps taken, and many chunks lead to the same ones.
+        key = (point, number, *(turn.action for turn in play.turns))
+        if key not in self._endings:
+            self._endings[key] = play.to_end(None).score
+        return self._endings[key]

@@ -48,7 +48,7 @@ class Reranker:
         ranker = self.current()[1]
         merit = ranker.scores(features)
         standings = features[:, _STANDINGS]
-        scores = merit * [trust(producer) * trust(run) for producer, run in standings.tolist()]
+        scores = merit * [trust(each) for each in standings.mean(axis=1).tolist()]
         helps = (standings.min(axis=1) > MISLEADING) & (merit >= (ranker.floor if isinstance(ranker, Trained) else 0))
         best: dict[int, int] = {}
         for place in np.argsort(-scores, kind="stable").tolist():
