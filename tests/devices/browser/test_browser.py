@@ -28,7 +28,7 @@ SERVICES = """<table>
 <button onclick="fetch('/403', {method: 'POST'})">Deny</button>
 <button onclick="fetch('/500', {method: 'POST'})">Break</button>
 <form method=post action=/drop><button>Drop</button></form><a href=/drop>Drop</a>
-<form method=post action=/hang><button>Hang</button></form><button disabled>Later</button>"""
+<form method=post action=/hang><button>Hang</button></form>"""
 
 
 def page(html, status=200, **headers):
@@ -128,12 +128,15 @@ def test_a_form_is_filled_in_by_its_labels_and_read_back_in_a_tab_of_its_own(do)
     assert do("read", role="status").value["text"] == 'note=<b>"é"; -- version=2 drain=on'
 
 
-def test_it_never_guesses_which_element_or_which_question_was_meant(do, site):
+def test_it_never_guesses_which_element_or_which_question_was_meant(do, site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("housecall.devices.browser.tab.APPEARING", 0.1)
+        missing = do("click", role="button", name="Rest")
     restart = {"role": "button", "name": "Restart"}
     cart = restart | {"within": {"role": "row", "has": "cart"}}
     stopped = {
         "on the page 2 times": do("click", **restart),
-        'has no button "Rest"': do("click", 1, role="button", name="Rest"),
+        'has no button "Rest"': missing,
         'no options called "v3"': do("select", label="Version", option="v3"),
         'asked "Restart cart?", and was answered Cancel': do("click", **cart),
         "answered Cancel": do("click", **cart, confirm="Restart price"),
@@ -198,7 +201,9 @@ def test_a_rejected_password_is_tried_once_so_that_the_account_is_not_locked(do,
     assert do("open").status == "ok"
 
 
-def test_credentials_are_in_neither_readings_nor_screenshots(do, site):
+def test_credentials_are_in_neither_readings_nor_screenshots(do, site, monkeypatch):
+    monkeypatch.setattr("housecall.devices.browser.console.SCREENSHOT_SECONDS", PATIENT)
+
     def picture(password, other, name):
         site.shown = f"<p role=note>{password}</p><input value={password}><p>token={other}</p><p>{name}</p>"
         do("open", path="/account")
@@ -213,8 +218,14 @@ def test_credentials_are_in_neither_readings_nor_screenshots(do, site):
     assert first != picture(PASSWORD, "a1b2c3d4e5f6a7b8", "dev")
 
 
-def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot(home):
+def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot(home, monkeypatch):
     program("chromium")
+    for limit in (
+        "devices.browser.console.SCREENSHOT_SECONDS",
+        "devices.device.READING_SECONDS",
+        "guard.sending.GRACE",
+    ):
+        monkeypatch.setattr(f"housecall.{limit}", PATIENT)
     declared = re.search(r"(?s)```yaml\n(format: 1.*?)```", MANUAL.read_text())[1]
     flags = {}
 

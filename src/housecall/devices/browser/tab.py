@@ -1,5 +1,6 @@
 """One page: finding an element in it, acting on that, and seeing what came of it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
@@ -31,24 +32,26 @@ def patience(most: float = float("inf")) -> float:
 
 
 class Tab:
-    def __init__(self, page: Page, allowed: frozenset[str]) -> None:
+    def __init__(self, page: Page, traffic: Traffic, allowed: frozenset[str]) -> None:
         self.page = page
-        self.traffic = Traffic(page, allowed)
+        self.traffic = traffic
         self.sound = True  # until a page fails to load in it, which may mean that it hangs or has crashed
         self.acted = False  # whether the current operation got as far as touching the page
         self._allowed = allowed
         self._confirm: str | None = None
         self._declined = ""
         self._alert = ""
-        self._popped = False
         page.on("dialog", self._answer)
         page.on("popup", self._shut)
 
     @classmethod
     async def new(cls, context: BrowserContext, allowed: frozenset[str]) -> "Tab":
-        tab = cls(await context.new_page(), allowed)
-        await tab.page.route("**/*", tab.traffic.route)
-        return tab
+        page = await context.new_page()
+        renderer = await context.new_cdp_session(page)
+        traffic = Traffic(page, renderer, allowed)
+        await asyncio.gather(renderer.send("Page.enable"), renderer.send("Network.enable"))
+        await page.route("**/*", traffic.route)
+        return cls(page, traffic, allowed)
 
     async def load(self, url: str) -> Result:
         self.traffic.begin(changing=False)
@@ -141,11 +144,13 @@ class Tab:
 
     async def _act(self, done: str, act: Callable[[], Awaitable[object]], confirm: str | None = None) -> Result:
         self._confirm, self._declined, self._alert, self.acted = confirm, "", "", True
-        self._popped = False
         self.traffic.begin(changing=True)
         try:
             await act()
+            await self.traffic.caught_up()
             await self.traffic.settled()
+            with suppress(Error):
+                await self.page.wait_for_load_state("domcontentloaded", timeout=patience(APPEARING))
         finally:
             self._confirm, self.traffic.changing = None, False
         sent = self.traffic.of_change()
@@ -153,7 +158,7 @@ class Tab:
             mend = "To accept, give words of it as `confirm`."
             return Result("failed", f'{done} The console asked "{self._declined}", and was answered Cancel. {mend}')
         said = f' It said "{self._alert}".' if self._alert else ""
-        if sent is None and self._popped:
+        if sent is None and self.traffic.popped:
             return Result("failed", f"{done} It opens another window, which is not supported. Use browser.open.")
         if sent is None:
             return Result("ok", done + said + self._kept_from())
@@ -171,7 +176,6 @@ class Tab:
                 await dialog.dismiss()
 
     async def _shut(self, window: Page) -> None:
-        self._popped = True
         with suppress(Error):
             await window.close()
 

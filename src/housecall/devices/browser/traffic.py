@@ -5,9 +5,10 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Error, Page, Request, Response, Route
+from playwright.async_api import CDPSession, Error, Page, Request, Response, Route
 
 from housecall.devices.browser.settings import origin_of
 from housecall.devices.connection import Result, Status
@@ -15,6 +16,7 @@ from housecall.signals.live.deadline import seconds_left
 
 QUIET = 0.2  # seconds without a request, after which a page is taken to have sent all that it meant to
 READ_PATIENCE = 2.0  # seconds for a script's GET, which may be a long poll that never ends
+MOST_LAG = 20.0  # seconds between a page's request and the news of it; a few go unreported, and must not hold it up
 LONGEST_RELAY = 600.0  # seconds; what an operation waits for is bounded by its own time
 
 _WATCHED = ("document", "xhr", "fetch")
@@ -66,13 +68,18 @@ def _meaning(status: int, writes: bool) -> Status:
 
 
 class Traffic:
-    def __init__(self, page: Page, allowed: frozenset[str]) -> None:
+    def __init__(self, page: Page, renderer: CDPSession, allowed: frozenset[str]) -> None:
         self.changing = False  # whether even a GET may be a change
         self.strayed = ""  # where the page tried to go, and was not let
         self.blocked: set[str] = set()  # the origins that it was not let fetch from
-        self._page, self._allowed = page, allowed
+        self.popped = False  # whether it tried to open another window
+        self._page, self._renderer, self._allowed = page, renderer, allowed
+        self._announced = self._requested = False
         self._exchanges: dict[Request, Exchange] = {}
         self._last = time.monotonic()
+        renderer.on("Page.frameRequestedNavigation", self._announce)
+        renderer.on("Network.requestWillBeSent", self._announce)
+        renderer.on("Page.windowOpen", lambda _: setattr(self, "popped", True))
         page.on("request", self._began)
         page.on("response", self._answered)
         page.on("requestfinished", self._ended)
@@ -80,6 +87,18 @@ class Traffic:
 
     def begin(self, changing: bool) -> None:
         self.changing, self.strayed, self._exchanges = changing, "", {}
+        self._announced = self._requested = self.popped = False
+
+    async def caught_up(self) -> None:
+        """On a busy machine, Playwright tells of a request long after the page has made it. The page itself knows."""
+        asked = {"expression": "new Promise(done => setTimeout(done))", "awaitPromise": True}
+        # Not awaited, since a page that is being left answers nothing.
+        turn = asyncio.ensure_future(self._renderer.send("Runtime.evaluate", asked))
+        end = time.monotonic() + min(MOST_LAG, seconds_left())
+        while time.monotonic() < end and not self._requested and (self._announced or not turn.done()):
+            await asyncio.sleep(0.02)
+        turn.cancel()
+        await asyncio.gather(turn, return_exceptions=True)
 
     async def settled(self) -> None:
         """Returns once the page is quiet, or the time is up."""
@@ -121,7 +140,7 @@ class Traffic:
                 await route.continue_()
 
     async def _relay(self, route: Route) -> None:
-        """Chromium sends a request again, even a POST, when a connection that it had kept open breaks. This does not."""
+        """Chromium sends a request again, even a POST, when a connection that it kept open breaks. This does not."""
         headers = route.request.headers | {"connection": "close"}
         try:
             answer = await route.fetch(headers=headers, max_redirects=0, max_retries=0, timeout=LONGEST_RELAY * 1000)
@@ -139,7 +158,15 @@ class Traffic:
             "failed", f"It leads to {self.strayed}, outside the console. To allow that, list it in `origins`."
         )
 
+    def _announce(self, event: dict[str, Any]) -> None:
+        address = event.get("url") or event["request"]["url"]
+        watched = event.get("type", "document").lower() in _WATCHED
+        self._announced |= (
+            watched and bool(origin_of(address)) and event.get("disposition", "currentTab") == "currentTab"
+        )
+
     def _began(self, request: Request) -> None:
+        self._requested |= request.resource_type in _WATCHED
         navigates = request.is_navigation_request() and request.frame == self._page.main_frame
         if (origin := origin_of(request.url)) not in self._allowed:
             self.blocked |= {origin} - {""}
