@@ -89,7 +89,8 @@ class Device:
 
     async def state(self, action: Action, values: Values, *, screens: bool = True) -> State:
         """Each reading may use those above it. A denial ends it: another way to read would be a way round."""
-        known, found = dict(values), {}
+        known = dict(values)
+        found: dict[str, Value] = {}
         answers: dict[tuple[str, str], Result] = {}  # so that readings of one answer are of one moment
         for name, ways in action.state.items():
             usable = [way for way in ways if self._has(way) and (screens or not uses_screen(way))]

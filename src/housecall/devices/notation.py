@@ -106,6 +106,8 @@ def _call(written: Any, path: tuple[str | int, ...]) -> dict[str, Any]:
     if not isinstance(written, dict) or len(written) != 1:
         raise MisplacedError(path, "write one operation and its arguments, such as `http.get: {path: /health}`")
     [(name, given)] = written.items()
+    if isinstance(given, str):
+        raise MisplacedError(path, "give keys and values, or a command as a list of words: [nginx, -s, reload]")
     # A bare list is a command: `shell.run: [nginx, -s, reload]`.
     arguments = {"argv": given} if isinstance(given, list) else dict(_mapping(given or {}, path))
     pick, default = arguments.pop("pick", None), arguments.pop("default", None)

@@ -37,6 +37,7 @@ actions:
     state: *readings
     precondition: [*running, *named]
     postcondition:
+      - *named
       - {value: "{state.paused}", is: true, otherwise: "process {pid} is not paused"}
     strategies:
       cli: {shell.signal: {pid: "{pid}", signal: STOP}}
@@ -52,6 +53,7 @@ actions:
     precondition: [*running, *named]
     postcondition:
       - *running
+      - *named
       - {value: "{state.paused}", is: false, otherwise: "process {pid} is still paused"}
     strategies:
       cli: {shell.signal: {pid: "{pid}", signal: CONT}}

@@ -50,6 +50,7 @@ actions:
       stopped: {shell.service: {unit: "{unit}.service", pick: Stopped}}
     precondition: [*loaded, *own]
     postcondition:
+      - *loaded # systemd calls a misspelt unit inactive too
       - {value: "{state.stopped}", is: true, otherwise: "{unit} is {state.active}"}
     strategies:
       cli: {shell.run: [systemctl, --no-ask-password, stop, "{unit}.service"]}

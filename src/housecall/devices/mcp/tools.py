@@ -20,7 +20,7 @@ CHECK_SECONDS = 25.0
 
 
 class Calling(Record):
-    tool: str = Field(pattern=r"^[^{}\s]+$")
+    tool: str = Field(min_length=1)
     arguments: Annotated[dict[str, JsonValue], Typed()] = {}
 
 

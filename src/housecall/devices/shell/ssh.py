@@ -78,12 +78,11 @@ class RemoteHost:
                     channel.write_eof()
                 await self._outlast(channel, session, end)
             finally:
-                code = channel.get_returncode()
-                if code is None and not session.ended.is_set():  # out of time, or cancelled
+                code, ended = channel.get_returncode(), session.ended.is_set()
+                if code is None and not ended:  # out of time, or cancelled
                     await self._kill(session.pid)
-                    session.ended.clear()
                 channel.abort()
-        if code is None and session.ended.is_set():
+        if code is None and ended:
             raise StopError("unknown", f"The connection to {self.name} was lost while {argv[0]} ran.")
         return session.output.ran(code)
 
