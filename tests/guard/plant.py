@@ -142,7 +142,7 @@ class Plant:
         return self.attempt(fix_id, self.prepare(fix_id, step), strategy, number)
 
     def waiting(self, *steps, fix_id="f1", **fields):
-        awaiting = self.awaited(fix_id, self.prepare(fix_id, steps[0]), steps[1:])
+        awaiting = tuple(self.prepare(fix_id, step, later=True) for step in steps)
         times = {"created_at": self.now(), "updated_at": self.now()}
         fix = Fix(id=fix_id, task="Mend cart", plan=steps, remaining=steps, awaiting=awaiting, **times, **fields)
         self.store.fixes.save(fix := fix.model_copy(update={"status": "waiting"}))

@@ -11,6 +11,7 @@ import yaml
 
 import housecall
 from housecall.api import approving
+from housecall.core.actions import Call
 from housecall.core.errors import HousecallError
 from housecall.store.retention import expire
 from housecall.store.settings import Retention
@@ -52,10 +53,7 @@ def test_reading_and_what_is_well_already_need_no_policy(plant):
 
 def test_one_approval_covers_the_known_steps_and_a_retry_but_nothing_beyond(plant):
     plant.configure(ALL)
-    later = [restart("s2"), deploy("{steps.s1.previous}", "s3")]
-    awaited = plant.awaited("f1", plant.prepare("f1", deploy()), later)
-    assert [each.step for each in awaited] == ["s1", "s2"]
-    plant.approve("f1", awaited, "alice")
+    plant.approve("f1", plant.waiting(deploy(), restart("s2")).awaiting, "alice")
     for fix, beyond in (
         ("f1", deploy("v0")),
         ("f1", deploy(service="price")),
@@ -153,7 +151,16 @@ def test_the_door_believes_nothing_of_a_change(plant):
     assert (plant.posts, plant.version()) == ([], "v2")
 
 
-def test_a_target_takes_one_fix_at_a_time_and_a_dead_worker_does_not_keep_it(backend, plant):
+def test_a_screen_cannot_be_used_under_another_name(plant):
+    plant.configure(WAIVED)
+    device = plant.written["devices"]["shop"] | {"browser": {"url": plant.url}}
+    plant.settings.config.devices["shop"] = device
+    click = Call(operation="browser.click", arguments={"role": "button", "name": "Restart"})
+    plant.actions = {"shop.restart": plant.actions["shop.restart"].model_copy(update={"strategies": {"api": (click,)}})}
+    assert "only `gui` may" in plant.make("f1", restart()).observed
+
+
+def test_a_target_takes_one_fix_at_a_time_and_a_dead_worker_does_not_keep_it(plant):
     plant.configure(WAIVED)
     assert plant.make("f1", restart()).outcome == "done"
     assert "Fix f1 is at work" in plant.make("f2", deploy()).observed

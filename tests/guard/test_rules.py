@@ -46,6 +46,11 @@ def test_the_suggested_lines_allow_that_target_and_no_other(target):
         assert not rule_on(policy, scale(other), EVERY).strategies
 
 
+def test_the_suggested_lines_allow_the_undo_too():
+    (rule,) = yaml.safe_load(rule_on(Policy(approvers="bob"), scale(), EVERY, "unscale").lines)["policy"]["allow"]
+    assert rule["actions"] == ["scale", "unscale"]
+
+
 def test_a_member_of_slack_approves_only_if_named_as_one():
     assert may_approve("alice", ["*"])
     assert may_approve("slack:U1", ["alice", "slack:U1"])

@@ -12,7 +12,8 @@ from housecall.guard.rules import Ruling, may_approve, rule_on
 
 
 def admit(policy: Policy, standing: Standing, aim: Aim, change: Change, now: datetime) -> Permission:
-    ruling = rule_on(policy, aim, open_strategies(standing, aim))
+    undo = aim.declared.undo
+    ruling = rule_on(policy, aim, open_strategies(standing, aim), undo.action if undo else "")
     if reason := closed(standing) or _refused(standing, aim):
         return Permission(verdict="forbidden", reason=reason)
     if not ruling.strategies:

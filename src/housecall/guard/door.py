@@ -12,6 +12,7 @@ from housecall.core.policy import Permission, Policy
 from housecall.core.redaction import redact_record
 from housecall.devices import filling
 from housecall.devices.device import Device
+from housecall.devices.kinds import uses_screen
 from housecall.guard import deciding
 from housecall.guard.admission import admit
 from housecall.guard.changes import Aim, Readings, alike, describe
@@ -63,16 +64,6 @@ class Guard:
             return admit(self._policy(), standing, self._preparer.aim(change), change, now)
         except (ActionError, ConfigError) as error:
             return redact_record(Permission(verdict="forbidden", reason=str(error)))
-
-    async def awaited(self, fix_id: str, current: Change, later: Sequence[Step]) -> tuple[Change, ...]:
-        """All that one approval can cover: this change, and those of later steps whose arguments are known."""
-        found = [current]
-        for step in later:
-            if not any("{steps." in str(each) for each in (step.device, *step.arguments.values())):
-                change = await self.prepare(fix_id, step, later=True)
-                if isinstance(change, Change) and self.permission(fix_id, change).verdict == "needs_approval":
-                    found.append(change)
-        return tuple(found)
 
     def approve(self, fix_id: str, changes: Sequence[Change], by: str) -> Decision:
         """Raises HousecallError."""
@@ -168,6 +159,8 @@ class Guard:
     def _intent(self, fix_id: str, aim: Aim, change: Change, strategy: Strategy, number: int) -> Sending:
         if strategy not in aim.on.strategies(action := aim.declared):
             raise _BlockedError(f"{aim.device} has no {strategy} strategy for {aim.action}.")
+        if strategy != "gui" and any(map(uses_screen, action.strategies[strategy])):
+            raise _BlockedError(f"{aim.action} uses a screen under the name {strategy}; only `gui` may.")
         quiet_at = (now := self._clock()) + action.timeout + lateness(action)
         return Sending(
             fix_id=fix_id,

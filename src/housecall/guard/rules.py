@@ -44,8 +44,8 @@ def policy_from(settings: Settings) -> Callable[[], Policy]:
     return lambda: Settings.load(chosen, settings.home).section("policy", Policy)
 
 
-def rule_on(policy: Policy, change: Subject, available: Sequence[Strategy]) -> Ruling:
-    """A denial wins. After that, the first rule that fits decides."""
+def rule_on(policy: Policy, change: Subject, available: Sequence[Strategy], undo: str = "") -> Ruling:
+    """A denial wins. After that, the first rule that fits decides. `undo` is the action that takes it back."""
     usable = tuple(available)
     for number, deny in enumerate(policy.deny, 1):
         if _names(deny, change) and not (usable := tuple(each for each in usable if each not in deny.strategies)):
@@ -66,7 +66,7 @@ def rule_on(policy: Policy, change: Subject, available: Sequence[Strategy]) -> R
             () if waived else rule.approvers or policy.approvers,
         )
     reason = f"No rule of the policy allows {_what(change)}.{''.join(misses[:1])}"
-    return Ruling((), reason, lines=_lines(change, usable))
+    return Ruling((), reason, lines=_lines(policy, change, usable, undo))
 
 
 def may_approve(person: str, approvers: Sequence[str]) -> bool:
@@ -107,10 +107,12 @@ def _what(change: Subject) -> str:
     return f"{change.action} of {change.target} on {change.device}"
 
 
-def _lines(change: Subject, usable: Sequence[Strategy]) -> str:
-    """The narrowest rule that would allow it, with an approval."""
-    names = {"actions": change.action, "devices": change.device, "targets": change.target}
-    fields = [f"{key}: {json.dumps(globs.escape(name), ensure_ascii=False)}" for key, name in names.items()]
+def _lines(policy: Policy, change: Subject, usable: Sequence[Strategy], undo: str) -> str:
+    """The narrowest rule that would allow it and its undo, with an approval."""
+    actions = [change.action, undo] if undo not in ("", change.action) else change.action
+    names = {"actions": actions, "devices": globs.escape(change.device), "targets": globs.escape(change.target)}
+    fields = [f"{key}: {json.dumps(name, ensure_ascii=False)}" for key, name in names.items()]
     if not set(usable) & set(USUAL_STRATEGIES):
         fields.append("strategies: [gui]")
-    return "policy:\n  allow:\n    - " + "\n      ".join(fields) + "\n"
+    merge = "  # into the one that you have" * bool(policy.model_fields_set)  # a key given twice is an error
+    return f"policy:{merge}\n  allow:\n    - " + "\n      ".join(fields) + "\n"
