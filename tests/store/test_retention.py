@@ -15,7 +15,8 @@ SWEPT = {"incidents", "episodes", "journal", "call_graphs", "tallies", "outbox",
 SWEPT |= {"runs", "bundles", "exchanges", "changes", "skill_proposals", "skill_sightings", "audit", "sessions"}
 SWEPT |= {"rollouts"}
 SWEPT |= {"memory_spaces", "memory_runs", "memory_steps", "memory_sources", "memory_vectors"}
-BOUNDED = {"untriaged", "findings", "outbox_channels", "workers", "schedules"}
+SWEPT |= {"guard_decisions", "guard_sendings", "guard_screenshots"}
+BOUNDED = {"guard_stops", "untriaged", "findings", "outbox_channels", "workers", "schedules"}
 TAUGHT = {"corrections", "cases", "lessons", "skill_versions", "documents", "passages", "passage_vectors", "tokens"}
 
 
