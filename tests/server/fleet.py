@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -116,6 +117,11 @@ def diagnosed(site):
 
 def work(site):
     """What a worker of `serve` does, until every fix has ended or waits for a person."""
+    with ThreadPoolExecutor(1) as apart:  # Playwright keeps an event loop running in the test's own thread
+        apart.submit(_work, site).result()
+
+
+def _work(site):
     with Runner.in_passing(site.store, site.settings) as runner:
         while due := [each for each in site.store.fixes.unfinished() if runner.is_due(each) or is_watched(each.fix)]:
             with runner.turn(due[0].fix.id) as turn:

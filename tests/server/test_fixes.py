@@ -94,6 +94,7 @@ def test_the_stop_switch_holds_an_approved_fix_back(fleet, site, api, offer):
     stop = Api(site, "viewer")("GET /stop")["stop"]
     assert (stop["by"], "hunter2x" in stop["reason"]) == ("responder", False)
     assert (api(f"GET /fixes/{fix}")["status"], fleet.deploys) == ("stopped", [])
+    assert "housecall_changes_stopped 1.0" in api.client.get("/metrics").text
     accept(api, offer, 409)
     api("DELETE /stop")
     accept(api, offer)

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,8 @@ from pydantic import Field
 
 from housecall.core.access import Actor
 from housecall.core.approvals import SEEN_LENGTH, Decision, Stop, seen
-from housecall.core.errors import ConfigError
+from housecall.core.config import Settings
+from housecall.core.errors import ConfigError, SourceError
 from housecall.core.fixes import ENDED, Change, Fix
 from housecall.core.previews import Preview
 from housecall.core.proposals import StaleError
@@ -23,6 +25,10 @@ from housecall.store import Store
 
 MOST_RELATED = 20
 ID_LENGTH = 12
+READING_AT_ONCE = 4  # dry runs: each may open a connection, or a browser, to a device that is struggling already
+TURN_SECONDS = 30.0
+
+_reading = threading.BoundedSemaphore(READING_AT_ONCE)
 
 
 class DryRun(Preview):
@@ -33,13 +39,22 @@ def offered(context: Context, run_id: str) -> DryRun:
     """It reads the device. Raises NoOfferError."""
     from housecall.api import fixing
 
-    return _named(context.store, fixing.preview_offer(context.store, context.settings, run_id))
+    return _dry_run(context, fixing.preview_offer, run_id)
 
 
 def undoing(context: Context, fix_id: str) -> DryRun:
     from housecall.api import fixing
 
-    return _named(context.store, fixing.preview_undo(context.store, context.settings, fix_id))
+    return _dry_run(context, fixing.preview_undo, fix_id)
+
+
+def _dry_run(context: Context, preview: Callable[[Store, Settings, str], Preview], name: str) -> DryRun:
+    if not _reading.acquire(timeout=TURN_SECONDS):
+        raise SourceError("Other dry runs are still waiting for their devices. Try again.")
+    try:
+        return _named(context.store, preview(context.store, context.settings, name))
+    finally:
+        _reading.release()
 
 
 def related(store: Store, *, run_id: str = "", incident_id: str = "", undoes: str = "") -> list[Fix]:

@@ -68,6 +68,8 @@ class _Stored:
         yield _gauge("alerts_firing", "Alerts that fire.", store.incidents.episodes(status="open", limit=0).total)
         yield _gauge("alerts_untriaged", "Alerts not yet in an incident.", store.incidents.backlog())
         yield _gauge("notifications_pending", "Notifications not yet delivered.", store.outbox.pending())
+        yield _gauge("fixes_waiting", "Fixes that wait for an approval.", store.fixes.count(statuses=["waiting"]))
+        yield _gauge("changes_stopped", "Whether the stop switch is on.", store.guard.stopped() is not None)
         spend = store.model_calls.spend(self._context.clock().replace(hour=0, minute=0, second=0, microsecond=0))
         yield _gauge("model_calls_today", "Calls to models since midnight UTC.", spend.calls)
         yield _gauge("model_tokens_today", "Their tokens, in and out.", spend.tokens)
