@@ -220,11 +220,7 @@ def test_credentials_are_in_neither_readings_nor_screenshots(do, site, monkeypat
 
 def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot(home, monkeypatch):
     program("chromium")
-    for limit in (
-        "devices.browser.console.SCREENSHOT_SECONDS",
-        "devices.device.READING_SECONDS",
-        "guard.sending.GRACE",
-    ):
+    for limit in ("devices.browser.console.SCREENSHOT_SECONDS", "devices.device.READING_SECONDS"):
         monkeypatch.setattr(f"housecall.{limit}", PATIENT)
     declared = re.search(r"(?s)```yaml\n(format: 1.*?)```", MANUAL.read_text())[1]
     flags = {}

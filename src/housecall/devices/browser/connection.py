@@ -17,7 +17,7 @@ from housecall.signals.live.deadline import deadline
 if TYPE_CHECKING:
     from housecall.devices.browser.console import Console
 
-CHECK_SECONDS = 60.0  # Chromium's start, a sign-in and a page, on a busy machine
+CHECK_SECONDS = 30.0  # Chromium's start, a sign-in and a page, on a busy machine
 DETAIL_LIMIT = 600  # characters; a page chooses what its dialogs say
 
 

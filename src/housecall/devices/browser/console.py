@@ -16,7 +16,7 @@ from housecall.devices.connection import Result
 from housecall.devices.stopping import StopError
 from housecall.signals.live.deadline import seconds_left
 
-SCREENSHOT_SECONDS = 10.0
+SCREENSHOT_SECONDS = 25.0  # it takes a fraction of one, but over ten on an overloaded machine
 LEAVING_FORM = 3.0  # seconds that a script may take to put the form away, after the console has answered
 GRACE = 1.0  # seconds past the limit, so that the stage that ran out of time can say so itself
 
