@@ -193,3 +193,14 @@ def test_a_missing_extra_gives_the_install_command(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "asyncssh", None)
     with direct(shell=server.settings) as it:
         assert "pip install 'housecall[ssh]'" in it.check().detail
+
+
+def test_an_account_without_a_shell_is_refused(tmp_path):
+    with sshd(tmp_path, options=["ForceCommand internal-sftp -R"]) as narrow, direct(shell=narrow.settings) as it:
+        assert "gives this user no shell" in it("shell.run", argv=["true"]).detail
+
+
+def test_a_write_that_sftp_denies_is_refused(tmp_path):
+    options = ["Subsystem sftp internal-sftp -R"]
+    with sshd(tmp_path, sftp=False, options=options) as narrow, direct(shell=narrow.settings) as it:
+        assert it("shell.write", path=str(tmp_path / "a"), content="x").status == "refused"
