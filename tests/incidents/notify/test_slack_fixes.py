@@ -2,8 +2,10 @@
 
 import pytest
 
+from housecall.core.offers import Offer
 from housecall.incidents.notify.slack_clicks import handle
 from tests.guard.plant import ALL, deploy, restart, running_plant
+from tests.oncall import alert
 from tests.servers.slack import SIGNING_SECRET, click, signed
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
@@ -80,3 +82,17 @@ def test_a_change_that_cannot_be_shown_in_full_cannot_be_approved_there(team, wo
     plant.waiting(deploy("v " * 2000))
     team.deliver()
     assert buttons(last(workspace)) == ["deny", "open"]
+
+
+def test_the_incidents_message_names_the_fix_that_is_offered(team, workspace, world, monkeypatch):
+    team.listen(team=workspace.settings())
+    world.traffic(own={"price": 400})
+    world.alert()
+    team.send(alert("HighLatency", "web"))
+    team.reach(10)
+    report = world.diagnose(save=True)
+    team.diagnose(lambda _: report)
+    offer = Offer(rule="r", component="price", action="shop.restart", device="shop", summary="Restart price")
+    monkeypatch.setattr(type(team.store.runs), "get", lambda *_: report.model_copy(update={"offer": offer}))
+    team.deliver()
+    assert f"Restart price, on shop. For a dry run: `housecall fix {report.id}`" in str(workspace.threads()[0])

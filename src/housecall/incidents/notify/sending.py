@@ -16,6 +16,7 @@ from housecall.incidents.notify.pagerduty import PagerDuty
 from housecall.incidents.notify.settings import ChannelSettings, PagerDutySettings, SlackSettings
 from housecall.incidents.notify.slack import Slack
 from housecall.incidents.notify.webhook import Webhook
+from housecall.reports.story import offered
 from housecall.store import Store
 
 MOST_MERGES = 20  # in a chain from one incident to the one that stands for it now
@@ -101,7 +102,10 @@ class Sender:
     def _causes(self, incident: Incident) -> tuple[Cause, ...]:
         with suppress(StoreError):  # the run may have been deleted, and the incident repeats its answer
             if incident.run_id and isinstance(run := self.store.runs.get(incident.run_id), Report):
-                return run.causes
+                first = [
+                    each.model_copy(update={"next_steps": offered(run) + each.next_steps}) for each in run.causes[:1]
+                ]
+                return (*first, *run.causes[1:])
         return ()
 
     def _link(self, page: str) -> str:
