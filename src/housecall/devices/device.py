@@ -15,7 +15,7 @@ from housecall.devices.kinds import changes, uses_screen
 from housecall.devices.picking import picked
 
 READING_SECONDS = 10.0  # for one way to read, unless the action's timeout is shorter or it needs a screen
-CHECK_SECONDS = 30.0  # a browser has to start
+CHECK_SECONDS = 30.0  # also for a screenshot: a browser has to start, and is slow on a busy machine
 GRACE_SECONDS = 5.0  # for a connection to tidy up after its own timeout, before it is abandoned
 MOST_DETAIL = 600
 MOST_READING = 2**20  # characters; readings are stored with each change
@@ -105,7 +105,7 @@ class Device:
         """A screenshot of where these calls ended, if they used a screen."""
         for key in {call.connection: None for call in calls if self._has(call) and uses_screen(call)}:
             try:
-                return await asyncio.wait_for(self._connections[key].evidence(), READING_SECONDS)
+                return await asyncio.wait_for(self._connections[key].evidence(), CHECK_SECONDS)
             except TimeoutError:
                 break
         return None
