@@ -13,7 +13,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory", description=memory.__doc__)
     parser.add_argument("--data", metavar="DIR", type=Path, required=True, help="holds alfworld")
     parser.add_argument("--json", action="store_true", help="print the figures on one line")
-    parser.add_argument("--quick", action="store_true", help="every game, but one seed, one ranker and a small index")
+    parser.add_argument(
+        "--quick", action="store_true", help="every game, but one ranker, one population and a small index"
+    )
     parser.add_argument("--only", choices=PARTS, action="append", help="may be given more than once")
     parser.add_argument("--train", action="store_true", help="label and train first, and replace the shipped weights")
     parser.add_argument("--check", metavar="N", type=int, help="episodes to replay on the real simulator")

@@ -17,16 +17,15 @@ from housecall.memory.ranking.features import LAYOUT
 from housecall.memory.ranking.training import fit, split
 from housecall.store.rankers import Tally
 
-WEIGHTS = Path(__file__).with_name("weights")
-FOLDS = 3
+WEIGHTS = Path(__file__).with_name("weights.json")
+FOLDS, LABELLED = 3, 2
 SEEDS = (100, 101)  # of the runs that are branched
 POINTS = 4
 RANKS = (1, 2, 3, 5, 7, 10, 12, 15, 17, 20)
 
 
-def learn(memory: Memory, games: Sequence[Game], population: Sequence[Player]) -> dict:
+def learn(memory: Memory) -> dict:
     """Each kind of ranker, the producers' standings, and which ranker `train` kept."""
-    label(memory, games, population)
     reset(memory)
     training = train(memory)
     print(training.reason, file=sys.stderr)
@@ -38,8 +37,8 @@ def learn(memory: Memory, games: Sequence[Game], population: Sequence[Player]) -
 
 def label(memory: Memory, games: Sequence[Game], population: Sequence[Player]) -> None:
     """A game's own runs are out of the memory while it is labelled, or a ranker would learn to look for the answer."""
-    for fold in range(FOLDS):
-        print(f"labelling fold {fold + 1} of {FOLDS}", file=sys.stderr)
+    for fold in range(LABELLED):
+        print(f"labelling fold {fold + 1} of {LABELLED}", file=sys.stderr)
         chosen = games[fold::FOLDS]
         for game in chosen:
             for player in population:
@@ -59,13 +58,12 @@ def install(memory: Memory, learned: dict, kind: str) -> None:
         store.save(memory.space, json.dumps(learned["rankers"][kind]), now)
 
 
-def load(setting: str) -> dict:
-    learned = json.loads((WEIGHTS / f"{setting}.json").read_bytes())
+def load() -> dict:
+    learned = json.loads(WEIGHTS.read_bytes())
     if any(ranker["layout"] != LAYOUT for ranker in learned["rankers"].values()):
         raise SystemExit("The shipped weights are for other features. Run with --train to make them again.")
     return learned
 
 
-def save(setting: str, learned: dict) -> None:
-    WEIGHTS.mkdir(exist_ok=True)
-    (WEIGHTS / f"{setting}.json").write_text(json.dumps(learned) + "\n")
+def save(learned: dict) -> None:
+    WEIGHTS.write_text(json.dumps(learned) + "\n")

@@ -58,7 +58,8 @@ def examples(outcomes: Sequence[Receipt]) -> Examples:
 
 def _groups(outcomes: Sequence[Receipt]) -> Iterator[list[Receipt]]:
     """The fairest rivals there are: chunks tried from one point, else those for one task, else those of one time."""
-    branches, tasks = defaultdict(list), defaultdict(list)
+    branches: dict[str, list[Receipt]] = defaultdict(list)
+    tasks: dict[str, list[Receipt]] = defaultdict(list)
     for each in outcomes:
         (branches[each.branch] if each.branch else tasks[each.task]).append(each)
     yield from branches.values()

@@ -32,7 +32,7 @@ class Linear(Record):
     weights: Numbers
 
     def scores(self, standard: Scores) -> Scores:
-        return standard @ np.array(self.weights)
+        return np.asarray(standard @ np.array(self.weights))
 
 
 class Network(Record):
@@ -44,7 +44,7 @@ class Network(Record):
     output: Numbers
 
     def scores(self, standard: Scores) -> Scores:
-        return activations(standard, np.array(self.hidden), np.array(self.bias)) @ np.array(self.output)
+        return np.asarray(activations(standard, np.array(self.hidden), np.array(self.bias)) @ np.array(self.output))
 
 
 def activations(standard: Scores, hidden: Scores, bias: Scores) -> Scores:
