@@ -55,9 +55,9 @@ class Site:
 
     def answer(self, asked):
         service = asked.path[1:]
+        if self.status != 200:
+            return Said({}, self.status)
         if asked.method == "POST":
-            if self.status != 200:
-                return Said({}, self.status)
             self.versions[service] = json.loads(asked.body)["version"]
             self.posts.append((service, self.versions[service]))
             self.answering.wait()

@@ -15,6 +15,7 @@ from dbos import DBOS
 
 import housecall
 from housecall.core.fixes import Attempt
+from tests.servers.models import scripted_model
 from tests.servers.process import wait_until
 from tests.serving import service
 
@@ -59,7 +60,7 @@ def test_a_rollback_does_not_throw_a_newer_release_away(site, bad_release):
     site.versions["cart"] = "v3"
     result = site.cli("fix", "last", "--apply")
     assert (result.exit_code, site.posts, "version is v3, and was v2" in result.stdout) == (1, [], True)
-    site.versions["cart"] = None  # which cannot be read
+    site.status = 503
     assert "cannot be checked" in housecall.plan_fix("last").obstacle
 
 
@@ -79,6 +80,20 @@ def test_a_rollback_does_not_throw_a_newer_release_away(site, bad_release):
 def test_bad_input_is_named(site, words, said):
     result = site.cli(*words)
     assert (result.exit_code, said in result.stderr) == (2, True), result.output
+
+
+def test_what_a_scripted_model_planned_is_carried_out_by_a_command_that_asks_no_model(site):
+    arguments = [{"name": "service", "value": "cart"}, {"name": "version", "value": "v1"}]
+    with scripted_model({"steps": [{"action": "app.deploy", "device": "prod", "arguments": arguments}]}) as model:
+        site.configure(models={"small": model.settings()})
+        result = site.cli("run", "put cart back on v1")
+    assert result.stdout.split("\n")[-2].strip() == f"housecall {' '.join(DEPLOY)} --device prod --apply", result.output
+
+
+def test_a_secret_in_a_task_is_neither_shown_nor_stored(site):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    result = site.cli("run", "app.deploy", "service=cart", f"version={token}", "--apply", "--no-wait")
+    assert (result.exit_code, token in result.output, site.store.fixes.count()) == (2, False, 0), result.output
 
 
 def test_left_waiting_it_is_approved_elsewhere_resumed_and_undone_through_the_guard(site):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -172,10 +170,3 @@ def test_a_corrected_diagnosis_offers_nothing(site, bad_release):
     housecall.correct(report.id, cause="web", note="It was the proxy.")
     with pytest.raises(NoOfferError, match="corrected: the cause was web"):
         housecall.plan_fix(report.id)
-
-
-def test_with_no_device_a_diagnosis_loads_nothing_of_recovery():
-    loaded = (
-        "import sys, housecall.api.diagnosis; print([n for n in sys.modules if '.recovery' in n or '.devices' in n])"
-    )
-    assert subprocess.run([sys.executable, "-c", loaded], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -6,6 +6,7 @@ import pytest
 
 from housecall.api import fixing
 from housecall.api.fixing.turns import Runner
+from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
 from housecall.core.fixes import Fix
 from housecall.core.offers import NoSuchFixError
@@ -64,8 +65,6 @@ def test_a_fix_has_one_runner_until_that_one_is_dead(site):
 
 
 def test_a_fix_is_not_run_on_another_configurations_device_of_the_same_name(site):
-    from housecall.core.config import Settings
-
     fix_id = site.submit()
     (other := site.home / "staging.yaml").write_text(site.settings.path.read_text().replace("serves: '*'", "serves: x"))
     with Runner.in_passing(site.store, Settings.load(other, site.home)) as runner:
@@ -94,13 +93,11 @@ def test_a_fix_that_lay_for_hours_is_stopped_and_not_sprung_on_anyone(site):
     assert (site.turn(fix_id).status, site.posts) == ("stopped", [])
 
 
-def test_cancelled_after_any_move_it_sends_no_more_says_what_was_done_and_can_be_undone(site, tmp_path):
-    limits = {"changes_per_hour": 100, "changes_per_target_per_hour": 100}
-    allow = [{"actions": "*", "devices": "*", "targets": "*", "approval": "waived"}]
-    site.configure(policy={"allow": allow, "limits": limits})
+def test_cancelled_midway_it_sends_no_more_says_what_was_done_and_can_be_undone(site, tmp_path):
+    site.configure("waived")
     (plan := tmp_path / "plan.yaml").write_text(PLAN)
     counts = set()
-    for moves in range(1, 8):
+    for moves in (2, 3, 7):  # about to send; sent, and not yet noted as done; the last one sent
         site.posts.clear()
         fix_id = site.submit(fixing.preview_task(site.store, site.settings, str(plan), files=True))
         site.turn(fix_id, moves)

@@ -72,6 +72,14 @@ def run(
                 session.store, session.settings, task, device=devices or (), use_model=not no_model, files=True
             )
         )
+        if preview.fix.spend and not apply:  # asked again, the model may plan otherwise
+            if len(preview.fix.plan) == 1:
+                [step] = preview.fix.plan
+                task = [step.action, *(f"{name}={value}" for name, value in step.arguments.items())]
+                devices = list(dict.fromkeys([step.device, *step.devices]))
+            else:
+                anew = "With --apply the model plans anew, and may plan otherwise. A plan file would not change."
+                preview = preview.model_copy(update={"warnings": (*preview.warnings, anew)})
         flags = [word for name in devices or () for word in ("--device", name)] + ["--no-model"] * no_model
         session.offer(preview, ["run", *task, *flags], apply=apply)
 
