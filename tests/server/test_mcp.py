@@ -163,6 +163,7 @@ async def test_bad_arguments_are_named_and_never_quoted(served):
     async with connect(served.url, served.token("clumsy")) as client:
         said = await failure(client, "memory_search", task="disk", limit=PASSWORD)
         assert ("limit" in said, PASSWORD in said) == (True, False)
+        assert "with `service`" in await failure(client, "gate")
         assert "not both" in await failure(client, "memory_report", receipts=["1"])
         assert "steps" in await failure(client, "memory_add", task="Nothing", success=True)
 

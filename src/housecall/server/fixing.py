@@ -73,7 +73,12 @@ def _named(store: Store, preview: Preview) -> DryRun:
     """
     fix = preview.fix
     earlier = [each.id for each in related(store, run_id=fix.run_id, incident_id=fix.incident_id, undoes=fix.undoes)]
-    shown = {"step": {"action", "device", "arguments"}, "permission": True, "change": True, "calls": True}
+    shown: dict[str, Any] = {
+        "step": {"action", "device", "arguments"},
+        "permission": True,
+        "change": True,
+        "calls": True,
+    }
     steps = [each.model_dump(mode="json", include=shown, exclude={"change": {"before"}}) for each in preview.steps]
     named = json.dumps([fix.run_id, fix.undoes, earlier, steps], sort_keys=True)
     return DryRun(**dict(preview), seen=hashlib.sha256(named.encode()).hexdigest()[:SEEN_LENGTH])

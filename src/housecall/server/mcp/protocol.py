@@ -77,7 +77,7 @@ def _result(tool: Tool, caller: Caller, arguments: dict[str, Any]) -> types.Call
         if caller.remote and isinstance(error, StoreError) and status_of(error) == 503:
             log.error("%s", error)  # it names the database
             return _failure(DATABASE_DOWN)
-        return _failure(str(error))
+        return _failure(tool.reworded(str(error)))
     except Exception:
         log.exception("The tool %s failed", tool.name)
         return _failure("This is a bug in Housecall. The server's log has the details.")

@@ -1,5 +1,6 @@
 """What a tool is, and what every call goes through: the role, typed arguments, redaction and a bound on each text."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import cleandoc
@@ -79,6 +80,13 @@ class Tool:
         # Redacted first: half of a secret would no longer be known for one.
         result = redact_record(self.work(caller, asked)).model_dump(mode="json", exclude_none=True)
         return {name: _bounded(value) for name, value in result.items()}
+
+    def reworded(self, message: str) -> str:
+        """An error that was written for the command line, with this tool's arguments in place of the flags."""
+        for name in self.shape("asked").model_fields:
+            flag = name.removesuffix("_minutes").replace("_", "-")
+            message = re.sub(rf"--{flag}(?![\w-])", f"`{name}`", message)
+        return message
 
 
 def clipped(text: str) -> str:
