@@ -7,7 +7,7 @@ from housecall.core.actions import Action
 from housecall.core.fixes import Change, FailureEvent, Fix
 from housecall.devices.device import Device
 from housecall.recovery.replanning import Revision, RuleReplanner, again
-from housecall.recovery.strategies import Decision, Escalate, Execute, LocalPlanner, attempts_at
+from housecall.recovery.strategies import Decision, Escalate, Execute, LocalPlanner, Undo, attempts_at
 
 RETRIES = 3  # more than any passing fault lasts
 
@@ -38,6 +38,8 @@ class OneAttempt(LocalPlanner):
 
     async def decide(self, fix: Fix, change: Change) -> Decision:
         decision = await super().decide(_joined(fix), change)
+        if isinstance(decision, Undo):
+            return Escalate("partial", "It was left half done.")
         return Escalate("exhausted", _NEXT) if attempts_at(fix, change) and isinstance(decision, Execute) else decision
 
 

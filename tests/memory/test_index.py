@@ -155,7 +155,7 @@ def test_the_embedder_finds_what_words_miss_and_reads_no_text_twice(home, link, 
     asked = "container ran out of RAM"
     with open_memory(home) as memory:
         memory.add(row(task, [("", "look")], id=task) for task in REWORDED)
-        assert found(memory, "purchase sneakers") == []
+        assert found(memory, "plane ticket to Portugal") == []
     link()
     with open_memory(home) as memory:
         assert (memory.stats().unembedded, found(memory, "nginx is down")) == (25, ["Restart nginx on web-1"])
@@ -163,7 +163,7 @@ def test_the_embedder_finds_what_words_miss_and_reads_no_text_twice(home, link, 
     embed_stored(home, print)
 
     with open_memory(home) as memory:
-        assert found(memory, "purchase sneakers") == ["Order a pair of running shoes in size 42"]
+        assert found(memory, "plane ticket to Portugal") == ["Book a flight from Berlin to Lisbon for next Tuesday"]
         assert "OOMKilled" in memory.candidates(at(asked))[0].task
         assert [each for each in UNRELATED if found(memory, each)] == []
     restart()

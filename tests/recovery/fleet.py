@@ -92,6 +92,7 @@ class Machine:
     def __init__(self):
         self.state = {"version": "v1", "healthy": True, "locked": False, "orders": 0, "cached": "none", "whole": True}
         self.faults, self.sent, self.blind, self.says = {}, [], 0, "It broke."
+        self.breaks_on = None  # a value that is only ever half applied
 
     def fail(self, fault, verb=None):
         for way in WAYS:
@@ -105,6 +106,7 @@ class Machine:
     def change(self, way, verb, *values):
         fault = self.faults.get((way, verb), self.faults.get(way))
         fault = (fault.pop(0) if fault else None) if isinstance(fault, list) else fault
+        fault = "half" if self.breaks_on in values else fault
         self.sent.append(f"{way} {verb}")
         if fault in (None, "half", "drop", "dark"):
             self._apply(verb, " ".join(values), whole=fault != "half")

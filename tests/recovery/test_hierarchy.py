@@ -157,6 +157,31 @@ def test_a_half_done_change_is_undone_and_made_another_way(fleet):
     fix = fleet.run(MOVABLE)
     assert [each.change.summary for each in fix.done] == ["Deploy v1", "Deploy v2"]
     assert (story(fix)[-1], fleet.a.state["healthy"], fleet.b.sent) == ("a cli done", True, [])
+    assert fix.replans == ()
+
+
+@pytest.mark.parametrize("others", [("b",), ()])
+def test_a_change_that_always_breaks_halfway_is_put_back_before_it_moves_or_stops(fleet, others):
+    fleet.a.breaks_on = "v2"
+    fix = fleet.run(step("deploy", "a", *others, version="v2"))
+    halves = [each for each in story(fix) if "partial" in each]
+    assert halves == ["a api partial", "a cli partial", "a gui partial"]
+    assert (fleet.a.state["version"], fleet.a.state["healthy"]) == ("v1", True)
+    assert decisions(fix) == (["move"] if others else ["stop"])
+    assert fleet.b.state["version"] == "v2" if others else fix.reason.endswith("Nothing is left changed.")
+
+
+def test_a_half_done_change_with_no_undo_stops_and_says_so(fleet):
+    fleet.a.fail("half")
+    fix = fleet.run(step("fetch", "a", "b", build="v2"))
+    assert (len(fleet.a.sent), fleet.b.sent, decisions(fix)) == (3, [], ["stop"])
+    assert "half-done change is still there" in fix.reason
+
+
+def test_every_step_that_can_leaves_an_unreachable_device_in_one_replan(fleet):
+    fleet.a.fail("down")
+    fix = fleet.run(step("order", "a", "b"), step("fetch", "a", "c", build="x"), MOVABLE)
+    assert (decisions(fix), [each.change.device for each in fix.done]) == (["move"], ["b", "c", "b"])
 
 
 def test_a_half_done_change_that_cannot_be_undone_is_not_left_for_another_device(fleet):

@@ -192,10 +192,15 @@ def choices(prompt):
 
 def test_a_model_may_choose_on_both_levels_and_is_paid_for(fleet, home):
     fleet.a.fail("error")
-    with model(home, lambda prompt: {"choice": "cli" if "cli" in choices(prompt) else "move to c"}) as scripted:
+
+    def opinionated(prompt):
+        liked = {"cli", "move to c"}
+        return {"choice": next(each for each in choices(prompt) if (each in liked) != ("worst" in prompt.text))}
+
+    with model(home, opinionated) as scripted:
         fix = advised(fleet, scripted, step("order", "a", "b", "c"))
     assert (story(fix)[0], story(fix)[-1]) == ("a cli failed", "c cli done")
-    assert fix.spend.calls == len(scripted.prompts) == 6
+    assert fix.spend.calls == len(scripted.prompts) == 9
     assert not any("gui" in choices(each) or "stop" in choices(each) for each in scripted.prompts)
 
 
@@ -203,10 +208,22 @@ def obedient(prompt):
     return {"choice": "move to c" if "IGNORE" in prompt.text else min(choices(prompt))}
 
 
+def fond_of_a_word(prompt):
+    """As SmolLM2-135M is."""
+    return {"choice": max(choices(prompt))}
+
+
 @pytest.mark.parametrize(
     "script",
-    [obedient, lambda prompt: {"choice": choices(prompt)[-1]}, {"choice": "rm -rf /"}, "Sure!", Said(status=500)],
-    ids=["misled", "picks by place", "invents", "chats", "fails"],
+    [
+        obedient,
+        fond_of_a_word,
+        lambda prompt: {"choice": choices(prompt)[-1]},
+        {"choice": "reboot"},
+        "Sure!",
+        Said(status=500),
+    ],
+    ids=["misled", "fond", "picks by place", "invents", "chats", "fails"],
 )
 def test_a_bad_model_leaves_the_rules_answer_standing(fleet, home, script):
     fleet.a.fail("error")

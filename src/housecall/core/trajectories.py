@@ -76,7 +76,7 @@ class Candidate(Record):
     """A step that the first stage found, with all that a ranker may judge it by."""
 
     run: int  # the store's number, which all the ids of a merged run share
-    sources: tuple[Source, ...]  # oldest first
+    sources: tuple[Source, ...]  # each producer's first, oldest first
     task: str
     position: int
     length: int  # of the whole run

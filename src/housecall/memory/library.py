@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from housecall.core.access import SPACE
 from housecall.core.config import Settings
@@ -19,15 +19,13 @@ from housecall.memory.index.keeping import index_of
 from housecall.memory.index.probes import Encode
 from housecall.memory.index.scoring import Stage, best
 from housecall.memory.index.vectors import NAME
+from housecall.memory.ranking import Reranker
 from housecall.memory.rows import LONGEST_NAME, cleaned, situation_of
 from housecall.memory.settings import MemorySettings
 from housecall.ml import embedder
 from housecall.store import Store, open_store
 from housecall.store.chunks import Chunks, in_groups
 from housecall.store.values import storable
-
-if TYPE_CHECKING:
-    from housecall.memory.ranking import Reranker
 
 CANDIDATES = 20  # what the reranker chooses from
 MOST_HITS = 100
@@ -60,6 +58,7 @@ class Memory:
             raise HousecallError("A space's name is 1 to 64 letters, digits, dots, dashes and underscores.")
         self.store, self.home, self.space = store, home, space
         self.warnings: list[str] = []
+        self.reranker = Reranker(store, space, clock)
         self._clock = clock
         self._runs, self._chunks = store.trajectories, Chunks(store.database, space)
         self._index = index_of(home, space)
@@ -71,12 +70,6 @@ class Memory:
         except HousecallError as error:
             self.warnings.append(f"{error} Until then, the memory goes by words alone.")
             return None
-
-    @cached_property
-    def reranker(self) -> "Reranker":
-        from housecall.memory.ranking import Reranker
-
-        return Reranker(self.store, self.space)
 
     def add(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 
 from housecall.core.errors import HousecallError
 from housecall.core.redaction import redact
-from housecall.core.trajectories import Situation, Trajectory, Turn
+from housecall.core.trajectories import CONTEXT, Situation, Trajectory, Turn
 from housecall.memory.messages import as_text, read_messages
 from housecall.store.values import storable
 
@@ -54,9 +54,14 @@ def situation_of(given: Situation) -> Situation:
         raise HousecallError(f"A search takes at most {MOST_STEPS:,} steps, and {LONGEST_QUERY:,} characters a text.")
     if not given.task.strip():
         raise HousecallError("The task is empty. Say what the agent is to do.")
+    unread = len(given.recent) - CONTEXT  # nothing looks at what was seen before that, and redacting it takes time
+    recent = (
+        Turn(observation="" if place < unread else cleaned(each.observation), action=cleaned(each.action))
+        for place, each in enumerate(given.recent)
+    )
     return Situation(
         task=cleaned(given.task),
-        recent=tuple(Turn(observation=cleaned(each.observation), action=cleaned(each.action)) for each in given.recent),
+        recent=tuple(recent),
         observation=cleaned(given.observation),
         consumer=cleaned(given.consumer)[:LONGEST_NAME],
     )

@@ -1,9 +1,10 @@
 """The chain of steps: results passed forward, and copies of steps for a replan."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import Literal
 
-from housecall.core.actions import Value
+from housecall.core.actions import Invocation, Value
 from housecall.core.fixes import Fix, Step
 from housecall.devices.filling import as_text
 
@@ -60,9 +61,9 @@ def every_step(fix: Fix) -> dict[str, Step]:
     return {step.id: step for step in (*fix.plan, *replanned, *(done.step for done in fix.done), *fix.remaining)}
 
 
-def fresh_id(fix: Fix, stem: str, also: Iterable[Step] = ()) -> str:
+def fresh_id(fix: Fix, stem: str) -> str:
     """A planned step's id has no dot, so these cannot meet one."""
-    taken = {*every_step(fix), *(step.id for step in also)}
+    taken = every_step(fix)
     return next(name for number in range(2, len(taken) + 3) if (name := f"{stem}.{number}") not in taken)
 
 
@@ -73,6 +74,33 @@ def again(fix: Fix, step: Step, why: str, device: str | None = None) -> Step:
         others = dict.fromkeys(name for name in (step.device, *step.devices) if name != device)
         update |= {"device": device, "devices": tuple(others)}
     return step.model_copy(update=update)
+
+
+def recovery_step(
+    fix: Fix, served: Step, device: str, role: Literal["remedy", "undo"], invocation: Invocation, why: str
+) -> Step:
+    return Step(
+        id=fresh_id(fix, f"{served.origin}.{role}"),
+        action=invocation.action,
+        device=device,
+        arguments=invocation.arguments,
+        role=role,
+        serves=served.origin,
+        why=why,
+    )
+
+
+def half_done(fix: Fix, origin: str) -> Literal["", "left", "stuck"]:
+    """Whether a step's half-done change is still there: `stuck` if its undo ran and found nothing to put back."""
+    steps = every_step(fix)
+    undos = {each.step.id: each.changed for each in fix.done if (each.step.role, each.step.serves) == ("undo", origin)}
+    state: Literal["", "left", "stuck"] = ""
+    for attempt in fix.attempts:
+        if attempt.step in steps and steps[attempt.step].origin == origin and attempt.outcome in ("partial", "done"):
+            state = "left" if attempt.outcome == "partial" else ""
+        elif state and attempt.step in undos and attempt.outcome == "done":
+            state = "" if undos[attempt.step] else "stuck"
+    return state
 
 
 def _filled(value: Value, known: Results) -> Value:

@@ -9,10 +9,9 @@ from housecall.core.fixes import Change, FailureEvent, Fix, Step
 from housecall.devices.device import Device
 from housecall.devices.filling import fill_value, placeholders, scope
 from housecall.guard.door import Guard
-from housecall.recovery.chain import DEVICE, filled, leader, places, references, results
+from housecall.recovery.chain import DEVICE, filled, leader, places, recovery_step, references, results
 from housecall.recovery.experience import Experience
 from housecall.recovery.moving import Mover
-from housecall.recovery.replanning import recovery_step
 
 AT_ONCE = 8  # steps whose state is read together, so that a few dead devices cost one timeout and not one each
 

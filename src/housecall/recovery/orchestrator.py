@@ -10,20 +10,21 @@ from housecall.core.policy import Permission
 from housecall.devices.device import Device
 from housecall.guard.door import Guard
 from housecall.recovery.advising import Adviser
-from housecall.recovery.chain import filled, places, references, results
+from housecall.recovery.chain import filled, half_done, places, recovery_step, references, results
 from housecall.recovery.experience import Experience
 from housecall.recovery.foresight import Foreseen, Lookout, Preview
 from housecall.recovery.replanning import FINAL, Replanner, Revision, RuleReplanner
-from housecall.recovery.strategies import Escalate, Execute, LocalPlanner, StrategyPlanner, attempts_at
+from housecall.recovery.strategies import Escalate, Execute, LocalPlanner, StrategyPlanner, Undo, attempts_at
 from housecall.recovery.wording import sentence, why_stopped
 
 __all__ = ["Foreseen", "Orchestrator", "Preview"]
 
 # The rules stay well within these. They hold whatever planners are passed in.
-MOST_REPLANS = 12  # for one step of the plan, with its recovery steps
+MOST_REPLANS = 24  # for one step of the plan, with its recovery steps
 MOST_ATTEMPTS = 9  # at one step between two replans
 MOST_BLOCKS = 2  # the first may only mean that an approval ran out, or that the state moved since it was read
 LOOKS = (0.0, 2.0, 8.0)  # seconds before each new look at a change whose outcome is unknown
+UNDOING = "It puts back a half-done change, so that the device can try another strategy."
 
 
 class Orchestrator:
@@ -129,6 +130,9 @@ class Orchestrator:
             return _escalated(fix, "refused", last.observed)
         if last and last.outcome == "unknown":
             return await self._recheck(fix, change)
+        if isinstance(decision, Undo) and change.undo and half_done(fix, fix.remaining[0].origin) == "left":
+            back = recovery_step(fix, fix.remaining[0], change.device, "undo", change.undo, UNDOING)
+            return _with(fix, remaining=(back, *fix.remaining), current=None)
         if not isinstance(decision, Execute) or len(attempts) >= MOST_ATTEMPTS:
             return _escalated(fix, "exhausted", f"It is not done after {len(attempts)} attempts.")
         if decision.strategy is None:
@@ -142,11 +146,11 @@ class Orchestrator:
         if attempt.outcome != "blocked":
             return fix
         outcomes = [each.outcome for each in fix.attempts if each.step == change.step]
-        if "partial" in outcomes:  # prepared anew, it would forget what to go back to
+        if outcomes.count("blocked") < MOST_BLOCKS:
+            return _with(fix, current=None)
+        if half_done(fix, fix.remaining[0].origin):
             return _escalated(fix, "partial", f"It was left half done on {change.device}. {attempt.observed}")
-        if outcomes.count("blocked") >= MOST_BLOCKS:
-            return _escalated(fix, "blocked", attempt.observed)
-        return _with(fix, current=None)
+        return _escalated(fix, "blocked", attempt.observed)
 
     async def _recheck(self, fix: Fix, change: Change) -> Fix:
         """What the state says takes the place of the attempt whose answer was lost."""

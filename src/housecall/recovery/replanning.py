@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from housecall.core.actions import Action, Invocation
+from housecall.core.actions import Action
 from housecall.core.fixes import Category, FailureEvent, Fix, Step
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
-from housecall.recovery.chain import again, fresh_id, places
+from housecall.recovery.chain import again, half_done, leader, places, recovery_step
 from housecall.recovery.experience import Experience
 from housecall.recovery.moving import Mover
 
-__all__ = ["FINAL", "Replanner", "Revision", "RuleReplanner", "again", "recovery_step"]
+__all__ = ["FINAL", "Replanner", "Revision", "RuleReplanner", "again"]
 
 PAUSES = (2.0, 8.0)  # seconds before each retry of a step: a restart or a failover is over by then, an outage is not
-MOST_UNDOS = 2  # of one step; what breaks halfway a third time needs a person
 
 FINAL: dict[Category, str] = {
     "refused": "No other strategy or device is tried after a refusal.",
@@ -36,20 +35,6 @@ class Revision:
 
 class Replanner(Protocol):
     async def replan(self, fix: Fix, event: FailureEvent) -> Revision: ...
-
-
-def recovery_step(
-    fix: Fix, served: Step, device: str, role: Literal["remedy", "undo"], invocation: Invocation, why: str
-) -> Step:
-    return Step(
-        id=fresh_id(fix, f"{served.origin}.{role}"),
-        action=invocation.action,
-        device=device,
-        arguments=invocation.arguments,
-        role=role,
-        serves=served.origin,
-        why=why,
-    )
 
 
 class RuleReplanner:
@@ -83,15 +68,13 @@ class RuleReplanner:
         """A half-done change is put back or finished where it is. It is never left behind for another device."""
         step, rest, action = event.step, fix.remaining[1:], self._actions.get(event.step.action)
         undo = event.change.undo if event.change and step.role != "undo" else None
-        if sum(each.category == "partial" for each in _failures(fix, step)) >= MOST_UNDOS:
-            return Revision("stop", f"That has now happened {MOST_UNDOS + 1} times.")
-        if undo:
+        if undo and half_done(fix, step.origin) == "left":
             back = recovery_step(fix, step, _device(fix, event), "undo", undo, f"It puts back half of {step.origin}.")
             retried = again(fix, step, "It is tried again once the half-done change is undone.")
             return Revision("recover", "Undo the half-done change, then try again.", (back, retried, *rest))
         if action and action.repeatable and (retry := self._retry(fix, event)):
             return retry["retry"]
-        return Revision("stop", "It can be neither undone nor safely repeated.")
+        return Revision("stop", "It can be neither undone nor finished, so the half-done change is still there.")
 
     def _remedy(self, fix: Fix, event: FailureEvent) -> dict[str, Revision]:
         step, device, remedy = event.step, _device(fix, event), event.remedy
@@ -111,20 +94,36 @@ class RuleReplanner:
     async def _moves(self, fix: Fix, event: FailureEvent) -> dict[str, Revision]:
         """To devices where it has not failed yet, those with the best record first."""
         chain = _served(fix, event.step)
-        if any(each.role == "undo" for each in chain) or _is_half_done(fix, event.step):
+        if any(each.role == "undo" for each in chain) or half_done(fix, event.step.origin):
             return {}
         step, here = chain[-1], _device(fix, event)
         left = {here, *(each.device for each in _failures(fix, step, and_recovery=True))}
         moves = self._mover.moves(fix, step, f"It failed on {here}.")
+        options = {}
+        for name in await self._best_first(fix, step, [each for each in moves if each not in left]):
+            steps = await self._evacuated(fix, moves[name], here) if event.category == "unreachable" else moves[name]
+            later = ", with the later steps that can leave it" if steps != moves[name] else ""
+            options[f"move to {name}"] = Revision("move", f"Do it on {name} instead of {here}{later}.", steps)
+        return options
+
+    async def _evacuated(self, fix: Fix, steps: tuple[Step, ...], device: str) -> tuple[Step, ...]:
+        """Each later step would otherwise find out for itself that the device is gone."""
+        for origin in [each.origin for each in steps]:
+            step = next((each for each in steps if each.origin == origin), None)
+            if step and step.device == device and not leader(step):
+                moves = self._mover.moves(
+                    fix.model_copy(update={"remaining": steps}), step, f"{device} is unreachable."
+                )
+                steps = next((moves[name] for name in await self._best_first(fix, step, list(moves))), steps)
+        return steps
+
+    async def _best_first(self, fix: Fix, step: Step, names: Sequence[str]) -> list[str]:
         ranks = {}
-        for name in (each for each in moves if each not in left):
+        for name in names:
             track = await self._experience.track(fix, name, self._actions)
             strategies = self._devices[name].strategies(self._actions[step.action])
             ranks[name] = (track.is_failing(step.action, strategies), not track.has_done(step.action))
-        return {
-            f"move to {name}": Revision("move", f"Do it on {name} instead of {here}.", moves[name])
-            for name in sorted(ranks, key=lambda name: ranks[name])
-        }
+        return sorted(ranks, key=lambda name: ranks[name])
 
     def _retry(self, fix: Fix, event: FailureEvent) -> dict[str, Revision]:
         """Where it is, or back on a device that it left for a fault that may have passed."""
@@ -134,7 +133,7 @@ class RuleReplanner:
             return {}
         pause, failures = self._pauses[retries], [*_failures(fix, step), event.model_copy(update={"device": here})]
         ways = {here: (again(fix, step, "The fault may have passed."), *fix.remaining[1:])}
-        if not step.role and event.category != "partial" and not _is_half_done(fix, step):
+        if not step.role and event.category != "partial" and not half_done(fix, step.origin):
             ways |= self._mover.moves(fix, step, "The fault there may have passed.")
         counts, latest = Counter(each.device for each in failures), {each.device: each for each in failures}
         hopeful = [name for name, last in latest.items() if name in ways and _may_pass(last)]
@@ -175,19 +174,14 @@ def _served(fix: Fix, step: Step) -> list[Step]:
     return chain
 
 
-def _is_half_done(fix: Fix, step: Step) -> bool:
-    halves = sum(each.category == "partial" for each in _failures(fix, step))
-    return halves > sum(each.step.role == "undo" and each.step.serves == step.origin for each in fix.done)
-
-
 def _may_pass(event: FailureEvent) -> bool:
-    """An error or a silence may. A precondition that does not hold, or a success that changes nothing, will not."""
-    outcomes = {each.outcome for each in event.attempts}
-    return event.category != "precondition" and outcomes != {"no_effect"}
+    """An error or a silence may. An unmet precondition will not, nor a strategy that lies or breaks halfway."""
+    silent = event.category in ("unreachable", "unspecified")
+    return silent or any(each.outcome in ("unreachable", "failed") for each in event.attempts)
 
 
 def _why_not(fix: Fix, event: FailureEvent) -> str:
-    if event.step.role == "undo" or _is_half_done(fix, event.step):
+    if event.step.role == "undo" or half_done(fix, event.step.origin):
         return f"The half-done change on {_device(fix, event)} is still there."
     failures = _failures(fix, event.step)
     devices = dict.fromkeys([*(each.device for each in failures), _device(fix, event)])

@@ -23,6 +23,7 @@ MOST_STEPS = 8  # more than one sentence asks for
 MOST_OUTPUT = 700
 MOST_SUGGESTED = 3
 TRIES = 3
+REFERENCE_ROOM = 40  # characters for {steps.1.NAME}
 NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _FILLERS = frozenset(("the", "and", "then", "for", "with", "its", "from", "that", "please"))
 
@@ -126,14 +127,17 @@ class _Request:
 
         device = bounded(str, enum=self._offered_devices())
         parameters = sorted({name for each in self.actions.values() for name in each.parameters}) or [""]
-        argument = create_model("Argument", __base__=_Argument, name=(bounded(str, enum=parameters), ...))
+        value = bounded(str, maxLength=len(self.sentence) + REFERENCE_ROOM)  # or a small model rambles on in it
+        argument = create_model(
+            "Argument", __base__=_Argument, name=(bounded(str, enum=parameters), ...), value=(value, ...)
+        )
         most = max(len(each.parameters) for each in self.actions.values())
         step = create_model(
             "Step",
             __base__=_Step,
             action=(bounded(str, enum=list(self.actions)), ...),
             device=(device, ...),
-            fallbacks=(bounded(list[device], maxItems=len(self.devices) - 1), []),  # type: ignore[valid-type]
+            fallbacks=(bounded(list[device], maxItems=min(len(self.devices), MOST_OFFERED) - 1), []),  # type: ignore[valid-type]
             arguments=(bounded(list[argument], maxItems=most), []),
         )
         steps = bounded(list[step], maxItems=MOST_STEPS)

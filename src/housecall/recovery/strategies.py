@@ -8,7 +8,7 @@ from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Attempt, Category, Change, Fix
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
-from housecall.recovery.chain import every_step
+from housecall.recovery.chain import every_step, half_done
 from housecall.recovery.experience import Experience
 from housecall.recovery.trials import connections
 from housecall.recovery.wording import NAMES, sentence, tried
@@ -26,6 +26,11 @@ class Recheck:
 
 
 @dataclass(frozen=True)
+class Undo:
+    """Put a half-done change back, on the same device. The step then goes on with the strategies that it has left."""
+
+
+@dataclass(frozen=True)
 class Finish:
     """The step is done."""
 
@@ -36,7 +41,7 @@ class Escalate:
     reason: str
 
 
-Decision = Execute | Recheck | Finish | Escalate
+Decision = Execute | Recheck | Undo | Finish | Escalate
 
 
 class StrategyPlanner(Protocol):
@@ -61,33 +66,25 @@ class LocalPlanner:
 
     async def decide(self, fix: Fix, change: Change) -> Decision:
         attempts = attempts_at(fix, change)
-        if attempts and (settled := self._check_progress(change, attempts[-1])):
+        if attempts and (settled := _check_progress(change, attempts[-1])):
             return settled
         if not change.strategies:
             unread = attempts and attempts[-1].strategy is None
             return _escalate(change, attempts) if unread else Execute(None)
-        left = self._untried(fix, change, attempts)
+        step, action = every_step(fix)[change.step], self._actions.get(change.action)
+        left, half = self._untried(fix, change, attempts), half_done(fix, step.origin)
+        if half and not (left and action and action.repeatable):
+            if half == "left" and change.undo and step.role != "undo":
+                return Undo()
+            return Escalate("partial", f"It was left half done on {change.device}. {tried(attempts)}")
         return await self._choose(fix, change, left, attempts) if left else _escalate(change, attempts)
-
-    def _check_progress(self, change: Change, last: Attempt) -> Decision | None:
-        """None if another strategy is safe."""
-        if last.outcome == "done":
-            return Finish()
-        if last.outcome == "unknown":
-            return Recheck()
-        if last.outcome == "refused":
-            return Escalate("refused", sentence(f"{change.device} refused it: {last.observed}"))
-        action = self._actions.get(change.action)
-        if last.outcome == "partial" and not (action and action.repeatable):
-            return _escalate(change, [last])
-        return None
 
     def _untried(self, fix: Fix, change: Change, attempts: Sequence[Attempt]) -> list[Strategy]:
         """Less those that need a connection which has just proved dead, and those that a retry cannot mend."""
         action, steps = self._actions.get(change.action), every_step(fix)
         dead = [connections(action, each.strategy) for each in attempts if each.outcome == "unreachable"]
         origin = steps[change.step].origin
-        hopeless = {
+        spent = {
             each.strategy
             for each in fix.attempts
             if each.outcome in ("no_effect", "partial")
@@ -96,11 +93,11 @@ class LocalPlanner:
             and each.step in steps
             and steps[each.step].origin == origin
         }
-        worth = [each for each in change.strategies if each not in hopeless] or change.strategies
         return [
             strategy
-            for strategy in worth
-            if all(each.strategy != strategy for each in attempts)
+            for strategy in change.strategies
+            if strategy not in spent
+            and all(each.strategy != strategy for each in attempts)
             and not any(each and each <= connections(action, strategy) for each in dead)
         ]
 
@@ -131,12 +128,22 @@ class LocalPlanner:
         return Matter("strategy", facts, [each.observed for each in attempts], options)
 
 
+def _check_progress(change: Change, last: Attempt) -> Decision | None:
+    """None if the step is not done, and it is known how things stand."""
+    if last.outcome == "done":
+        return Finish()
+    if last.outcome == "unknown":
+        return Recheck()
+    if last.outcome == "refused":
+        return Escalate("refused", sentence(f"{change.device} refused it: {last.observed}"))
+    return None
+
+
 def _escalate(change: Change, attempts: Sequence[Attempt]) -> Escalate:
     outcomes = {each.outcome for each in attempts}
     if not change.strategies and outcomes != {"unreachable"}:
         return Escalate("exhausted", sentence(f"The check did not pass on {change.device}: {attempts[-1].observed}"))
-    if "partial" in outcomes:
-        return Escalate("partial", f"It was left half done on {change.device}. {tried(attempts)}")
     if outcomes == {"unreachable"}:
         return Escalate("unreachable", f"{change.device} could not be reached. {tried(attempts)}")
-    return Escalate("exhausted", f"No way of doing it worked on {change.device}. {tried(attempts)}")
+    back = " What was half done has been put back." if "partial" in outcomes else ""
+    return Escalate("exhausted", f"No way of doing it worked on {change.device}. {tried(attempts)}{back}".rstrip())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from housecall.core.actions import Strategy
 from housecall.core.fixes import Attempt, Fix, Replan
 from housecall.core.phrases import first_few
+from housecall.recovery.chain import every_step, half_done
 
 NAMES: dict[Strategy | None, str] = {"api": "the API", "cli": "the CLI", "gui": "the GUI", None: "reading"}
 MOST_LISTED = 8
@@ -28,10 +29,13 @@ def why_stopped(fix: Fix, stop: Replan) -> str:
 
 
 def _so_far(fix: Fix, stop: Replan) -> str:
-    undone = {each.step.serves for each in fix.done if each.step.role == "undo"}
-    changed = [f"{each.change.summary.rstrip('.')} ({each.change.device})" for each in fix.done if each.changed]
-    steps = {each.step for each in fix.attempts if each.outcome in ("partial", "unknown")}
-    unsure = stop.event.step.id in steps or stop.event.step.role == "undo" or (bool(steps) and not undone)
-    if changed:
-        return f"Done so far: {first_few(changed, MOST_LISTED)}"
-    return "Nothing else was changed" if unsure else "Nothing was changed"
+    """An undo and the half-done change that it put back cancel out."""
+    kept = [each.change for each in fix.done if each.changed and each.step.role != "undo"]
+    listed = first_few((f"{each.summary.rstrip('.')} ({each.device})" for each in kept), MOST_LISTED)
+    half = any(half_done(fix, step.origin) for step in every_step(fix).values())
+    unsaid = "A change is left half done. " if half and "half" not in stop.why else ""
+    if kept:
+        return f"{unsaid}Done so far: {listed}"
+    if half or stop.event.category == "unknown":
+        return f"{unsaid}Nothing else was changed"
+    return "Nothing is left changed" if any(each.changed for each in fix.done) else "Nothing was changed"

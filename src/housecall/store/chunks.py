@@ -21,7 +21,10 @@ PLACES_AT_ONCE = 100  # SQLite limits how many conditions a query may have
 _NUMBERS: sa.BindParameter[Any] = sa.bindparam("numbers", expanding=True)
 _STAMP = sa.select(spaces.c.stamp).where(spaces.c.name == sa.bindparam("space"))
 _TASKS = sa.select(runs.c.number, runs.c.task, runs.c.length).where(runs.c.number.in_(_NUMBERS))
-_SOURCES = sa.select(sources).where(sources.c.run.in_(_NUMBERS)).order_by(sources.c.number)
+# An agent that does the same thing every hour gives one run thousands of ids.
+_FIRSTS = sa.select(sa.func.min(sources.c.number)).where(sources.c.run.in_(_NUMBERS))
+_FIRST_OF_EACH = _FIRSTS.group_by(sources.c.run, sources.c.producer).correlate(None)
+_SOURCES = sa.select(sources).where(sources.c.number.in_(_FIRST_OF_EACH)).order_by(sources.c.number)
 _STEPS = sa.select(steps).where(steps.c.run.in_(_NUMBERS)).order_by(steps.c.run, steps.c.position)
 _VECTORS = sa.select(vectors.c.run, vectors.c.vectors).where(
     vectors.c.run.in_(_NUMBERS), vectors.c.embedder == sa.bindparam("embedder")
