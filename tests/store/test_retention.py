@@ -13,10 +13,11 @@ from tests.oncall import START, OnCall, alert, at, found
 
 SWEPT = {"incidents", "episodes", "journal", "call_graphs", "tallies", "outbox", "outbox_threads", "model_calls"}
 SWEPT |= {"runs", "bundles", "exchanges", "changes", "skill_proposals", "skill_sightings", "audit", "sessions"}
-SWEPT |= {"rollouts"}
+SWEPT |= {"rollouts", "fixes"}
 SWEPT |= {"memory_spaces", "memory_runs", "memory_steps", "memory_sources", "memory_vectors"}
 SWEPT |= {"guard_decisions", "guard_sendings", "guard_screenshots"}
 BOUNDED = {"guard_stops", "untriaged", "findings", "outbox_channels", "workers", "schedules"}
+BOUNDED |= {"memory_receipts", "memory_standings", "memory_rankers"}
 TAUGHT = {"corrections", "cases", "lessons", "skill_versions", "documents", "passages", "passage_vectors", "tokens"}
 
 

@@ -10,7 +10,7 @@ down_revision = "0018"
 def upgrade() -> None:
     op.create_table(
         "memory_receipts",
-        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False),
         sa.Column("space", sa.Text, nullable=False),
         sa.Column("issued_at", sa.DateTime, nullable=False),
         sa.Column("task", sa.Text, nullable=False),
@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("utility", sa.Double),
         sa.Column("layout", sa.Integer, nullable=False),
         sa.Column("features", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_memory_receipts"),
     )
     for name, which in (("open", sa.text("utility IS NULL")), ("settled", sa.text("utility IS NOT NULL"))):
         op.create_index(
@@ -32,18 +33,20 @@ def upgrade() -> None:
         )
     op.create_table(
         "memory_standings",
-        sa.Column("space", sa.Text, primary_key=True),
-        sa.Column("role", sa.Text, primary_key=True),
-        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("space", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
         sa.Column("reports", sa.Integer, nullable=False),
         sa.Column("weight", sa.Double, nullable=False),
         sa.Column("total", sa.Double, nullable=False),
         sa.Column("updated_at", sa.DateTime, nullable=False),
+        sa.PrimaryKeyConstraint("space", "role", "name", name="pk_memory_standings"),
     )
     op.create_table(
         "memory_rankers",
-        sa.Column("space", sa.Text, primary_key=True),
-        sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("space", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False, autoincrement=False),
         sa.Column("trained_at", sa.DateTime, nullable=False),
         sa.Column("weights", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("space", "version", name="pk_memory_rankers"),
     )
