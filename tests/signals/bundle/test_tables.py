@@ -63,7 +63,9 @@ def test_a_status_column_counts_like_a_status_key(read):
     assert logs["level"].to_list() == ["error", None, None]
 
 
-@pytest.mark.parametrize("content", [b"\0\1\2" * 500, random.Random(1).randbytes(5000), gzip.compress(b"a line\n", mtime=0)])
+@pytest.mark.parametrize(
+    "content", [b"\0\1\2" * 500, random.Random(1).randbytes(5000), gzip.compress(b"a line\n", mtime=0)]
+)
 @pytest.mark.parametrize("name", ["logs/b.log", "logs.csv", "manifests/b.yaml"])
 def test_a_binary_file_fails_and_the_others_are_read(read, name, content):
     bundle = read({"logs/a.log": "started", name: content})
