@@ -1,3 +1,4 @@
+import json
 import os
 import sqlite3
 import stat
@@ -44,7 +45,8 @@ def layout(connection):
         table: (
             look.get_pk_constraint(table),
             sorted(
-                map(str, look.get_foreign_keys(table) + look.get_unique_constraints(table) + look.get_indexes(table))
+                json.dumps(each, default=str, sort_keys=True)
+                for each in look.get_foreign_keys(table) + look.get_unique_constraints(table) + look.get_indexes(table)
             ),
             sorted(
                 (each["name"], str(each["type"]), each["nullable"], each["default"]) for each in look.get_columns(table)
