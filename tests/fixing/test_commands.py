@@ -64,6 +64,34 @@ def test_a_rollback_does_not_throw_a_newer_release_away(site, bad_release):
     assert "cannot be checked" in housecall.plan_fix("last").obstacle
 
 
+def test_nor_one_that_came_while_it_waited_for_its_approval(site, bad_release):
+    bad_release.diagnose(save=True)
+    site.turn(fix_id := site.submit(housecall.plan_fix("last")))
+    site.approve(fix_id)
+    site.versions["cart"] = "v3"
+    site.configure("waived")
+    fix = site.turn(fix_id)
+    assert (fix.status, site.posts, "version is v3, and was v2" in fix.reason) == ("stopped", [], True)
+
+
+def test_an_undo_warns_of_a_release_that_came_after_the_fix(site):
+    site.configure("waived")
+    site.turn(fix_id := site.submit())
+    assert housecall.plan_undo(fix_id).warnings == ()
+    site.versions["cart"] = "v3"
+    [warning] = json.loads(site.cli("fixes", "--json", "--config", site.settings.path, "undo", fix_id).stdout)[
+        "warnings"
+    ]
+    assert "version is v3, and was left at v1" in warning
+
+
+def test_a_dry_run_does_not_call_possible_what_an_unmet_precondition_would_stop(site):
+    unmet = "    precondition: [{value: '{state.version}', is: v0, otherwise: it is too new}]\n"
+    (file := site.home / "actions" / "app.yaml").write_text(file.read_text() + unmet)
+    result = site.cli(*DEPLOY)
+    assert (result.exit_code, "too new" in result.stdout, "--apply" in result.stdout) == (1, True, False)
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [

@@ -136,6 +136,7 @@ def test_the_service_asks_for_a_fix_only_if_told_to_and_once_for_an_incident(sit
 
     assert [asked(), asked(None, automatic=True), asked(automatic=True)] == [0, 0, 1]
     assert any("was not asked for" in entry.text for entry in desk.journal())
-    assert site.turn(fix_id := fixing.find(site.store, "last").id).status == "waiting"
+    fix_id = fixing.find(site.store, "last").id
+    assert site.turn(fix_id).status == "waiting"
     fixing.cancel(site.store, site.settings, fix_id, by="ada")
     assert (asked(automatic=True), site.posts) == (1, [])

@@ -182,6 +182,11 @@ class Fleet:
         limits = {"changes_per_target_per_hour": 100, "changes_per_hour": 1000}
         self.policy = Policy.model_validate({"allow": [EVERYTHING | rule], "deny": list(deny), "limits": limits})
 
+    def hurry(self, action):
+        """The guard really waits for the action's timeout when an answer is lost."""
+        short = self.actions[action].model_copy(update={"timeout": timedelta(seconds=1)})
+        self.actions = self.actions | {action: short}
+
     def clock(self):
         self.now += timedelta(milliseconds=1)
         return self.now

@@ -6,9 +6,13 @@ from datetime import timedelta
 
 import pytest
 
+from housecall.api.fixing.endings import called_off
+from housecall.core.undoing import undo_steps
 from housecall.recovery.orchestrator import MOST_REPLANS
 from housecall.recovery.replanning import Revision, again
 from housecall.recovery.strategies import Execute
+from housecall.reports.fixes import news
+from housecall.server.console.stages import stages
 from tests.recovery.fleet import WAYS, decisions, fleet_fixture, step, story  # noqa: F401
 
 DEPLOY = step("deploy", version="v2")
@@ -52,6 +56,7 @@ def test_a_change_whose_answer_was_lost_is_not_made_twice(fleet):
 
 def test_nothing_more_is_sent_while_an_outcome_is_unknown(fleet):
     fleet.a.faults = {"api": "dark"}
+    fleet.hurry("shop.order")
     fix = fleet.run(step("order", "a", "b"))
     assert (fix.status, fleet.a.sent, fleet.b.sent) == ("stopped", ["api order"], [])
     assert "Outcome unknown" in fix.reason
@@ -62,9 +67,7 @@ def test_nothing_more_is_sent_while_an_outcome_is_unknown(fleet):
 def test_once_the_state_can_be_read_again_it_decides(fleet, fault, sent):
     fleet.a.faults = {"api": fault}
     fleet.on_sleep = lambda: setattr(fleet.a, "blind", len(fleet.slept) < 2)
-    fleet.actions = fleet.actions | {
-        "shop.order": fleet.actions["shop.order"].model_copy(update={"timeout": timedelta(seconds=1)})
-    }
+    fleet.hurry("shop.order")
     fix = fleet.run(step("order"))
     assert (fix.status, fleet.a.state["orders"], fleet.a.sent) == ("succeeded", 1, sent)
 
@@ -158,6 +161,8 @@ def test_a_half_done_change_is_undone_and_made_another_way(fleet):
     assert [each.change.summary for each in fix.done] == ["Deploy v1", "Deploy v2"]
     assert (story(fix)[-1], fleet.a.state["healthy"], fleet.b.sent) == ("a cli done", True, [])
     assert fix.replans == ()
+    shown = [(stage.change.summary, stage.attempts[-1].outcome) for stage in stages(fix, ())]
+    assert shown == [("Deploy v2", "partial"), ("Deploy v1", "done"), ("Deploy v2", "done")]
 
 
 @pytest.mark.parametrize("others", [("b",), ()])
@@ -275,5 +280,34 @@ def test_whatever_fails_and_wherever_the_worker_dies_a_fix_ends_safely(fleet, se
     deployed = [name for name, each in fleet.machines.items() if each.state["version"] == "v2"]
     assert orders <= 1
     assert set(deployed) in ({"b"}, {"c"}, set())
+    assert sorted(str(each) for stage in stages(fix, ()) for each in stage.attempts) == sorted(map(str, fix.attempts))
     assert "refused" not in [each.outcome for each in fix.attempts[:-1]]
     assert (orders, len(deployed)) == (1, 1) if fix.status == "succeeded" else fix.reason
+
+
+def test_a_half_done_change_is_owned_up_to_while_its_undo_waits_for_an_approval(fleet):
+    fleet.allow()
+    fleet.a.faults = {"api": ["half"]}
+    asked = fleet.run(DEPLOY, approve=False)
+    fleet.guard.approve(asked.id, asked.awaiting, "alice")
+    waiting = fleet.carry(asked, approve=False)
+    assert (waiting.awaiting[0].summary, fleet.a.state["healthy"]) == ("Deploy v1", False)
+    assert news(asked, waiting)[-1].startswith("The last attempt left its change half done")
+    assert called_off(waiting, "bo").reason == "Cancelled by bo. This may be half done: Deploy v2 (a)."
+    fleet.guard.deny(waiting.id, "alice")
+    assert [each.arguments for each in undo_steps(fleet.carry(waiting))] == [{"version": "v1"}]
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"api": ["half", None, *["lie"] * 9], "cli": ["half", *["lie"] * 9], "gui": "lie"},
+        {"api": ["half", "half", *["lie"] * 9], "cli": "lie", "gui": "lie"},
+    ],
+    ids=["half done again after an undo", "the undo is half done too"],
+)
+def test_the_undo_that_is_offered_leads_back_to_how_things_were(fleet, faults):
+    fleet.a.faults = faults
+    fix = fleet.run(DEPLOY)
+    assert (fix.status, fleet.a.state["healthy"]) == ("stopped", False)
+    assert [each.arguments for each in undo_steps(fix)] == [{"version": "v1"}]

@@ -85,10 +85,12 @@ def run(
 
 
 @commands.callback(invoke_without_command=True)
-def fixes(context: typer.Context, as_json: JsonOption = False) -> None:
+def fixes(context: typer.Context, config: options.ConfigOption = None, as_json: JsonOption = False) -> None:
     """List fixes, or show, resume, cancel or undo one."""
-    if not context.invoked_subcommand:
-        list_fixes(as_json=as_json)
+    if context.invoked_subcommand:  # which takes the same flags, on either side of its name
+        context.default_map = {context.invoked_subcommand: {"config": config, "as_json": as_json}}
+    else:
+        list_fixes(config=config, as_json=as_json)
 
 
 @commands.command("list")

@@ -18,6 +18,7 @@ class Step(Record):
     device: str  # or {steps.ID.device}: wherever that step ran
     arguments: dict[str, Value] = {}  # may hold {steps.ID.NAME}, an earlier step's output
     devices: tuple[str, ...] = ()  # others that it may be moved to
+    expects: dict[str, str] = {}  # readings that must still be as the diagnosis saw them
     replaces: str = ""  # the step of the first plan that this retries or moves, and whose outputs it gives
     why: str = ""  # for a step that a replan added
     role: Literal["", "remedy", "undo"] = ""  # of a recovery step
@@ -144,6 +145,7 @@ class Fix(Record):
     awaiting: tuple[Change, ...] = ()
     done: tuple[Done, ...] = ()
     attempts: tuple[Attempt, ...] = ()
+    doubted: tuple[Change, ...] = ()  # each that an attempt left half done or unknown, even if that was mended later
     replans: tuple[Replan, ...] = ()
     spend: Spend | None = None
     foreseen: tuple[str, ...] = ()  # what earlier runs changed in the way that this one goes
@@ -152,3 +154,9 @@ class Fix(Record):
     use_model: bool = True  # whether a model may help to replan it
     watch: Watch | None = None  # the alerting signal
     verification: Verification | None = None
+
+
+def every_step(fix: Fix) -> dict[str, Step]:
+    """All that were ever part of the fix, by id."""
+    replanned = (step for replan in fix.replans for step in (replan.event.step, *replan.steps))
+    return {step.id: step for step in (*fix.plan, *replanned, *(done.step for done in fix.done), *fix.remaining)}

@@ -1,32 +1,36 @@
 """What a fix has changed, and the steps that would take that back."""
 
-from housecall.core.fixes import Change, Fix, Step
+from typing import Literal
+
+from housecall.core.fixes import Change, Fix, Step, every_step
+from housecall.core.phrases import first_few
+
+MOST_LISTED = 8
 
 
-def half_done(fix: Fix) -> Change | None:
-    """The change that was last sent, if it neither was finished nor is known to have left no trace."""
-    sent = [attempt for attempt in fix.attempts if attempt.strategy and attempt.outcome != "blocked"]
-    marked = [attempt for attempt in sent if attempt.outcome in ("partial", "unknown")]
-    if not marked:
-        return None
-    last = marked[-1]
-    later = fix.attempts[fix.attempts.index(last) + 1 :]
-    cleared = last.outcome == "unknown" and any(each.step == last.step and each.outcome == "failed" for each in later)
-    events = [*(replan.event for replan in fix.replans), *filter(None, [fix.failure])]
-    origin = next((event.step.origin for event in events if event.step.id == last.step), last.step)
-    mended = any(
-        (done.step.origin == origin and done.step.device == last.device)
-        or (done.step.role == "undo" and done.step.serves == origin)
-        for done in fix.done
-    )
-    changes = [*(event.change for event in events), fix.current]
-    return None if cleared or mended else next((each for each in changes if each and each.step == last.step), None)
+def half_done(fix: Fix, origin: str) -> Literal["", "left", "stuck"]:
+    """Whether a step's half-done change is still there: `stuck` if its undo ran and found nothing to put back."""
+    steps = every_step(fix)
+    undos = {each.step.id: each.changed for each in fix.done if (each.step.role, each.step.serves) == ("undo", origin)}
+    state: Literal["", "left", "stuck"] = ""
+    for attempt in fix.attempts:
+        if attempt.step in steps and steps[attempt.step].origin == origin and attempt.outcome in ("partial", "done"):
+            state = "left" if attempt.outcome == "partial" else ""
+        elif state and attempt.step in undos and attempt.outcome == "done":
+            state = "" if undos[attempt.step] else "stuck"
+    return state
+
+
+def unsure_changes(fix: Fix) -> list[Change]:
+    """Those that are half done, or whose outcome is unknown. While an undo is, the change that it serves stands."""
+    steps, lost = every_step(fix), {each.step for each in fix.attempts if each.outcome == "unknown"}
+    latest = {steps[each.step].origin: each for each in fix.doubted if steps[each.step].role != "undo"}
+    return [change for origin, change in latest.items() if change.step in lost or half_done(fix, origin)]
 
 
 def changes_made(fix: Fix) -> list[Change]:
-    """Oldest first. A step that only took a half-done change back has left nothing."""
-    made = [done.change for done in fix.done if done.changed and done.step.role != "undo"]
-    return [*made, *filter(None, [half_done(fix)])]
+    """Oldest first."""
+    return [*_finished(fix), *unsure_changes(fix)]
 
 
 def undo_steps(fix: Fix) -> tuple[Step, ...]:
@@ -35,3 +39,20 @@ def undo_steps(fix: Fix) -> tuple[Step, ...]:
         Step(id=f"undo-{number}", action=undo.action, device=device, arguments=undo.arguments)
         for number, (device, undo) in enumerate(undos, 1)
     )
+
+
+def so_far(fix: Fix) -> str:
+    """How things stand, for a fix that ends early."""
+    groups = {"Done so far": _finished(fix), "This may be half done": unsure_changes(fix)}
+    said = [f"{label}: {first_few(map(_named, changes), MOST_LISTED)}." for label, changes in groups.items() if changes]
+    put_back = any(each.changed for each in fix.done)
+    return " ".join(said) or ("Nothing is left changed." if put_back else "Nothing was changed.")
+
+
+def _finished(fix: Fix) -> list[Change]:
+    """An undo and the half-done change that it put back cancel out."""
+    return [done.change for done in fix.done if done.changed and done.step.role != "undo"]
+
+
+def _named(change: Change) -> str:
+    return f"{change.summary.rstrip('.')} ({change.device})"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from housecall.core.actions import Invocation, Value
-from housecall.core.fixes import Fix, Step
+from housecall.core.fixes import Change, Fix, Step, every_step
 from housecall.devices.filling import as_text
 
 DEVICE = "device"  # every step gives this output: where it ran
@@ -55,12 +55,6 @@ def places(fix: Fix) -> dict[str, str]:
     return found
 
 
-def every_step(fix: Fix) -> dict[str, Step]:
-    """All that were ever part of the fix, by id."""
-    replanned = (step for replan in fix.replans for step in (replan.event.step, *replan.steps))
-    return {step.id: step for step in (*fix.plan, *replanned, *(done.step for done in fix.done), *fix.remaining)}
-
-
 def fresh_id(fix: Fix, stem: str) -> str:
     """A planned step's id has no dot, so these cannot meet one."""
     taken = every_step(fix)
@@ -90,17 +84,15 @@ def recovery_step(
     )
 
 
-def half_done(fix: Fix, origin: str) -> Literal["", "left", "stuck"]:
-    """Whether a step's half-done change is still there: `stuck` if its undo ran and found nothing to put back."""
+def overtaken(fix: Fix, step: Step, change: Change) -> str:
+    """How the target has moved since the diagnosis, as by a newer release that a rollback would throw away."""
     steps = every_step(fix)
-    undos = {each.step.id: each.changed for each in fix.done if (each.step.role, each.step.serves) == ("undo", origin)}
-    state: Literal["", "left", "stuck"] = ""
-    for attempt in fix.attempts:
-        if attempt.step in steps and steps[attempt.step].origin == origin and attempt.outcome in ("partial", "done"):
-            state = "left" if attempt.outcome == "partial" else ""
-        elif state and attempt.step in undos and attempt.outcome == "done":
-            state = "" if undos[attempt.step] else "stuck"
-    return state
+    if not change.strategies or any(steps[each.step].origin == step.origin for each in fix.doubted):
+        return ""  # there is nothing to change, or this fix has moved it
+    for name, expected in step.expects.items():
+        if (found := as_text(change.before.get(name, "unknown"))).lower() != expected.lower():
+            return f"Things have moved since the diagnosis: {name} is {found}, and was {expected}. Diagnose again."
+    return ""
 
 
 def _filled(value: Value, known: Results) -> Value:

@@ -88,7 +88,7 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
     if gauge.kind == "metric.errors":
         traffic = [row for row, series in own if series.measure is measures.TRAFFIC]
         if traffic and not any(levels(traffic)) and not any(found):
-            return Sign("missing", f"no request to {gauge.component} has been seen since the change")
+            return Sign("missing", f"too few requests to {gauge.component} have been seen since the change")
         # A count of failures has no series until the first one, while the same metric's other statuses go on.
         unborn = not np.isfinite(panel.values[watched, fresh:]).any()
         if unborn and any(levels([row for row, series in same if series.measure is measures.TRAFFIC])):

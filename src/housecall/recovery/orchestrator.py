@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Category, Change, Done, FailureEvent, Fix, Replan
 from housecall.core.policy import Permission
+from housecall.core.undoing import half_done
 from housecall.devices.device import Device
 from housecall.guard.door import Guard
 from housecall.recovery.advising import Adviser
-from housecall.recovery.chain import filled, half_done, places, recovery_step, references, results
+from housecall.recovery.chain import filled, overtaken, places, recovery_step, references, results
 from housecall.recovery.experience import Experience
 from housecall.recovery.foresight import Foreseen, Lookout, Preview
 from housecall.recovery.replanning import FINAL, Replanner, Revision, RuleReplanner
@@ -24,7 +25,7 @@ MOST_REPLANS = 24  # for one step of the plan, with its recovery steps
 MOST_ATTEMPTS = 9  # at one step between two replans
 MOST_BLOCKS = 2  # the first may only mean that an approval ran out, or that the state moved since it was read
 LOOKS = (0.0, 2.0, 8.0)  # seconds before each new look at a change whose outcome is unknown
-UNDOING = "It puts back a half-done change, so that the device can try another strategy."
+UNDOING = "The last attempt left its change half done. That is put back before anything else is tried."
 
 
 class Orchestrator:
@@ -86,6 +87,9 @@ class Orchestrator:
             origin, name = next(each for each in references(fix.remaining[0]) if each not in known)
             return _escalated(fix, "invalid", f"It needs {name} from the step {origin}, which did not give it.")
         found = await self._guard.prepare(fix.id, step)
+        change = found.change if isinstance(found, FailureEvent) else found
+        if change and (moved := overtaken(fix, step, change)):
+            return _escalated(_with(fix, current=change), "blocked", moved)
         if isinstance(found, FailureEvent):
             return _with(fix, failure=found.model_copy(update={"step": fix.remaining[0], "device": step.device}))
         return await self._admit(fix, found)
@@ -107,7 +111,8 @@ class Orchestrator:
                 why = f"A later step may not be done ({later.summary.rstrip('.')}). {verdict.reason}"
                 return _escalated(_with(fix, current=change), "blocked", why)
         if awaiting := tuple(each for each, verdict in judged if verdict.verdict == "needs_approval"):
-            return _with(fix, status="waiting", reason="It needs an approval.", awaiting=awaiting)
+            reason = f"It needs an approval. {UNDOING}" if fix.remaining[0].role == "undo" else "It needs an approval."
+            return _with(fix, status="waiting", reason=reason, awaiting=awaiting)
         return _with(fix, current=change)
 
     async def _wake(self, fix: Fix) -> Fix:
@@ -121,7 +126,9 @@ class Orchestrator:
         decision, attempts = await self._planner.decide(fix, change), attempts_at(fix, change)
         last = attempts[-1] if attempts else None
         if last and last.outcome == "done":
-            changed = any(each.strategy and each.outcome in ("done", "partial") for each in attempts)
+            # What an earlier attempt began may have come to hold by itself.
+            begun = half_done(_with(fix, attempts=fix.attempts[:-1]), fix.remaining[0].origin)
+            changed = bool(last.strategy or begun)
             done = Done(step=fix.remaining[0], change=change, changed=changed, outputs=last.outputs)
             return _with(fix, done=(*fix.done, done), remaining=fix.remaining[1:], current=None)
         if isinstance(decision, Escalate):
@@ -143,6 +150,8 @@ class Orchestrator:
     async def _attempt(self, fix: Fix, change: Change, strategy: Strategy | None) -> Fix:
         attempt = await self._guard.attempt(fix.id, change, strategy, len(fix.attempts))
         fix = _with(fix, attempts=(*fix.attempts, attempt), strategy=None)
+        if attempt.outcome in ("partial", "unknown"):
+            return _with(fix, doubted=(*(each for each in fix.doubted if each.step != change.step), change))
         if attempt.outcome != "blocked":
             return fix
         outcomes = [each.outcome for each in fix.attempts if each.step == change.step]

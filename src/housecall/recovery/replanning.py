@@ -7,9 +7,10 @@ from typing import Literal, Protocol
 
 from housecall.core.actions import Action
 from housecall.core.fixes import Category, FailureEvent, Fix, Step
+from housecall.core.undoing import half_done
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
-from housecall.recovery.chain import again, half_done, leader, places, recovery_step
+from housecall.recovery.chain import again, leader, places, recovery_step
 from housecall.recovery.experience import Experience
 from housecall.recovery.moving import Mover
 

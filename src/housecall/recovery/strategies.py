@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from housecall.core.actions import Action, Strategy
-from housecall.core.fixes import Attempt, Category, Change, Fix
+from housecall.core.fixes import Attempt, Category, Change, Fix, every_step
+from housecall.core.undoing import half_done
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
-from housecall.recovery.chain import every_step, half_done
 from housecall.recovery.experience import Experience
 from housecall.recovery.trials import connections
 from housecall.recovery.wording import NAMES, sentence, tried

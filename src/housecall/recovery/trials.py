@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from housecall.core.actions import Action, Strategy
-from housecall.core.fixes import Fix
-from housecall.recovery.chain import every_step
+from housecall.core.fixes import Fix, every_step
 
 HALF_LIFE = timedelta(hours=12)  # most outages are mended within a working day
 SUSPECT = 0.25  # so one failure is forgiven after a day, two after a day and a half, and four after two days

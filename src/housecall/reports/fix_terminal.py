@@ -7,7 +7,7 @@ from rich.text import Text
 from housecall.core.approvals import Decision
 from housecall.core.fixes import Change, Fix, Status
 from housecall.core.previews import Foreseen, Preview
-from housecall.core.undoing import changes_made, half_done
+from housecall.core.undoing import changes_made, unsure_changes
 from housecall.reports.fixes import STATUS_WORDS, can_undo, story, way
 from housecall.reports.screen import BLANK, COMMAND, Entry, Screen, compose
 from housecall.reports.text import clock, instant
@@ -104,9 +104,9 @@ def render_fix(
         sent = f" This may have been sent: {fix.current.summary}" if fix.current and fix.strategy else ""
         entries.append(Entry("", screen.wrap(f"No process is running it.{sent}", margin=0), margin=0))
     entries += [Entry("", screen.wrap(fix.reason, margin=0), margin=0), BLANK]
-    unsure = half_done(fix)
+    unsure = unsure_changes(fix)
     for change in changes_made(fix):
-        label = "Unsure" if change is unsure else "Changed"
+        label = "Unsure" if change in unsure else "Changed"
         entries.append(Entry(label, screen.wrap(f"{change.summary} ({change.device})", indent=2)))
     for done in fix.done:
         if not done.changed and done.outputs:

@@ -51,6 +51,8 @@ def news(before: Fix | None, fix: Fix) -> list[str]:
     """What has happened between two looks."""
     known = story(before) if before else []
     lines = [text for time, text in story(fix) if (time, text) not in known]
+    old = before.remaining if before else ()
+    lines += [step.why for step in fix.remaining[:1] if step.role == "undo" and step not in old]
     if fix.current and fix.strategy and _sending(fix) != (before and _sending(before)):
         lines.append(f"Trying by {way(fix.strategy)} on {fix.current.device}: {fix.current.summary}")
     if fix.status == "verifying" and fix.watch and not (before and before.status == "verifying"):

@@ -4,12 +4,9 @@ from datetime import timedelta
 
 from housecall.core.errors import HousecallError
 from housecall.core.fixes import Fix
-from housecall.core.phrases import first_few
 from housecall.core.redaction import redact
-from housecall.core.undoing import half_done
+from housecall.core.undoing import so_far
 from housecall.store import Store
-
-MOST_LISTED = 8
 
 
 def is_under_way(store: Store, fix: Fix) -> bool:
@@ -50,9 +47,4 @@ def _unrecorded(store: Store, fix: Fix) -> bool:
 
 
 def _stopped(fix: Fix, why: str) -> Fix:
-    changed = [f"{each.change.summary.rstrip('.')} ({each.change.device})" for each in fix.done if each.changed]
-    said = [f"Done so far: {first_few(changed, MOST_LISTED)}."] if changed else []
-    if unsure := half_done(fix):
-        said.append(f"This may be half done: {unsure.summary.rstrip('.')} ({unsure.device}).")
-    reason = redact(" ".join([why, *(said or ["Nothing was changed."])]))
-    return fix.model_copy(update={"status": "stopped", "reason": reason, "awaiting": ()})
+    return fix.model_copy(update={"status": "stopped", "reason": redact(f"{why} {so_far(fix)}"), "awaiting": ()})

@@ -5,23 +5,37 @@ from typing import TYPE_CHECKING
 
 from housecall.api.fixing.equipment import Equipment
 from housecall.core.errors import HousecallError
-from housecall.core.fixes import Change
+from housecall.core.fixes import Change, Fix
 from housecall.core.previews import Foreseen, Preview
 
 if TYPE_CHECKING:
     from housecall.recovery import orchestrator
 
-HOPELESS = ("invalid", "refused")  # no replan gets round these
-
 
 def judged(ahead: "orchestrator.Preview", kit: Equipment) -> Preview:
     steps = tuple(_step(ahead.fix.id, each, kit) for each in ahead.steps)
     obstacles = [
-        *(each.problem.reason for each in ahead.steps if each.problem and each.problem.category in HOPELESS),
+        *filter(None, (_obstacle(ahead.fix, each) for each in ahead.steps)),
         *(each.reason for each in steps if each.permission == "forbidden"),
     ]
     warnings = (*kit.problems, *ahead.fix.warnings)
     return Preview(fix=ahead.fix, steps=steps, warnings=warnings, obstacle=next(iter(obstacles), ""))
+
+
+def _obstacle(fix: Fix, seen: "orchestrator.Foreseen") -> str:
+    """What no replan would get round."""
+    from housecall.recovery.chain import leader, overtaken
+    from housecall.recovery.wording import sentence
+
+    step, problem = seen.step, seen.problem
+    if seen.change and (moved := overtaken(fix, step, seen.change)):
+        return moved
+    if problem is None:
+        return ""
+    if step.expects and not seen.change:
+        return f"It cannot be checked that things are as the diagnosis saw them. {problem.reason}"
+    stuck = problem.category == "precondition" and not (problem.remedy or step.devices or leader(step) or step.role)
+    return sentence(problem.reason) if stuck or problem.category in ("invalid", "refused") else ""
 
 
 def _step(fix_id: str, seen: "orchestrator.Foreseen", kit: Equipment) -> Foreseen:

@@ -1,6 +1,6 @@
 """The dry run. It reads the devices, changes nothing and stores no fix."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -12,9 +12,9 @@ from housecall.api.running import new_id, start
 from housecall.core.actions import Value
 from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, HousecallError, StoreError
-from housecall.core.fixes import ENDED, Step
+from housecall.core.fixes import ENDED, Fix, Step
 from housecall.core.incidents import Incident, NoSuchIncidentError
-from housecall.core.offers import NoOfferError, Offer
+from housecall.core.offers import NoOfferError
 from housecall.core.previews import Preview
 from housecall.core.redaction import redact
 from housecall.core.report import Report
@@ -37,16 +37,11 @@ def preview_offer(store: Store, settings: Settings, run_id: str, *, device: str 
         offer = required_offer(settings, report, device)
     except NoOfferError as error:
         raise NoOfferError(redact(f"The diagnosis {report.id} offers no fix. {error}")) from None
-    step = Step(id="fix", action=offer.action, device=offer.device, arguments=offer.arguments)
+    step = Step(id="fix", action=offer.action, device=offer.device, arguments=offer.arguments, expects=offer.expects)
     origin = {"run_id": report.id, "incident_id": incident.id if incident else ""}
     watch = watch_of(settings, report, incident)
     preview = _preview(store, settings, _steps(offer.summary, [step]), use_model=False, watch=watch, **origin)
-    return preview.model_copy(
-        update={
-            "warnings": (*_cautions(store, report, incident), *preview.warnings),
-            "obstacle": _overtaken(offer, preview) or preview.obstacle,
-        }
-    )
+    return preview.model_copy(update={"warnings": (*_cautions(store, report, incident), *preview.warnings)})
 
 
 def preview_task(
@@ -94,7 +89,20 @@ def preview_undo(store: Store, settings: Settings, fix_id: str) -> Preview:
         cautions.append(f"The fix ended at {instant(fix.updated_at)}. Check that this takes back nothing newer.")
     plan = _steps(f"Undo: {fix.task}", undo_steps(fix))
     preview = _preview(store, settings, plan, undoes=fix.id, incident_id=fix.incident_id)
-    return preview.model_copy(update={"warnings": (*cautions, *preview.warnings)})
+    return preview.model_copy(update={"warnings": (*_moved_since(store, fix, preview), *cautions, *preview.warnings)})
+
+
+def _moved_since(store: Store, fix: Fix, undo: Preview) -> Iterator[str]:
+    """Readings that the fix changed, and that something else has changed again."""
+    last = {(each.change.device, each.change.target): each for each in store.guard.attempts(fix.id) if each.after}
+    for change in (each.change for each in undo.steps if each.change and each.change.strategies):
+        if (sent := last.pop((change.device, change.target), None)) and sent.change.action == change.action:
+            for name, left in sent.after.items():
+                if str(left) not in (str(sent.change.before.get(name, left)), str(change.before.get(name, left))):
+                    yield (
+                        f"{change.target} has changed since the fix: {name} is {change.before[name]}, "
+                        f"and was left at {left}. The undo would take that back too."
+                    )
 
 
 Planning = Callable[[Equipment, str], Awaitable["Plan"]]
@@ -167,16 +175,3 @@ def _cautions(store: Store, report: Report, incident: Incident | None) -> list[s
     }
     again = [f"The fix {fix.id} has already acted on this diagnosis." for fix in earlier[:1]]
     return [*(words for words, applies in cautions.items() if applies), *again]
-
-
-def _overtaken(offer: Offer, preview: Preview) -> str:
-    """Such as by a newer release, which a rollback would throw away."""
-    changes = [each.change for each in preview.steps if each.change and each.change.action == offer.action]
-    if offer.expects and not changes:
-        trouble = next((each.trouble for each in preview.steps if each.trouble), "")
-        return f"It cannot be checked that things are as the diagnosis saw them. {trouble}".strip()
-    for change in changes:
-        for name, expected in offer.expects.items():
-            if change.strategies and (found := str(change.before.get(name))).lower() != expected.lower():
-                return f"Things have moved since the diagnosis: {name} is {found}, and was {expected}. Diagnose again."
-    return ""

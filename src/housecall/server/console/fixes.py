@@ -5,7 +5,7 @@ from functools import partial
 from housecall.core.approvals import seen
 from housecall.core.fixes import ENDED, Fix, Status
 from housecall.core.incidents import Page
-from housecall.core.undoing import changes_made, half_done
+from housecall.core.undoing import changes_made, unsure_changes
 from housecall.reports.fixes import can_undo
 from housecall.server import fixing
 from housecall.server.console import offers
@@ -60,7 +60,7 @@ def fix_page(visit: Visit, name: str) -> View:
         decisions=[each for each in store.guard.decisions(fix.id) if not each.repeated],
         cancelled_by=custody.cancelled_by if custody else "",
         made=changes_made(fix),
-        unsure=half_done(fix),
+        unsure=unsure_changes(fix),
         asking=_asking(visit, fix),
         **_undo(visit, fix),
     )
