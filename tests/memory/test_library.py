@@ -29,9 +29,9 @@ def everything_in(home):
 def test_the_very_first_run_guides_the_next_agent():
     with housecall.open_memory() as memory:
         assert memory.search(at("free some disk space")) == []
-        memory.add([row(id="first")])
+        assert memory.add(row(id="first")).ids == ("first",)
 
-        (start,) = memory.search(at("free some disk space"))
+        (start,) = memory.search("free some disk space")
         (later,) = memory.search(at("free some disk space", DISK[:1], "12G /var/log"))
 
         assert (start.trajectory_id, start.position, len(start.steps)) == ("first", 0, 3)
@@ -195,6 +195,10 @@ def test_runs_expire_only_if_asked_to(memory):
         (lambda memory: memory.search(at("x" * 1_000_001)), "at most"),
         (lambda memory: memory.candidates(at("x"), stage="dense"), "models pull"),
         (lambda memory: memory.report(["r"]), "whether the run succeeded"),
+        (lambda memory: memory.report(["r"], 0.2), "whether the run succeeded"),
+        (lambda memory: memory.report(["r"], False, score=1), "not both"),
+        (lambda memory: memory.add("runs.jsonl"), "a run or a list"),
+        (lambda memory: memory.search({"task": "x"}), "a Situation"),
         (lambda memory: memory.report(["r"], score=float("nan")), "from 0 to 1"),
         (lambda memory: memory.delete(), "id, or a producer"),
         (lambda memory: open_memory(memory.home, "../x").__enter__(), "space's name"),

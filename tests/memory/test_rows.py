@@ -39,7 +39,7 @@ def test_a_chat_becomes_steps_with_each_call_followed_by_its_own_result():
         {"role": "tool", "tool_call_id": "1", "content": [{"type": "text", "text": "cart 0/1"}]},
         {"role": "assistant", "content": None, "tool_calls": [call("1", "patch", "{broken")]},
         {"role": "tool", "tool_call_id": "1", "content": [{"type": "file", "name": "cart.yaml"}]},
-        {"role": "assistant", "content": "Raised the limit.", "tool_calls": None},
+        {"role": "Assistant ", "content": "Raised the limit.", "tool_calls": None},
     ) == [
         ("Why is cart down?\n[image]", "Looking.\npods({})"),
         ("cart 0/1", 'logs({"n": 5})'),
@@ -154,7 +154,23 @@ def test_an_unreadable_line_costs_only_itself(monkeypatch):
     assert rows[3] == (4, {"a": "one\u2028line"})
 
 
-@pytest.mark.parametrize(("content", "said"), [(b'[\n  {"a": 1}\n]', "indented JSON"), (b"\x1f\x8b\x08", "Unpack")])
-def test_a_file_of_another_kind_is_refused_once(content, said):
-    with pytest.raises(HousecallError, match=said):
-        read(content)
+@given(st.lists(st.dictionaries(WORDS, JSON, min_size=1, max_size=2), max_size=3), st.sampled_from([None, 2, "\t"]))
+def test_indented_json_and_a_list_give_the_rows_of_json_lines(rows, indent):
+    in_a_row = "\n".join(json.dumps(each, indent=indent) for each in rows)
+    a_line_each = "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]"
+
+    for written in (in_a_row, a_line_each, json.dumps(rows, indent=indent) if rows else ""):
+        assert [each for _, each in read(written.encode())] == rows
+
+
+@pytest.mark.parametrize("content", [b'{\n{"a": 1}', b'[\n {\n  "a": oops\n },\n {\n  "a": 1\n }\n]'])
+def test_a_bad_row_that_is_spread_over_lines_costs_only_itself(content):
+    (_, bad), (line, good) = read(content)
+
+    assert ("not valid JSON" in str(bad), good) == (True, {"a": 1})
+    assert content.splitlines()[line - 1].strip().startswith(b"{")
+
+
+def test_a_packed_file_is_refused_once():
+    with pytest.raises(HousecallError, match="Unpack"):
+        read(b"\x1f\x8b\x08")

@@ -118,7 +118,7 @@ async def test_old_and_new_clients_are_told_what_each_tool_does(served, mode):
         assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == READING
         assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["memory_add"]
         assert all(tool.description and tool.output_schema["type"] == "object" for tool in tools.values())
-        assert await answer(client, "memory_search", task="Bake a sourdough loaf") == {"hits": []}
+        assert await answer(client, "memory_search", task="Bake a loaf", recent=[{"action": "knead"}]) == {"hits": []}
         with pytest.raises(MCPError, match="no such tool"):
             await client.call_tool("fix", {})
 

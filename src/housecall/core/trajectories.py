@@ -12,7 +12,7 @@ CHUNK = 5  # steps that a hit holds
 
 
 class Turn(Record):
-    observation: str
+    observation: str = ""  # what was seen before the action
     action: str
 
 

@@ -27,12 +27,13 @@ from housecall.store import Store, open_store
 from housecall.store.chunks import Chunks, in_groups
 from housecall.store.values import storable
 
-CANDIDATES = 20  # what the reranker chooses from
+CANDIDATES = 20
 MOST_HITS = 100
 MOST_CANDIDATES = 1_000
 BACKLOG_STEPS = 100  # of other runs that lack vectors, embedded along with new ones
 
 Progress = Callable[[str], None]
+Row = Trajectory | Mapping[str, Any]
 
 
 def _silent(stage: str) -> None:
@@ -73,13 +74,16 @@ class Memory:
 
     def add(
         self,
-        rows: Iterable[Trajectory | Mapping[str, Any]],
+        rows: Row | Iterable[Row],
         *,
         producer: str | None = None,
         progress: Progress = _silent,
     ) -> Added:
         """`producer` is for rows that name none. A malformed row is reported by its place, and the others are kept."""
-        return self.add_numbered(enumerate(rows, 1), producer=producer, progress=progress)
+        if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
+            raise HousecallError("Give a run or a list of them, each a dict or a Trajectory.")
+        listed = [rows] if isinstance(rows, Trajectory | Mapping) else rows
+        return self.add_numbered(enumerate(listed, 1), producer=producer, progress=progress)
 
     def add_numbered(
         self, rows: Iterable[tuple[int, object]], *, producer: str | None = None, progress: Progress = _silent
@@ -93,19 +97,22 @@ class Memory:
         self.catch_up(progress, numbers)
         return added
 
-    def search(self, situation: Situation, limit: int = 5) -> list[Hit]:
-        """At most one hit for each run, best first, and none if nothing fits."""
+    def search(self, situation: Situation | str, limit: int = 5) -> list[Hit]:
+        """At most one hit for each run, best first, and none if nothing fits. Text alone is a task."""
         _check(limit, MOST_HITS)
-        situation = situation_of(situation)
-        found = self._candidates(situation, CANDIDATES, "fused", runs=limit)
-        return self.reranker.search(situation, found, limit) if found else []
+        if not isinstance(situation, Situation | str):
+            raise HousecallError("Give a Situation, or a task as text.")
+        here = situation_of(Situation(task=situation) if isinstance(situation, str) else situation)
+        return self.reranker.rerank(here, lambda runs: self._candidates(here, 1, "fused", runs), limit)
 
-    def candidates(self, situation: Situation, limit: int = CANDIDATES, *, stage: Stage = "fused") -> list[Candidate]:
-        """The first stage alone. Several may be steps of one run."""
+    def candidates(
+        self, situation: Situation, limit: int = CANDIDATES, *, stage: Stage = "fused", runs: int = 0
+    ) -> list[Candidate]:
+        """The first stage alone: the best `limit` steps, and the best step of each of the best `runs` runs."""
         _check(limit, MOST_CANDIDATES)
         if stage == "dense" and not self.embedder:
             raise HousecallError(f"Dense search needs the embedder: {embedder.INSTALL} && housecall models pull")
-        return self._candidates(situation_of(situation), limit, stage)
+        return self._candidates(situation_of(situation), limit, stage, runs)
 
     def report(
         self,
@@ -115,9 +122,9 @@ class Memory:
         score: float | None = None,
         consumer: str | None = None,
     ) -> int:
-        """How the run that followed these hits ended. A `score` says it more finely. Says how many receipts counted."""
-        if score is None and success is None:
-            raise HousecallError("Say whether the run succeeded, or give it a score from 0 to 1.")
+        """How the run that followed these hits ended, by `success` or by `score`. Says how many receipts counted."""
+        if (score is None) == (success is None) or success not in (None, True, False):
+            raise HousecallError("Say whether the run succeeded, or give it a score from 0 to 1, but not both.")
         if score is not None and not 0 <= score <= 1:
             raise HousecallError("A score must be from 0 to 1.")
         given = [storable(each) for each in ([receipts] if isinstance(receipts, str) else receipts)]
@@ -186,7 +193,7 @@ class Memory:
             unembedded=sum(not each.embedded for each in entries) if dense else 0,
         )
 
-    def _candidates(self, situation: Situation, limit: int, stage: Stage, runs: int = 0) -> list[Candidate]:
+    def _candidates(self, situation: Situation, limit: int, stage: Stage, runs: int) -> list[Candidate]:
         segments = self._index.current(self._chunks)
         encode = self._encode() if segments and stage != "lexical" else None
         if not (matches := best(segments, situation, limit, stage, encode, runs)):

@@ -65,6 +65,7 @@ def _events(where: str, message: object) -> Iterator[_Event]:
     if not isinstance(message, Mapping):
         raise HousecallError(f"{where}: give an object with a role and content")
     role, kind, content = message.get("role"), message.get("type"), message.get("content")
+    role = role.strip().lower() if isinstance(role, str) else role
     if role == "assistant":
         yield from _acts(where, message)
     elif role in _HEARD:

@@ -1,9 +1,10 @@
-"""The rows of a JSON Lines file, a line at a time."""
+"""The rows of a file of JSON Lines, or of indented JSON, one at a time."""
 
 import codecs
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO
 
 from housecall.core.errors import HousecallError
@@ -18,6 +19,8 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 
+Line = tuple[int, str | None]  # its number, and its text unless that is too long
+
 
 def read_rows(file: io.BufferedReader, name: str) -> Iterator[tuple[int, object]]:
     """Each row with the number of its line. A line that cannot be read gives a HousecallError in place of a row."""
@@ -26,19 +29,39 @@ def read_rows(file: io.BufferedReader, name: str) -> Iterator[tuple[int, object]
         raise HousecallError(f"{name} is not text. Unpack it, or convert it to JSON Lines.")
     encoding = _encoding(start)
     text = io.TextIOWrapper(file, encoding, "surrogateescape" if encoding == "utf-8" else "replace")
-    first = True
-    for number, line in enumerate(_lines(text), 1):
-        if line is None:
-            yield number, HousecallError(f"it is longer than {LONGEST_LINE:,} characters")
-        elif line := line.strip().lstrip("\ufeff"):  # files that were joined have a mark each
-            if first and line in ("[", "{"):
-                raise HousecallError(
-                    f"{name} is indented JSON. Give one object a line, as `jq -c '.[]'` does for a list."
-                )
-            row = _parsed(line)
-            whole_file = first and isinstance(row, list) and row and all(isinstance(each, dict) for each in row)
-            yield from ((number, each) for each in (row if whole_file and isinstance(row, list) else [row]))
-            first = False
+    # Files that were joined have a mark each.
+    lines = ((number, line and line.lstrip("\ufeff")) for number, line in enumerate(_lines(text), 1))
+    filled = (each for each in lines if each[1] is None or each[1].strip())
+    if (first := next(filled, None)) is None:
+        return
+    opening = (first[1] or "").strip()
+    filled = chain([] if opening == "[" else [first], filled)
+    for number, written in _indented(filled, listed=opening == "[") if opening in ("[", "{") else filled:
+        row = _parsed(written)
+        if number == first[0] and isinstance(row, list) and row and all(isinstance(each, dict) for each in row):
+            yield from ((number, each) for each in row)  # the whole file on one line
+        else:
+            yield number, row
+
+
+def _indented(lines: Iterable[Line], *, listed: bool) -> Iterator[Line]:
+    """Rows that are spread over lines, each as one. A row opens at the margin of the first, so a bad one ends there."""
+    opening, start, size, parts = "", 0, 0, list[str]()
+
+    def whole() -> Line:
+        return start, "".join(parts).rstrip(", \t\n]" if listed else None) if size <= LONGEST_LINE else None
+
+    for number, line in lines:
+        if not opening:
+            opening, start = (line or "").removesuffix((line or "").lstrip()) + "{", number
+        elif line and line.startswith(opening):
+            yield whole()
+            start, size, parts = number, 0, []
+        size += LONGEST_LINE + 1 if line is None else len(line)
+        if line and size <= LONGEST_LINE:
+            parts.append(line)
+    if size and whole()[1] != "":
+        yield whole()
 
 
 def _encoding(start: bytes) -> str:
@@ -57,14 +80,17 @@ def _lines(text: IO[str]) -> Iterator[str | None]:
         yield None
 
 
-def _parsed(line: str) -> object:
+def _parsed(line: str | None) -> object:
+    if line is None:
+        return HousecallError(f"it is longer than {LONGEST_LINE:,} characters")
     try:
         line.encode()
     except UnicodeEncodeError:  # not UTF-8, so most likely saved on Windows
         line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
     try:
-        return json.loads(line, strict=False)
+        return json.loads(line.strip(), strict=False)
     except json.JSONDecodeError as error:
-        return HousecallError(f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})")
+        place = f"column {error.colno}" + (f" of the row's line {error.lineno}" if error.lineno > 1 else "")
+        return HousecallError(f"it is not valid JSON ({error.msg.removesuffix(' at')} at {place})")
     except (ValueError, RecursionError):
         return HousecallError("it is nested too deeply, or holds too long a number")

@@ -37,4 +37,5 @@ def test_a_session_sees_only_its_tokens_spaces(desk, responder):
     answers = [responder.get(f"/memory{query}"), responder.get(f"/memory/run{query}")]
     answers += [post(responder, f"/memory/run/delete{query}"), post(responder, f"/memory/forget{query}")]
     assert {answer.status_code for answer in answers} == {403}
-    assert DISK["task"] in words(desk.site.browser("admin").get(f"/memory{query}"))
+    shown = words(desk.site.browser("admin").get("/memory?space=payments"))
+    assert (DISK["task"] in shown, "memory train --space payments" in shown) == (True, True)
