@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -9,6 +11,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The stories at the top are long, so they go first and leave no worker running alone at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "tests")
+    gc.freeze()  # or each full collection walks every module and test again
 
 
 @pytest.fixture(autouse=True)

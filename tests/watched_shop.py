@@ -13,6 +13,7 @@ from housecall.demo.shop import Shop
 from housecall.demo.story import WARM_UP, Truth, draw_decoy
 from housecall.store import open_store
 from housecall.store.changes import new_change
+from tests.servers.process import PLAIN
 from tests.servers.prometheus import shop_prometheus
 from tests.stacks import configure
 
@@ -67,7 +68,7 @@ def watched_shop(folder, home, fault, service, seed=0, before=25.0, after=20.0, 
 
 def firing(url):
     """As Alertmanager would post them: an alert starts when its `for` has passed."""
-    alerts = httpx.get(f"{url}/api/v1/alerts", trust_env=False).json()["data"]["alerts"]
+    alerts = httpx.get(f"{url}/api/v1/alerts", **PLAIN).json()["data"]["alerts"]
     return [
         {
             "labels": alert["labels"],

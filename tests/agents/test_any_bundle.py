@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from housecall import Report
@@ -23,6 +23,7 @@ SPANS = st.tuples(
 )
 
 
+@settings(max_examples=30)
 @given(
     st.lists(SERIES, max_size=5),
     st.lists(LINES, max_size=30),

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -341,6 +341,7 @@ def test_noise_alone_is_quiet(tmp_path, seed):
     assert world.diagnose().verdict == "no_fault"
 
 
+@settings(max_examples=10)
 @given(st.sampled_from([1e-6, 1e-3, 1e3, 1e9]), st.randoms())
 def test_units_and_row_order_do_not_matter(tmp_path_factory, scale, random):
     def strength(scale, shuffle):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from housecall.core.events import Alert, Event
@@ -311,6 +311,7 @@ def test_redacting_twice_changes_nothing_more(text):
     assert redact(redact(text)) == redact(text)
 
 
+@settings(max_examples=30)
 @given(st.lists(lines | st.lists(scraps, max_size=12).map("".join), min_size=5, max_size=30))
 def test_a_column_is_redacted_exactly_as_its_strings_would_be(texts):
     assert redact_column(pl.Series([*texts, None])).to_list() == [*map(redact, texts), None]

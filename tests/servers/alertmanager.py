@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import yaml
 
-from tests.servers.process import HOST, answers, program, running
+from tests.servers.process import HOST, PLAIN, answers, program, running
 
 
 class Alertmanager:
@@ -14,7 +14,7 @@ class Alertmanager:
         self.url = url
 
     def alerts(self):
-        return httpx.get(f"{self.url}/api/v2/alerts", trust_env=False).raise_for_status().json()
+        return httpx.get(f"{self.url}/api/v2/alerts", **PLAIN).raise_for_status().json()
 
     def post(self, labels, start, end):
         self._post("alerts", [{"labels": labels, "startsAt": start.isoformat(), "endsAt": end.isoformat()}])
@@ -26,7 +26,7 @@ class Alertmanager:
         self._post("silences", {"matchers": matchers, "createdBy": "test", "comment": "maintenance", **span})
 
     def _post(self, what, body):
-        httpx.post(f"{self.url}/api/v2/{what}", json=body, trust_env=False).raise_for_status()
+        httpx.post(f"{self.url}/api/v2/{what}", json=body, **PLAIN).raise_for_status()
 
 
 @contextmanager

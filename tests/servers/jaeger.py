@@ -8,7 +8,7 @@ from datetime import datetime
 
 import httpx
 
-from tests.servers.process import HOST, answers, free_ports, program, running, wait_until
+from tests.servers.process import HOST, PLAIN, answers, free_ports, program, running, wait_until
 from tests.servers.stand_in import Said, stand_in
 from tests.spans import hex_of, otlp, zipkin
 
@@ -34,14 +34,14 @@ class RealJaeger:
     def send(self, rows, shared_ids=False):
         """Rows of the spans table. Returns once they can be searched."""
         spans = zipkin(rows, shared_ids)
-        httpx.post(f"{self.zipkin_url}/api/v2/spans", json=spans, trust_env=False, timeout=60).raise_for_status()
+        httpx.post(f"{self.zipkin_url}/api/v2/spans", json=spans, timeout=60, **PLAIN).raise_for_status()
         wait_until(lambda: self._holds(spans), "Jaeger to store the spans")
 
     def _holds(self, spans):
         times, traces = [span["timestamp"] for span in spans], {}
         for service in {span["localEndpoint"]["serviceName"] for span in spans}:
             params = {"service": service, "start": min(times), "end": max(times) + 1, "limit": len(spans)}
-            found = httpx.get(f"{self.url}/api/traces", params=params, trust_env=False, timeout=60).json()["data"]
+            found = httpx.get(f"{self.url}/api/traces", params=params, timeout=60, **PLAIN).json()["data"]
             traces |= {trace["traceID"]: len(trace["spans"]) for trace in found}
         return sum(traces.values()) >= len(spans)
 

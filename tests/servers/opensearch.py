@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.servers.process import HOST, answers, free_ports, program, running
+from tests.servers.process import HOST, PLAIN, answers, free_ports, program, running
 
 # The other modules and the optimising compiler only make it start later.
 MODULES = {"transport-netty4", "mapper-extras"}
@@ -22,7 +22,7 @@ class OpenSearch:
         self.url = url
 
     def call(self, method, path, body=None, **options):
-        reply = httpx.request(method, self.url + path, json=body, trust_env=False, timeout=120, **options)
+        reply = httpx.request(method, self.url + path, json=body, timeout=120, **PLAIN, **options)
         assert reply.is_success, reply.text
         return reply.json()
 

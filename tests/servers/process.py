@@ -15,6 +15,7 @@ import httpx
 import pytest
 
 HOST = "127.0.0.1"
+PLAIN = {"trust_env": False, "verify": False}  # for httpx, which would load every root certificate for each request
 # Where `.ci/servers` installs those that Debian does not package.
 _USUAL = Path("/opt") if os.geteuid() == 0 else Path.home() / ".cache"
 PREFIX = Path(os.environ.get("HOUSECALL_SERVERS") or _USUAL / "housecall-servers")
@@ -63,7 +64,7 @@ def wait_until(condition, what, seconds=120):
 
 def answers(url, **options):
     try:
-        return httpx.get(url, trust_env=False, timeout=5, **options).is_success
+        return httpx.get(url, timeout=5, **PLAIN | options).is_success
     except httpx.HTTPError:
         return False
 

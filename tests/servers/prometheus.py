@@ -13,7 +13,7 @@ import numpy as np
 import yaml
 
 from housecall.demo.layout import SERVICES
-from tests.servers.process import HOST, answers, free_ports, program, running, wait_until
+from tests.servers.process import HOST, PLAIN, answers, free_ports, program, running, wait_until
 from tests.servers.stand_in import Said, stand_in
 
 SEATS = 3  # instances of one service that can be scraped at a time
@@ -76,7 +76,7 @@ def _backfill(openmetrics, folder, data):
 
 def ask(url, promql):
     """The series of an instant query."""
-    return httpx.post(f"{url}/api/v1/query", data={"query": promql}, trust_env=False).json()["data"]["result"]
+    return httpx.post(f"{url}/api/v1/query", data={"query": promql}, **PLAIN).json()["data"]["result"]
 
 
 def remote_write(url, series):
@@ -91,7 +91,7 @@ def remote_write(url, series):
         for labels, own in series
     )
     uncompressed = varint(len(body)) + b"\xfc" + struct.pack("<I", len(body) - 1) + body  # Snappy: one long literal
-    httpx.post(f"{url}/api/v1/write", content=uncompressed, trust_env=False, timeout=120).raise_for_status()
+    httpx.post(f"{url}/api/v1/write", content=uncompressed, timeout=120, **PLAIN).raise_for_status()
 
 
 def float_samples(seconds, values):
@@ -153,7 +153,7 @@ def shop_prometheus(shop, folder, **options):
             return Said("", 502 if instance in shop.instances() else 200)
         return Said(re.sub(r"(?m)^(\w+)\{", rf'\1{{instance="{instance.name}",', page))
 
-    with httpx.Client(trust_env=False, verify=False) as client, stand_in(relay) as server:
+    with httpx.Client(**PLAIN) as client, stand_in(relay) as server:
         groups = [
             {
                 "targets": [server.url.removeprefix("http://")],
@@ -182,10 +182,10 @@ def victoria_metrics(folder, *, openmetrics, flags=()):
 
     def holds_all():
         answers(f"{url}/internal/force_flush")
-        page = httpx.get(f"{url}/metrics", trust_env=False).text
+        page = httpx.get(f"{url}/metrics", **PLAIN).text
         return sum(map(float, re.findall(r'(?m)^vm_rows\{type="storage/\w+"\} (\S+)', page))) >= len(samples)
 
     with running(command, folder, lambda: answers(f"{url}/health")):
-        httpx.post(f"{url}/api/v1/import/prometheus", content=body, trust_env=False, timeout=60).raise_for_status()
+        httpx.post(f"{url}/api/v1/import/prometheus", content=body, timeout=60, **PLAIN).raise_for_status()
         wait_until(holds_all, "VictoriaMetrics to store the samples")
         yield url

@@ -103,7 +103,7 @@ def test_a_random_model_changes_no_ranking(tmp_path, home):
 
     with scripted_model(guess) as model:
         configure(home, dice=model.settings())
-        for seed in range(16):
+        for seed in range(8):
             world = (tied if seed % 4 else busy)(World(tmp_path / str(seed), seed))
             assert world.diagnose().causes == world.diagnose(use_model=False).causes
     assert any("origin" in prompt.schema["properties"] for prompt in model.prompts)

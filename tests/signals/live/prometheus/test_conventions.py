@@ -8,6 +8,7 @@ import pytest
 import housecall
 from housecall.analysis.metrics import measures
 from housecall.signals.live.prometheus import budget, others
+from tests.servers.process import PLAIN
 from tests.signals.live.prometheus.asking import distinct, level, read
 from tests.signals.live.prometheus.conftest import ODD
 from tests.signals.live.prometheus.estate import NAMES
@@ -190,7 +191,7 @@ def test_a_citation_gives_just_its_rows_again(real, estates, convention, service
         end = datetime.fromisoformat(page["g0.end_input"]).replace(tzinfo=UTC).timestamp()
         start = end - int(page["g0.range_input"][:-1])
         form = {"query": page["g0.expr"], "start": start, "end": end, "step": page["g0.step_input"]}
-        found = httpx.post(f"{real['url']}/api/v1/query_range", data=form, trust_env=False).json()["data"]["result"]
+        found = httpx.post(f"{real['url']}/api/v1/query_range", data=form, **PLAIN).json()["data"]["result"]
         rows = answer.table.filter(service=service, metric=metric)["value"].sort().to_list()
         assert page["g0.expr"] == promql
         assert sorted(float(value) for each in found for _, value in each["values"]) == pytest.approx(rows)
