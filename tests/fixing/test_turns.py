@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import housecall
 from housecall.api import fixing
 from housecall.api.fixing.turns import Runner
 from housecall.core.config import Settings
@@ -85,6 +86,16 @@ def test_a_wait_is_not_due_until_it_is_answered_or_has_expired(site):
         assert due() == [True, True]
     assert site.turn(forgotten).reason == "Nobody approved it within 60 min. Nothing was changed."
     assert (site.turn(answered).status, site.posts) == ("succeeded", [("cart", "v1")])
+
+
+def test_a_waiting_fix_is_withdrawn_when_its_diagnosis_is_corrected(site, bad_release):
+    report = bad_release.diagnose(save=True)
+    site.turn(fix_id := site.submit(housecall.plan_fix(report.id)))
+    housecall.correct(report.id, cause="web", note="Its pool was full.")
+    with Runner.in_passing(site.store, site.settings) as runner:
+        assert runner.is_due(site.store.fixes.custody(fix_id))
+    site.approve(fix_id)  # by someone who has not seen the correction
+    assert site.turn(fix_id).reason == "Its diagnosis was corrected: the cause was web. Nothing was changed."
 
 
 def test_a_fix_that_lay_for_hours_is_stopped_and_not_sprung_on_anyone(site):

@@ -176,6 +176,16 @@ def test_a_change_that_always_breaks_halfway_is_put_back_before_it_moves_or_stop
     assert fleet.b.state["version"] == "v2" if others else fix.reason.endswith("Nothing is left changed.")
 
 
+def test_a_diagnosis_s_fix_that_stays_half_done_does_not_put_the_fault_back_unasked(fleet):
+    fleet.actions = fleet.actions | {
+        "shop.deploy": fleet.actions["shop.deploy"].model_copy(update={"repeatable": True})
+    }
+    fleet.a.breaks_on = "v2"
+    fix = fleet.carry(fleet.plan(DEPLOY).model_copy(update={"run_id": "r1"}))
+    assert (fix.status, len(fleet.a.sent), fleet.a.state["version"]) == ("stopped", 3, "v2")
+    assert [each.arguments for each in undo_steps(fix)] == [{"version": "v1"}]
+
+
 def test_a_half_done_change_with_no_undo_stops_and_says_so(fleet):
     fleet.a.fail("half")
     fix = fleet.run(step("fetch", "a", "b", build="v2"))

@@ -69,12 +69,14 @@ class RuleReplanner:
         """A half-done change is put back or finished where it is. It is never left behind for another device."""
         step, rest, action = event.step, fix.remaining[1:], self._actions.get(event.step.action)
         undo = event.change.undo if event.change and step.role != "undo" else None
-        if undo and half_done(fix, step.origin) == "left":
+        if undo and half_done(fix, step.origin) == "left" and not fix.run_id:
             back = recovery_step(fix, step, _device(fix, event), "undo", undo, f"It puts back half of {step.origin}.")
             retried = again(fix, step, "It is tried again once the half-done change is undone.")
             return Revision("recover", "Undo the half-done change, then try again.", (back, retried, *rest))
         if action and action.repeatable and (retry := self._retry(fix, event)):
             return retry["retry"]
+        if undo and fix.run_id:
+            return Revision("stop", "It is not undone unasked, since that would bring back what was diagnosed.")
         return Revision("stop", "It can be neither undone nor finished, so the half-done change is still there.")
 
     def _remedy(self, fix: Fix, event: FailureEvent) -> dict[str, Revision]:

@@ -74,7 +74,8 @@ class LocalPlanner:
         step, action = every_step(fix)[change.step], self._actions.get(change.action)
         left, half = self._untried(fix, change, attempts), half_done(fix, step.origin)
         if half and not (left and action and action.repeatable):
-            if half == "left" and change.undo and step.role != "undo":
+            # Undone with nothing left to try, a diagnosis's fix would only bring the fault back.
+            if half == "left" and change.undo and step.role != "undo" and (left or not fix.run_id):
                 return Undo()
             return Escalate("partial", f"It was left half done on {change.device}. {tried(attempts)}")
         return await self._choose(fix, change, left, attempts) if left else _escalate(change, attempts)

@@ -18,6 +18,18 @@ def is_under_way(store: Store, fix: Fix) -> bool:
     return any(last.step == fix.current.step and last.outcome in ("done", "unknown") for last in fix.attempts[-1:])
 
 
+def corrected_to(store: Store, run_id: str) -> str:
+    """The cause that an engineer has named in place of the diagnosis's, if one has."""
+    said = [each for each in store.corrections.of_run(run_id) if (each.status, each.kind) == ("active", "correction")]
+    run = store.runs.get(run_id) if said else None
+    blamed = run.headline.component if run else ""
+    return next((each.answer for each in said if each.answer != blamed), "")
+
+
+def withdrawn(fix: Fix, cause: str) -> Fix:
+    return _stopped(fix, f"Its diagnosis was corrected: the cause was {cause}.")
+
+
 def called_off(fix: Fix, by: str) -> Fix:
     if fix.status == "waiting" or (fix.status == "running" and fix.remaining):
         return _stopped(fix, f"Cancelled by {by}.")

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from housecall.api.fixing.endings import corrected_to
 from housecall.api.fixing.equipment import Equipment, equipped
 from housecall.api.fixing.foreseeing import judged
 from housecall.api.fixing.watching import current_incident, watch_of
@@ -33,7 +34,8 @@ def preview_offer(store: Store, settings: Settings, run_id: str, *, device: str 
     """For a diagnosis, or for an incident's latest. Raises NoOfferError, which says why there is no fix."""
     report, incident = _diagnosis(store, run_id)
     try:
-        _check_uncorrected(store, report)
+        if cause := corrected_to(store, report.id):
+            raise NoOfferError(f"It was corrected: the cause was {cause}. Diagnose again.")
         offer = required_offer(settings, report, device)
     except NoOfferError as error:
         raise NoOfferError(redact(f"The diagnosis {report.id} offers no fix. {error}")) from None
@@ -156,12 +158,6 @@ def _diagnosis(store: Store, name: str) -> tuple[Report, Incident | None]:
     if not isinstance(run, Report):
         raise HousecallError(f"The run {run.id} is not a diagnosis, and only a diagnosis offers a fix.")
     return run, incident
-
-
-def _check_uncorrected(store: Store, report: Report) -> None:
-    for said in store.corrections.of_run(report.id):
-        if said.status == "active" and said.kind == "correction" and said.answer != report.headline.component:
-            raise NoOfferError(f"It was corrected: the cause was {said.answer}. Diagnose again.")
 
 
 def _cautions(store: Store, report: Report, incident: Incident | None) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from housecall.api.fixing.endings import called_off, expired, failed, is_under_way
+from housecall.api.fixing.endings import called_off, corrected_to, expired, failed, is_under_way, withdrawn
 from housecall.api.fixing.equipment import Equipment, equipped
 from housecall.api.fixing.orders import estate_of
 from housecall.api.fixing.people import has_runner
@@ -69,7 +69,8 @@ class Runner:
         if held.cancelled_by or fix.status == "running":
             return True
         if fix.status == "waiting":
-            return now - fix.updated_at > self.recovery.wait or _is_answered(self.store, fix, now)
+            moot = now - fix.updated_at > self.recovery.wait or (fix.run_id and corrected_to(self.store, fix.run_id))
+            return bool(moot) or _is_answered(self.store, fix, now)
         return not fix.verification or now - fix.verification.checked_at >= self.recovery.verify.every
 
     def may_take(self, held: Custody) -> bool:
@@ -170,6 +171,9 @@ class Turn:
         finishing = not fix.remaining and not fix.watch  # nothing is left to call off
         if cancelled_by and not finishing and not is_under_way(self._store, fix):
             return called_off(fix, cancelled_by)
+        cause = corrected_to(self._store, fix.run_id) if fix.run_id and fix.remaining else ""
+        if cause and not is_under_way(self._store, fix):
+            return withdrawn(fix, cause)
         if fix.status == "verifying":
             self._store.guard.hold(fix.id, now, now + recovery.verify.every + HELD_BEYOND)
             signs = await read_signs(self._store, self._runner.settings, fix, now, recovery.verify.steady)
@@ -196,12 +200,13 @@ class Turn:
 
     def _announce(self, fix: Fix) -> None:
         now = fix.updated_at
+        if fix.status in ENDED:  # first, so that whoever is told can undo it at once
+            self._store.guard.release(fix.id, now)
         if fix.status != "verifying" or fix.watch:
             tell_status(self._store, fix, now)
         if fix.status in ENDED:
             from housecall.recovery.remembering import remember_fix
 
-            self._store.guard.release(fix.id, now)
             self._store.access.record(now, "housecall", f"fix.{fix.status}", fix.id, fix.reason)
             for warning in remember_fix(self._runner.settings, fix):
                 _log.warning("The fix %s: %s", fix.id, warning)
