@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from housecall.core.previews import Preview
     from housecall.core.report import Cause, Report
     from housecall.core.trajectories import Hit, Situation, Trajectory, Turn
+    from housecall.memory.guide import Guide
     from housecall.memory.library import Memory
+    from housecall.memory.ranking.branching import label_by_branching
     from housecall.signals.answer import Answer
     from housecall.signals.live.source import Query, Source
 
@@ -33,6 +35,7 @@ __all__ = [
     "Finding",
     "Fix",
     "GateReport",
+    "Guide",
     "Hit",
     "HousecallError",
     "Inspection",
@@ -54,6 +57,7 @@ __all__ = [
     "diagnose",
     "gate",
     "inspect",
+    "label_by_branching",
     "open_memory",
     "plan_fix",
     "plan_task",
@@ -70,6 +74,7 @@ _MODULES = {
     "Finding": "core.inspection",
     "Fix": "core.fixes",
     "GateReport": "core.gate",
+    "Guide": "memory.guide",
     "Hit": "core.trajectories",
     "HousecallError": "core.errors",
     "Inspection": "core.inspection",
@@ -91,6 +96,7 @@ _MODULES = {
     "diagnose": "api.diagnosis",
     "gate": "api.gating",
     "inspect": "api.inspecting",
+    "label_by_branching": "memory.ranking.branching",
     "open_memory": "api.remembering",
     "plan_fix": "api.fixing.public",
     "plan_task": "api.fixing.public",
