@@ -13,12 +13,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory", description=memory.__doc__)
     parser.add_argument("--data", metavar="DIR", type=Path, required=True, help="holds alfworld")
     parser.add_argument("--json", action="store_true", help="print the figures on one line")
-    parser.add_argument(
-        "--quick", action="store_true", help="every game, but one ranker, one population and a small index"
-    )
+    parser.add_argument("--quick", action="store_true", help="a sample of the games, and a small index")
     parser.add_argument("--only", choices=PARTS, action="append", help="may be given more than once")
     parser.add_argument("--train", action="store_true", help="label and train first, and replace the shipped weights")
-    parser.add_argument("--check", metavar="N", type=int, help="episodes to replay on the real simulator")
+    parser.add_argument("--check", metavar="N", type=int, help="games to replay on the real simulator")
     parser.add_argument("--cache", metavar="DIR", type=Path, help="where the scale benchmark keeps its indexes")
     options = parser.parse_args()
     if not (options.data / "alfworld").is_dir():

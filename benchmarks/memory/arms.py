@@ -1,7 +1,6 @@
 """The ways of choosing advice that are compared, and the memory that they choose from."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from benchmarks.memory.game import Game
 from benchmarks.memory.playing import CONSUMER, Play
@@ -20,19 +19,23 @@ def fill(memory: Memory, games: Iterable[Game], population: Sequence[Player]) ->
         raise SystemExit(f"The memory refused a run: {added.rejected[0].error}")
 
 
-def first_stage(memory: Memory, stage: Stage, situation: Situation, limit: int) -> list[Hit]:
-    """As many hits as the reranker gives, and like its own, one for each run."""
-    best: dict[int, Hit] = {}
-    for candidate in memory.candidates(situation, stage=stage):
-        best.setdefault(candidate.run, candidate.hit())
-    return list(best.values())[:limit]
+class FirstStage(Guide):
+    """The same gate, with as many hits as the reranker gives, and like its own, one for each run."""
+
+    def __init__(self, memory: Memory, task: str, stage: Stage) -> None:
+        super().__init__(memory, task, CONSUMER)
+        self._stage = stage
+
+    def search(self, situation: Situation, limit: int) -> list[Hit]:
+        return [each.hit() for each in self._memory.candidates(situation, 1, stage=self._stage, runs=limit)]
 
 
 def consume(memory: Memory, arm: str, games: Sequence[Game], seeds: Sequence[int]) -> list[list[Play]]:
     """For each game, a play with each seed. No outcome is reported, so no game learns from an earlier one."""
-    search = partial(first_stage, memory, STAGES[arm]) if arm in STAGES else None
 
     def guide(game: Game) -> Guide | None:
-        return None if arm == "none" else Guide(memory, game.task, CONSUMER, search=search)
+        if arm in STAGES:
+            return FirstStage(memory, game.task, STAGES[arm])
+        return None if arm == "none" else Guide(memory, game.task, CONSUMER)
 
     return [[Play(game, seed).to_end(guide(game)) for seed in seeds] for game in games]

@@ -8,6 +8,7 @@ from benchmarks.memory.playing import Play
 from benchmarks.memory.producers import MOST_STEPS
 
 LIMITS = (10, 15, 20, 30)  # the same episodes, had they been cut short
+MEASURES = ("success", *(f"within_{limit}" for limit in LIMITS), "steps")
 RESAMPLES = 10_000
 
 Plays = Sequence[Sequence[Play]]

@@ -1,6 +1,6 @@
 """ALFWorld's text games, played from their own files by the rules of their PDDL domain.
 
-The simulator takes seconds to load a game and a tenth of a second for a step, and labels by branching need hundreds of
+The simulator takes about a second to play a game, and labels by branching need hundreds of
 thousands of steps. `simulator.py` replays episodes on the real one, and compares every word.
 """
 

@@ -11,13 +11,16 @@ from random import Random
 from benchmarks.memory import figures, learning, simulator
 from benchmarks.memory.arms import consume, fill
 from benchmarks.memory.game import TESTING, TRAINING, Game, games
-from benchmarks.memory.producers import EXPERTS, MIXED, MOST_STEPS, Player
+from benchmarks.memory.producers import EXPERTS, MIXED, MOST_STEPS, Player, produce
 from housecall.memory import Memory, open_memory
 from housecall.memory.ranking import KINDS
 from housecall.ml import embedder
 
-SEEDS = (0,)  # orders in which the consumer explores
-CHECKED, QUICK_CHECKED = 30, 4  # games that are replayed on the simulator
+SEEDS = (1, 2)  # orders in which the consumer explores. Neither was used in training or in development.
+QUICK_GAMES = 80
+CHECKED, QUICK_CHECKED = 60, 2  # games that are replayed on the simulator
+BASELINES = ("none", "bm25", "dense")
+HEADLINE = (*BASELINES, "reranked")
 
 Arms = dict[str, figures.Plays]
 
@@ -27,6 +30,9 @@ def measure(folder: Path, *, quick: bool, train: bool = False, checked: int | No
     training, testing = games(folder, TRAINING), games(folder, TESTING)
     if not training or not testing:
         raise SystemExit(f"{folder} needs games in games/valid_train, and in games/valid_seen or games/valid_unseen.")
+    if quick:
+        testing = Random(0).sample(testing, min(QUICK_GAMES, len(testing)))
+    seeds = SEEDS[:1] if quick else SEEDS
     with tempfile.TemporaryDirectory() as home:
         embedder.pull(Path(home))
         if train:
@@ -36,18 +42,16 @@ def measure(folder: Path, *, quick: bool, train: bool = False, checked: int | No
         learned = learning.load()
         with _filled(Path(home), "mixed", training, MIXED) as memory:
             # The untrained ranking goes before any standings are installed: it is what a new user has.
-            rankers = [learned["kept"]] if quick else ["untrained", *KINDS]
-            settings = {"mixed": _arms(memory, testing, learned, rankers)}
-        if not quick:  # among experts alone there is no wasteful advice to weed out
-            with _filled(Path(home), "experts", training, EXPERTS) as memory:
-                settings["experts"] = _arms(memory, testing, learned, [learned["kept"]])
-    result: dict[str, object] = {"games": len(testing), "step_limit": MOST_STEPS}
-    for arm in ("none", "bm25", "dense", "reranked"):
-        summary = figures.summary(settings["mixed"][arm])
-        result |= {f"{key}_{arm}": summary[key] for key in ("success", "within_15", "steps")}
+            mixed = _arms(memory, testing, seeds, learned, ["untrained", *KINDS])
+        # Unfavourable: among experts there is no wasteful advice to weed out, and the ranker was trained elsewhere.
+        with _filled(Path(home), "experts", training, EXPERTS) as memory:
+            experts = _arms(memory, testing, seeds, learned, [learned["kept"]])
+    result: dict[str, object] = {"games": len(testing), "seeds": seeds, "step_limit": MOST_STEPS}
+    summaries = {arm: figures.summary(mixed[arm]) for arm in HEADLINE}
+    result |= {f"{key}_{arm}": summaries[arm][key] for key in figures.MEASURES for arm in HEADLINE}
     count = (QUICK_CHECKED if quick else CHECKED) if checked is None else checked
-    result["simulator"] = _check(settings["mixed"], count)
-    return result | {name: _compared(arms, learned["kept"]) for name, arms in settings.items()}
+    result["simulator"] = _check(mixed, training, count)
+    return result | {"kept": learned["kept"], "mixed": _compared(mixed), "experts": _compared(experts)}
 
 
 @contextmanager
@@ -59,28 +63,39 @@ def _filled(home: Path, space: str, training: list[Game], population: Sequence[P
         yield memory
 
 
-def _arms(memory: Memory, testing: list[Game], learned: dict, rankers: list[str]) -> Arms:
+def _arms(memory: Memory, testing: list[Game], seeds: Sequence[int], learned: dict, rankers: list[str]) -> Arms:
     arms = {}
-    for arm in ("none", "bm25", "dense", *rankers):
+    for arm in (*BASELINES, *rankers):
         if arm in KINDS:
             learning.install(memory, learned, arm)
-        arms[arm] = consume(memory, arm, testing, SEEDS)
+        arms[arm] = consume(memory, arm, testing, seeds)
         print(f"{memory.space}: {arm} {figures.summary(arms[arm])}", file=sys.stderr)
     return arms | {"reranked": arms[learned["kept"]]}
 
 
-def _compared(arms: Arms, kept: str) -> dict[str, object]:
-    gains = {f"over_{arm}": figures.difference(arms["reranked"], arms[arm]) for arm in ("none", "bm25", "dense")}
-    return {"kept": kept, "arms": {arm: figures.summary(plays) for arm, plays in arms.items()}} | gains
+def _compared(arms: Arms) -> dict[str, object]:
+    gains = {f"over_{arm}": figures.difference(arms["reranked"], arms[arm]) for arm in BASELINES}
+    described = {
+        arm: figures.summary(plays) | {"steps_over_dense": figures.difference(plays, arms["dense"])["steps"]}
+        for arm, plays in arms.items()
+    }
+    return {"arms": described} | gains
 
 
-def _check(arms: Arms, count: int) -> dict[str, int]:
-    """Stops the benchmark at the first difference."""
+def _check(arms: Arms, training: list[Game], count: int) -> dict[str, int]:
+    """Each headline arm's first play of some games, and each producer's of a few. Stops at the first difference."""
     if count and not find_spec("alfworld"):
         print("alfworld is not installed (make bench-env), so nothing is replayed on it", file=sys.stderr)
         count = 0
-    plays = [game[0] for game in arms["reranked"]]
-    chosen = Random(0).sample(plays, min(count, len(plays)))
-    print(f"replaying {len(chosen)} episodes on the simulator", file=sys.stderr)
-    steps = sum(simulator.check(play.world.game, [turn.action for turn in play.turns]) for play in chosen)
-    return {"episodes_agreeing": len(chosen), "steps": steps}
+    plays = [[game[0] for game in each] for each in zip(*(arms[arm] for arm in HEADLINE), strict=True)]
+    replays = [
+        (each[0].world.game, [play.turns for play in each]) for each in Random(0).sample(plays, min(count, len(plays)))
+    ]
+    for game in Random(0).sample(training, min(len(replays) // 10, len(training))):
+        replays.append((game, [produce(game, player).steps for player in MIXED]))
+    print(f"replaying {len(replays)} games on the simulator", file=sys.stderr)
+    episodes = steps = 0
+    for game, runs in replays:
+        distinct = dict.fromkeys(tuple(turn.action for turn in run) for run in runs)
+        episodes, steps = episodes + len(distinct), steps + simulator.check(game, *distinct)
+    return {"games_agreeing": len(replays), "episodes": episodes, "steps": steps}

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from random import Random
 
 from benchmarks.memory.arms import fill
 from benchmarks.memory.game import Game
@@ -18,9 +17,9 @@ from housecall.memory.ranking.training import fit, split
 from housecall.store.rankers import Tally
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-FOLDS, LABELLED = 3, 2
-SEEDS = (100, 101)  # of the runs that are branched
-POINTS = 4
+FOLDS = 5
+SEED = 100  # one run of each game is branched: a second would find the first one's labels in the runs' standings
+POINTS = 6
 RANKS = (1, 2, 3, 5, 7, 10, 12, 15, 17, 20)
 
 
@@ -37,14 +36,14 @@ def learn(memory: Memory) -> dict:
 
 def label(memory: Memory, games: Sequence[Game], population: Sequence[Player]) -> None:
     """A game's own runs are out of the memory while it is labelled, or a ranker would learn to look for the answer."""
-    for fold in range(LABELLED):
-        print(f"labelling fold {fold + 1} of {LABELLED}", file=sys.stderr)
+    for fold in range(FOLDS):
+        print(f"labelling fold {fold + 1} of {FOLDS}", file=sys.stderr)
         chosen = games[fold::FOLDS]
         for game in chosen:
             for player in population:
                 memory.delete(game.id, producer=player.__name__)
-        episodes = (Branches(memory, game, seed) for game in chosen for seed in SEEDS)
-        label_by_branching(memory, episodes, Random(fold), points=POINTS, ranks=RANKS)
+        episodes = (Branches(memory, game, SEED) for game in chosen)
+        label_by_branching(memory, episodes, points=POINTS, ranks=RANKS, seed=fold)
         fill(memory, chosen, population)
 
 

@@ -52,6 +52,17 @@ class Play:
         return self
 
 
+class _Once(Guide):
+    """It offers one chunk, and nothing after that."""
+
+    def __init__(self, memory: Memory, task: str, advice: Hit | None) -> None:
+        super().__init__(memory, task)
+        self._advice = advice
+
+    def search(self, situation: Situation, limit: int) -> list[Hit]:
+        return [self._advice] if self._advice and self.searches == 1 else []
+
+
 class Branches:
     """A `Replayable`. It branches where the consumer had to guess, since only there would it have asked."""
 
@@ -79,8 +90,7 @@ class Branches:
     def _rollout(self, point: int, advice: Hit | None, number: int) -> float:
         play = self._points[point].fork()
         Random(f"{self._game.id} {self._seed} {point} {number}").shuffle(play.agent.places)
-        offers = [[advice]] if advice else []
-        guide = Guide(self._memory, self._game.task, search=lambda *_: offers.pop() if offers else [])
+        guide = _Once(self._memory, self._game.task, advice)
         while not play.over and guide.searches < 2:
             play.step(guide)
         # The chunk is spent, so the rest follows from the steps taken, and many chunks lead to the same ones.

@@ -1,8 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from housecall.core.trajectories import Trajectory, Turn
+from housecall import Guide, HousecallError, Trajectory, Turn
 from housecall.memory import open_memory
-from housecall.memory.guide import Guide
 
 TASK = "free the full disk of the database"
 STEPS = [
@@ -72,3 +74,38 @@ def test_advice_that_was_ignored_is_not_blamed(memory):
 def test_nothing_is_given_for_another_subject_or_when_the_consumer_can_use_none(memory):
     assert Guide(memory, "bake a lemon cake").advise("an oven") is None
     assert Guide(memory, TASK).advise("the disk is full", usable=lambda hit: False) is None
+
+
+@pytest.mark.parametrize(("action", "counted"), [("kubectl delete pod price", 1), ("kubectl get pod cart", 0)])
+def test_the_same_verb_on_another_object_is_following_and_another_verb_is_not(memory, action, counted):
+    step = Turn(observation="cart is not ready", action="kubectl delete pod cart")
+    memory.add([Trajectory(task="revive a hung service", producer="ops", success=True, steps=[step])])
+    guide = Guide(memory, "revive a hung service")
+    assert guide.advise("price is not ready")
+
+    guide.took(action)
+
+    assert guide.finish(False) == counted
+
+
+def test_structured_steps_are_taken_as_rows_are_and_a_missing_task_is_named(memory):
+    guide = Guide(memory, TASK)
+    assert guide.advise({"disk": "full"})
+    guide.took({"tool": "du", "password": "hunter2-Zq81xk"})
+    guide.finish(True, producer="ann")
+
+    (step,) = memory.get(memory.listing(producer="ann")[0][0].id).steps
+    assert step.observation == '{"disk": "full"}'
+    assert "hunter2" not in step.action
+    with pytest.raises(HousecallError, match="needs the task"):
+        Guide(memory, None)
+
+
+def test_the_examples_in_the_docs_run_as_printed(home, monkeypatch, capsys):
+    monkeypatch.setenv("HOUSECALL_HOME", str(home))
+    page = (Path(__file__).parents[2] / "docs" / "memory-ranking.md").read_text()
+
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
+
+    assert capsys.readouterr().out.splitlines() == ["du -sh /var/*", "logrotate --force /etc/logrotate.conf", "1"]

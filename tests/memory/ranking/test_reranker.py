@@ -22,6 +22,10 @@ def later(memory, days):
     return Reranker(memory.store, memory.space, lambda: datetime.now(UTC) + timedelta(days=days))
 
 
+def search_later(memory, days):
+    return later(memory, days).rerank(at("barko"), lambda runs: memory.candidates(at("barko"), 1, runs=runs), 5)
+
+
 def test_before_any_training_the_direct_run_comes_before_the_roundabout_one(memory):
     memory.add([run(TASK, "direct", "flush", "verify"), run(TASK, "roundabout", *(f"look {n}" for n in range(12)))])
 
@@ -50,7 +54,18 @@ def test_advice_that_always_fails_is_withheld_until_the_reports_fade(memory):
         memory.report([hit.receipt for hit in memory.search(at("barko"))], False)
 
     assert memory.search(at("barko")) == []
-    assert producers(later(memory, 60).search(at("barko"), memory.candidates(at("barko")), 5)) == ["rash"]
+    assert producers(search_later(memory, 60)) == ["rash"]
+
+
+def test_many_misleading_runs_do_not_hide_a_sound_one(memory):
+    memory.add([run(TASK, "rash", f"purge {n}") for n in range(30)] + [run(f"{TASK} today", "sound", "flush")])
+    hits = memory.search(at("barko"), 20)
+    assert set(producers(hits)) == {"rash"}
+
+    for hit in hits[:13]:
+        memory.report([hit.receipt], False)
+
+    assert producers(memory.search(at("barko"))) == ["sound"]
 
 
 def test_one_bad_run_sinks_below_the_same_producers_good_one(memory):
@@ -61,6 +76,19 @@ def test_one_bad_run_sinks_below_the_same_producers_good_one(memory):
     memory.report([first.receipt], False)
 
     assert memory.search(at("barko"))[0].trajectory_id == "good"
+
+
+def test_the_steps_of_one_long_run_do_not_keep_other_runs_from_the_ranker(memory):
+    looks = [f"look {n}" for n in range(12)]
+    memory.add([run(TASK, "roundabout", *looks, f"flush {n}") for n in range(3)])
+    memory.add([run(f"{TASK} now", "direct", "flush"), run(f"{TASK} now", "direct", "drain")])
+    memory.add([run(f"{TASK} now", "direct", "restart"), run(f"{TASK} now", "direct", "empty")])
+    midway = at("barko").model_copy(update={"recent": run(TASK, "", *["wait"] * 6).steps})
+    assert {each.sources[0].producer for each in memory.candidates(midway)} == {"roundabout"}
+
+    shortlist, _ = memory.reranker.shortlist(midway, lambda runs: memory.candidates(midway, 1, runs=runs))
+
+    assert len({each.run for each in shortlist}) == len(shortlist) == 7
 
 
 def test_a_receipt_counts_once_for_its_own_consumer_and_space_within_a_week(backend, home, memory):
@@ -96,7 +124,7 @@ def test_receipts_and_outcomes_do_not_pile_up(backend, memory, monkeypatch):
         memory.search(at("barko"))
         memory.report([memory.search(at("barko"))[0].receipt], True)
 
-    later(memory, 8).search(at("barko"), memory.candidates(at("barko")), 1)
+    search_later(memory, 8)
 
     with memory.store.database.reading() as connection:
         utilities = connection.scalars(sa.select(memory_receipts.c.utility)).all()

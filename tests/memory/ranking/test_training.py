@@ -1,11 +1,9 @@
-from random import Random
-
 import numpy as np
 import pytest
 
-from housecall.core.errors import HousecallError
+from housecall import HousecallError, label_by_branching
 from housecall.memory import open_memory
-from housecall.memory.ranking import KINDS, label_by_branching, reset, train
+from housecall.memory.ranking import KINDS, reset, train
 from housecall.memory.ranking.features import LAYOUT, NAMES
 from housecall.memory.ranking.models import Trained
 from housecall.memory.ranking.training import fit, quality, split
@@ -27,11 +25,11 @@ def keep(memory, outcomes):
     memory.store.rankers.record(memory.space, [outcomes], memory.reranker.clock())
 
 
-def test_branching_teaches_what_helps_and_the_lesson_carries_to_a_new_task(backend, home, memory):
+def test_branching_teaches_what_helps_and_the_lesson_carries_to_a_new_task(home, memory):
     memory.add(each for service in [*SERVICES, "zanzo"] for each in rivals(service))
     assert memory.search(at("zanzo"))[0].trajectory_id == "idle-zanzo"
 
-    assert label_by_branching(memory, map(Episode, SERVICES), Random(0), ranks=(1, 2, 3, 20)) == 4 * len(SERVICES)
+    assert label_by_branching(memory, map(Episode, SERVICES), ranks=(1, 2, 3, 20)) == 4 * len(SERVICES)
     assert not train(memory, kind="linear", dry_run=True).kept
     assert memory.reranker.learned().version == 0
     training = train(memory, kind="linear")
@@ -41,6 +39,12 @@ def test_branching_teaches_what_helps_and_the_lesson_carries_to_a_new_task(backe
     with open_memory(home) as another_worker:
         assert another_worker.reranker.learned().kind == "linear"
     assert not train(memory, kind="linear").kept  # the same again is no win
+    assert memory.search(at("zanzo"))[0].trajectory_id == "good-zanzo"
+
+    memory.delete(producer="ops")
+    memory.add([run(task_of("zanzo"), "new", "wait")])
+    assert memory.candidates(at("zanzo"))
+    assert memory.search(at("zanzo")) == []  # all there is would do harm
 
 
 def test_reported_outcomes_alone_are_enough_to_train_on(memory):
@@ -56,15 +60,15 @@ def test_reported_outcomes_alone_are_enough_to_train_on(memory):
     assert memory.reranker.learned().kind == "untrained"
 
 
-def test_a_trained_ranker_gives_nothing_when_all_there_is_would_do_harm(memory):
-    memory.add(each for service in SERVICES for each in rivals(service))
-    label_by_branching(memory, map(Episode, SERVICES), Random(0), ranks=(1, 2, 3))
-    assert train(memory, kind="linear").kept
-    memory.delete(producer="ops")
-    memory.add([run(task_of("zanzo"), "new", "wait")])
-    assert memory.candidates(at("zanzo"))
+def test_branches_and_rankers_are_stored_and_of_two_trainings_at_once_the_first_stands(backend, memory):
+    memory.add(rivals("barko"))
+    rankers, now = memory.store.rankers, memory.reranker.clock()
 
-    assert memory.search(at("zanzo")) == []
+    assert label_by_branching(memory, [Episode("barko")], ranks=(1, 2)) == 2
+
+    assert sorted(each.utility for each in rankers.outcomes(memory.space, LAYOUT)) == [-0.5, 0.5]
+    assert [rankers.save(memory.space, weights, now, after=0) for weights in ("first", "second")] == [1, None]
+    assert rankers.latest(memory.space).weights == "first"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,6 +80,19 @@ def test_each_ranker_finds_the_features_that_matter_and_survives_being_stored(ki
     assert quality(ranker, testing) > 0.9
     loaded = Trained.model_validate_json(ranker.model_dump_json())
     assert np.array_equal(loaded.scores(testing.features), ranker.scores(testing.features))
+
+
+def test_a_standing_that_barely_moved_in_training_does_not_decide_the_ranking_once_it_does():
+    def barely(receipt):
+        row = np.frombuffer(receipt.features, "<f4").copy()
+        row[0] /= 1_000
+        return receipt._replace(features=row.tobytes())
+
+    ranker = fit("linear", split([barely(each) for each in made_up(lambda row, _: float(row[3] - row[0] / 2) / 9)])[0])
+    helpful, idle = np.zeros((2, len(NAMES)), np.float32)
+    helpful[[0, 3]] = 0.2, 1  # and its producer has since had a success reported
+
+    assert np.argmax(ranker.scores(np.array([helpful, idle]))) == 0
 
 
 def test_trees_learn_what_no_line_can():
@@ -107,4 +124,6 @@ def test_bad_arguments_are_named(memory):
     with pytest.raises(HousecallError, match="linear, lambdamart, feedforward"):
         train(memory, kind="svm")
     with pytest.raises(HousecallError, match="from 0 to 1, not 7"):
-        label_by_branching(memory, [Episode("barko", lambda _: 7)], Random(0))
+        label_by_branching(memory, [Episode("barko", lambda _: 7)])
+    with pytest.raises(HousecallError, match="from 0 to 1, not None"):
+        label_by_branching(memory, [Episode("barko", lambda _: None)])

@@ -13,7 +13,7 @@ from housecall.memory.ranking.standing import standing
 from housecall.memory.ranking.words import Words, jaccard, overlap, together, words
 from housecall.store.rankers import Key, Tally
 
-LAYOUT = 1  # stored with outcomes and weights. Raise it when a feature is added, removed, moved or redefined.
+LAYOUT = 2  # stored with outcomes and weights. Raise it when a feature is added, removed, moved or redefined.
 HISTORY = 30  # of a consumer's steps, that are counted and checked for repeats
 _PARTS = ("goal", "state", "context", "text")
 NAMES = (
@@ -25,6 +25,7 @@ NAMES = (
     *("task_match", "rare_goal_terms", "last_action", "same_progress", "further_along", "further_behind"),
     *("acts_on_goal", "acts_on_rare", "acts_on_pending", "first_on_pending", "sees_pending", "acts_on_other_goal"),
     *("acts_on_seen", "next_on_goal", "repeats_itself", "already_tried", "next_tried", "agreement"),
+    *("key_on_rare", "key_on_seen", "key_agreement", "key_tried"),
 )
 
 Matrix = NDArray[np.float32]
@@ -35,6 +36,12 @@ def parties(situation: Situation, candidates: Sequence[Candidate]) -> set[Key]:
     """Whose standings the features need."""
     keys = {key for each in candidates for key in (("producer", each.sources[0].producer), ("run", str(each.run)))}
     return keys | {("consumer", situation.consumer)}
+
+
+def standings_of(candidate: Candidate, tallies: Mapping[Key, Tally]) -> tuple[float, float]:
+    """Its producer's and its run's."""
+    producer = tallies.get(("producer", candidate.sources[0].producer), _UNKNOWN)
+    return standing(producer), standing(tallies.get(("run", str(candidate.run)), _UNKNOWN))
 
 
 def describe(situation: Situation, candidates: Sequence[Candidate], tallies: Mapping[Key, Tally]) -> Matrix:
@@ -61,9 +68,15 @@ class _Query:
         self.usual_length = median(each.length for each in candidates)
         self.count = len(candidates)
         self.proposed = Counter(words(each.steps[0].action) for each in candidates)
+        self.keys = Counter(self.key_step(each)[1] for each in candidates)
         # A term of the goal that every candidate's has tells them apart no better than "the".
         having = Counter(term for each in candidates for term in words(each.task) & self.goal)
         self._rarity = {term: log((self.count + 1) / (having[term] + 0.5)) for term in sorted(self.goal)}
+
+    def key_step(self, candidate: Candidate) -> tuple[int, Words]:
+        """Its first action on a part of the goal that is still to do, and its place. No terms if there is none."""
+        actions = enumerate(words(turn.action) for turn in candidate.steps)
+        return next(((place, action) for place, action in actions if action & self.pending), (0, frozenset()))
 
     def rare(self, found: Words) -> float:
         """The share of the goal's terms that were found, weighted by their rarity."""
@@ -78,11 +91,12 @@ def _all(turns: Sequence[Turn]) -> Words:
 def _parties(situation: Situation, candidate: Candidate, tallies: Mapping[Key, Tally]) -> dict[str, float]:
     producer = tallies.get(("producer", candidate.sources[0].producer), _UNKNOWN)
     names = {source.producer for source in candidate.sources}
+    of_producer, of_run = standings_of(candidate, tallies)
     return {
-        "producer_standing": standing(producer),
+        "producer_standing": of_producer,
         "producer_reports": producer.weight / (producer.weight + 10),  # levels off, or it would only tell the date
         "producers": log(len(names)),
-        "run_standing": standing(tallies.get(("run", str(candidate.run)), _UNKNOWN)),
+        "run_standing": of_run,
         "consumer_standing": standing(tallies.get(("consumer", situation.consumer), _UNKNOWN)),
         "own_run": situation.consumer in names,
     }
@@ -135,7 +149,7 @@ def _doings(query: _Query, candidate: Candidate) -> dict[str, float]:
     earlier = [words(turn.action) for turn in candidate.before]
     done = goal & together(turn.action for turn in candidate.before)
     progress = overlap(goal, done) - overlap(query.goal, query.done)
-    first = next((place for place, action in enumerate(actions) if action & query.pending), None)
+    first, key = query.key_step(candidate)
     return {
         "last_action": jaccard(query.actions[-1], earlier[-1]) if query.actions and earlier else 0.0,
         "same_progress": query.done & goal == done & query.goal,
@@ -144,13 +158,17 @@ def _doings(query: _Query, candidate: Candidate) -> dict[str, float]:
         "acts_on_goal": overlap(query.goal, acted),
         "acts_on_rare": query.rare(acted),
         "acts_on_pending": overlap(query.pending, acted),
-        "first_on_pending": 0.0 if first is None else 1 / (1 + first),
+        "first_on_pending": 1 / (1 + first) if key else 0.0,
         "sees_pending": overlap(query.pending, together(turn.observation for turn in candidate.steps[1:])),
         "acts_on_other_goal": overlap(goal - query.goal, acted),
         "acts_on_seen": overlap(acted, query.state),
         "next_on_goal": overlap(actions[0], query.goal),
         "repeats_itself": 1 - len(set(actions)) / len(actions),
         "already_tried": sum(action in query.actions for action in actions) / len(actions),
-        "next_tried": actions[0] in query.actions,
+        "next_tried": log1p(query.actions.count(actions[0])),
         "agreement": query.proposed[actions[0]] / query.count,
+        "key_on_rare": query.rare(key),
+        "key_on_seen": overlap(key, query.state),
+        "key_agreement": log(query.keys[key]) if key else 0.0,
+        "key_tried": log1p(sum(not key.isdisjoint(action) for action in query.actions)),
     }

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from pydantic import AwareDatetime, TypeAdapter
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.records import Record
 from housecall.core.trajectories import Candidate, Hit, Situation
-from housecall.memory.ranking.features import LAYOUT, NAMES, Matrix, describe, parties
+from housecall.memory.ranking.features import LAYOUT, NAMES, Matrix, describe, parties, standings_of
 from housecall.memory.ranking.models import Ranker, Trained, Untrained
 from housecall.memory.ranking.standing import MISLEADING, Standing, standing, trust
 from housecall.memory.ranking.words import words
@@ -22,6 +23,11 @@ from housecall.store import Store
 from housecall.store.rankers import Receipt
 
 MOST_RECEIPTS = 1_000  # in one report
+RUNS = 20  # that a ranker chooses from, by the best step of each. The best 20 steps are often those of a few runs.
+WIDER = 200  # runs that are looked through when most of those are distrusted
+DISTRUSTED = -0.25  # two failures and no success
+
+Find = Callable[[int], Sequence[Candidate]]  # the first stage: the best step of each of so many runs
 
 log = logging.getLogger(__name__)
 _STANDINGS = [NAMES.index("producer_standing"), NAMES.index("run_standing")]
@@ -40,16 +46,16 @@ class Reranker:
     def __init__(self, store: Store, space: str, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
         self._rankers, self._space, self.clock = store.rankers, space, clock
 
-    def search(self, situation: Situation, candidates: Sequence[Candidate], limit: int) -> list[Hit]:
-        """The best step of each run, best first, without those that are expected to do harm."""
+    def rerank(self, situation: Situation, find: Find, limit: int) -> list[Hit]:
+        """One step of each run, best first, without those that are expected to do harm."""
+        candidates, features = self.shortlist(situation, find, max(limit, RUNS))
         if not candidates:
             return []
-        features = self.describe(situation, candidates)
         ranker = self.current()[1]
         merit = ranker.scores(features)
-        standings = features[:, _STANDINGS]
-        scores = merit * [trust(each) for each in standings.mean(axis=1).tolist()]
-        helps = (standings.min(axis=1) > MISLEADING) & (merit >= (ranker.floor if isinstance(ranker, Trained) else 0))
+        says = np.array([_say(each) for each in features[:, _STANDINGS].tolist()])
+        scores = merit * says
+        helps = (says > 0) & (merit >= (ranker.floor if isinstance(ranker, Trained) else 0))
         best: dict[int, int] = {}
         for place in np.argsort(-scores, kind="stable").tolist():
             if helps[place] and len(best) < limit:
@@ -90,9 +96,17 @@ class Reranker:
         saved = self._rankers.latest(self._space)
         return (saved.version, _loaded(saved.weights)) if saved else (0, Untrained())
 
-    def describe(self, situation: Situation, candidates: Sequence[Candidate]) -> Matrix:
+    def shortlist(self, situation: Situation, find: Find, runs: int = RUNS) -> tuple[Sequence[Candidate], Matrix]:
+        """The candidates and their features. Many misleading runs must not keep a sound one off the list."""
+        if not (candidates := find(runs)):
+            return [], np.zeros((0, len(NAMES)), np.float32)
         tallies = self._rankers.tallies(self._space, parties(situation, candidates), self.clock())
-        return describe(situation, candidates, tallies)
+        distrusted = sum(min(standings_of(each, tallies)) < DISTRUSTED for each in candidates)
+        if len(candidates) >= runs and distrusted > runs / 2 and (wider := find(WIDER)):
+            tallies = self._rankers.tallies(self._space, parties(situation, wider), self.clock())
+            best = sorted(wider, key=lambda each: -each.score * _say(standings_of(each, tallies)))[:runs]
+            candidates = [each.model_copy(update={"rank": rank}) for rank, each in enumerate(best)]
+        return candidates, describe(situation, candidates, tallies)
 
     def _issue(self, receipts: list[Receipt]) -> list[str]:
         try:
@@ -102,6 +116,11 @@ class Reranker:
             log.warning("These hits have no receipts. %s", error)
             return [""] * len(receipts)
         return [each.id for each in receipts]
+
+
+def _say(standings: Sequence[float]) -> float:
+    """What a candidate's score is multiplied by, for its producer's and its run's standing. 0 withholds it."""
+    return trust(fmean(standings)) if min(standings) > MISLEADING else 0.0
 
 
 def receipt_for(situation: Situation, candidate: Candidate, features: Matrix) -> Receipt:

@@ -27,6 +27,7 @@ KINDS = tuple(_FITS)
 HELD_OUT = 4  # one task in so many, by its digest: the same ones each time, so the ranker in use has not seen them
 FEWEST_UNITS = 8  # independent comparisons on each side of the split; with fewer, a win cannot be told from luck
 MARGIN = 2.5  # standard errors that a win must clear, since three rankers try and there may be few comparisons
+LEAST_DEVIATION = 0.05  # branching barely moves a standing, and one later report must not then look like an extreme
 
 
 class Trial(Record):
@@ -96,7 +97,8 @@ def split(outcomes: Sequence[Receipt]) -> tuple[Examples, Examples]:
 
 def fit(kind: str, data: Examples, seed: int = 0) -> Trained:
     means, deviations = data.features.mean(axis=0, dtype=np.float64), data.features.std(axis=0, dtype=np.float64)
-    deviations[deviations < 1e-6] = 1e6  # a feature that never varied has no say when it does
+    never_varied = deviations < 1e-6  # such a feature has no say when it does
+    deviations = np.where(never_varied, 1e6, np.maximum(deviations, LEAST_DEVIATION))
     standard = standardised(data.features, means, deviations)
     model = _FITS[kind](standard, data, np.random.default_rng(abs(seed)))
     raw = model.scores(standard)

@@ -17,7 +17,11 @@ def words(text: str) -> Words:
 
 @lru_cache(maxsize=8_192)
 def _words(text: str) -> Words:
-    return frozenset(term for term in terms(text) if not term.isdigit())
+    return frozenset(ordered(text))
+
+
+def ordered(text: str) -> list[str]:
+    return [term for term in terms(text[:MOST_CHARACTERS]) if not term.isdigit()]
 
 
 def together(texts: Iterable[str]) -> Words:
