@@ -97,11 +97,12 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, rebuilding: bool = False) -> Iterator[sa.Connection]:
+    def writing(self, *, rebuilding: bool = False, durable: bool = True) -> Iterator[sa.Connection]:
         """One transaction, while no other process or thread writes.
 
         `rebuilding` is for work on whole tables. It may take long, and SQLite's foreign keys are off, since
         rebuilding a table would otherwise delete the rows that refer to it.
+        Without `durable`, a server on SQLite does not wait for the disk, and a power cut may undo the transaction.
         """
         if not self._turns.take(LOCK_WAIT_SECONDS):
             raise StoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
@@ -109,6 +110,8 @@ class Database:
             with self.reading() as connection:
                 if self.path:
                     connection.exec_driver_sql(f"PRAGMA foreign_keys = {'OFF' if rebuilding else 'ON'}")
+                    hasty = self._logged and not durable  # without a log, it could cost the whole file
+                    connection.exec_driver_sql(f"PRAGMA synchronous = {'NORMAL' if hasty else 'FULL'}")
                     connection.exec_driver_sql("BEGIN IMMEDIATE")  # SQLite does not wait for a lock asked for midway
                 else:
                     wait = UPGRADE_WAIT_SECONDS if rebuilding else LOCK_WAIT_SECONDS
