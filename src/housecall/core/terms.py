@@ -7,6 +7,7 @@ VERSION = 1  # of this analysis. An index that was built with another is built a
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts whose words are found by pairs of characters
 _TOKEN = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+(?:[_.\-]+[^\W_{_UNSPACED}]+)*")
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.\-]+[A-Za-z0-9]+)*")  # the same tokens in half the time
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+[a-z]*")
 _IDENTIFIER = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|^[A-Z]{6,}$|[a-z]{2}\.[a-z]{2}|^[A-Za-z]+-?\d{3,}$")
 LONGEST_TOKEN = 80  # a longer one is a hash or an address
@@ -24,7 +25,7 @@ SHORTEST_STEM = 3
 
 
 def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text)
+    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
 
 
 def terms(text: str) -> list[str]:
@@ -48,6 +49,7 @@ def is_identifier(token: str) -> bool:
     return bool(_IDENTIFIER.search(token))
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     """Enough to join the forms of an English word. It need not give a word, only the same for each form."""
     if not word.isalpha() or word.endswith(("ss", "us")):
