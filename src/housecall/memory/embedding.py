@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from housecall.memory.index.probes import Encode
-from housecall.memory.index.vectors import NAME
+from housecall.memory.index.vectors import NAME, Numbers
 from housecall.store.chunks import Chunks, Entry, in_groups
 
 STEPS_AT_ONCE = 500  # a few seconds' work, which is all that an interruption loses
+
+Encode = Callable[[str, Sequence[str]], Numbers]
 
 
 def embed(chunks: Chunks, entries: Sequence[Entry], encode: Encode, progress: Callable[[str], None]) -> None:

@@ -16,7 +16,6 @@ from housecall.core.trajectories import Added, Candidate, Hit, Listed, MemorySta
 from housecall.memory.adding import store_rows
 from housecall.memory.embedding import embed
 from housecall.memory.index.keeping import index_of
-from housecall.memory.index.probes import Encode
 from housecall.memory.index.scoring import Stage, best
 from housecall.memory.index.vectors import NAME
 from housecall.memory.ranking import Reranker
@@ -171,12 +170,12 @@ class Memory:
 
     def catch_up(self, progress: Progress = _silent, only: Collection[int] | None = None) -> None:
         """Do now what a search must not wait for. With `only`, embed those runs and a few others."""
-        if encode := self._encode():
+        if self.embedder:
             waiting = [each for each in self._chunks.entries(NAME) if not each.embedded]
             if only is not None:
                 others = [each for each in waiting if each.number not in only and each.length <= BACKLOG_STEPS]
                 waiting = [each for each in waiting if each.number in only] + next(in_groups(others, BACKLOG_STEPS), [])
-            embed(self._chunks, waiting, encode, progress)
+            embed(self._chunks, waiting, partial(self._index.encoder.encode, self.embedder), progress)
         progress("Indexing")
         self._index.current(self._chunks)
 
@@ -195,8 +194,9 @@ class Memory:
 
     def _candidates(self, situation: Situation, limit: int, stage: Stage, runs: int) -> list[Candidate]:
         segments = self._index.current(self._chunks)
-        encode = self._encode() if segments and stage != "lexical" else None
-        if not (matches := best(segments, situation, limit, stage, encode, runs)):
+        model = self.embedder if segments and stage != "lexical" else None
+        begin = partial(self._index.encoder.begin, model) if model else None
+        if not (matches := best(segments, situation, limit, stage, begin, runs)):
             return []
         excerpts = self._chunks.excerpts([(each.run, each.position) for each in matches])
         present = [(match, excerpt) for match, excerpt in zip(matches, excerpts, strict=True) if excerpt]
@@ -204,9 +204,6 @@ class Memory:
             Candidate(**(match._asdict() | excerpt._asdict()), rank=rank)
             for rank, (match, excerpt) in enumerate(present)
         ]
-
-    def _encode(self) -> Encode | None:
-        return partial(self._index.encoder.encode, self.embedder) if self.embedder else None
 
     def _named(self, id: str, producer: str | None) -> tuple[int, str] | None:
         """The run's number, and the first producer that gave it this id."""

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from housecall.core.trajectories import CONTEXT, Situation
 from housecall.memory.index.segments import Field, Segment
-from housecall.memory.index.vectors import Numbers, dots, scales_of
+from housecall.memory.index.vectors import Numbers, Pending, dots, scales_of
 from housecall.memory.index.words import bag_of, is_telling, key_of, key_of_term, pieces_of
 
 # Shares of a score. Only those of the texts that a situation has are counted.
@@ -26,7 +27,7 @@ NEW_NAME = 0.1  # and of one with digits that no run has
 PIECE_COUNT = 0.5  # of a whole word's
 REORDERED = 0.98  # the same words are not quite the same text: "copy a to b"
 
-Encode = Callable[[str, Sequence[str]], Numbers]
+Begin = Callable[[str, Sequence[str]], Pending]  # to embed some texts of a field
 
 
 class Overlap(NamedTuple):
@@ -49,7 +50,12 @@ class Probe:
     stakes: Numbers  # each term's share of the text, for judging relevance
     ceilings: Numbers  # BM25's factor for each term in the probe's own text
     mean_length: float
-    vector: Numbers | None = None
+    pending: Pending | None = None  # the vectors of its field's probes
+    row: int = 0  # its own among them
+
+    @cached_property
+    def vector(self) -> Numbers | None:
+        return self.pending()[self.row] if self.pending else None
 
     def lexical(self, field: Field) -> Numbers:
         """BM25, as a share of what the very same text would get."""
@@ -83,7 +89,7 @@ class Probe:
         return rows, np.maximum(counts, PIECE_COUNT), ends - starts
 
 
-def probes_of(situation: Situation, segments: Sequence[Segment], encode: Encode | None) -> list[Probe]:
+def probes_of(situation: Situation, segments: Sequence[Segment], begin: Begin | None) -> list[Probe]:
     """The task's comes first, and then the gist's."""
     recent = situation.recent[-CONTEXT:][::-1]
     wanted = [
@@ -96,15 +102,18 @@ def probes_of(situation: Situation, segments: Sequence[Segment], encode: Encode 
             for lag, (weight, each) in enumerate(zip(ACTIONS, recent, strict=False), 1)
         ),
     ]
+    wanted = [each for each in wanted if each[4].strip()]
+    batches: dict[str, list[str]] = {}
+    for _, name, _, _, text, embedded in wanted:
+        if embedded and any(len(each.fields[name].vectors) for each in segments):
+            batches.setdefault(name, []).append(text)
+    pending = {name: begin(name, texts) for name, texts in batches.items()} if begin else {}
     probes = []
     for part, name, weight, lag, text, embedded in wanted:
         fields = [each.fields[name] for each in segments]
-        if text.strip():
-            bag = _in_known_words(bag_of(text), fields) if name == "tasks" else bag_of(text)
-            probe = Probe(part, name, weight, lag, key_of(text), *_weighed(bag, fields))
-            if encode and embedded and any(len(each.vectors) for each in fields):
-                probe = replace(probe, vector=encode(name, [text])[0])
-            probes.append(probe)
+        bag = _in_known_words(bag_of(text), fields) if name == "tasks" else bag_of(text)
+        vector = (pending[name], batches[name].index(text)) if embedded and name in pending else (None, 0)
+        probes.append(Probe(part, name, weight, lag, key_of(text), *_weighed(bag, fields), *vector))
     return probes
 
 

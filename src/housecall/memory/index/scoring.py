@@ -7,7 +7,7 @@ import numpy as np
 
 from housecall.core.trajectories import CONTEXT, Likeness, Situation
 from housecall.memory.index import relevance
-from housecall.memory.index.probes import Encode, Probe, probes_of
+from housecall.memory.index.probes import Begin, Overlap, Probe, probes_of
 from housecall.memory.index.segments import Segment
 from housecall.memory.index.vectors import Numbers
 
@@ -34,6 +34,14 @@ class _Compared(NamedTuple):
     dense: Numbers | None
 
 
+class _Words(NamedTuple):
+    """All that words say of a segment."""
+
+    lexical: list[Numbers]  # for each probe
+    tasks: Overlap
+    fitting: Numbers  # the steps that bear on the situation whatever their task
+
+
 class _Shortlist(NamedTuple):
     """A segment's best steps, a column each."""
 
@@ -43,7 +51,7 @@ class _Shortlist(NamedTuple):
 
 
 def best(
-    segments: Sequence[Segment], situation: Situation, limit: int, stage: Stage, encode: Encode | None, runs: int = 0
+    segments: Sequence[Segment], situation: Situation, limit: int, stage: Stage, begin: Begin | None, runs: int = 0
 ) -> list[Match]:
     """The best `limit` steps, and the best step of each of the best `runs` runs: one long run may fill the former.
 
@@ -51,8 +59,12 @@ def best(
     """
     if not segments:
         return []
-    probes = probes_of(situation, segments, None if stage == "lexical" else encode)
-    lists = [_shortlist(each, probes, situation, stage, limit, runs) for each in segments]
+    probes = probes_of(situation, segments, begin)
+    worded = [_by_words(each, probes) for each in segments]  # all of it while the embedder is at work
+    lists = [
+        _shortlist(segment, probes, words, situation, stage, limit, runs)
+        for segment, words in zip(segments, worded, strict=True)
+    ]
     order, lexical, dense = (np.concatenate(columns, axis=1) for columns in zip(*lists, strict=True))
     return [
         Match(
@@ -67,14 +79,30 @@ def best(
     ]
 
 
+def _by_words(segment: Segment, probes: Sequence[Probe]) -> _Words:
+    task, gist, *others = probes
+    tasks, gists, observations = (segment.fields[name] for name in ("tasks", "gists", "observations"))
+    fitting = np.repeat(relevance.gist_fits(gist.overlap(gists))[gists.uses], segment.lengths)
+    for seen in (each for each in others if each.part == "observation"):
+        fitting |= relevance.observation_fits(seen.overlap(observations)).take(observations.uses)
+    return _Words([each.lexical(segment.fields[each.field]) for each in probes], task.overlap(tasks), fitting)
+
+
 def _shortlist(
-    segment: Segment, probes: Sequence[Probe], situation: Situation, stage: Stage, limit: int, most_runs: int
+    segment: Segment,
+    probes: Sequence[Probe],
+    words: _Words,
+    situation: Situation,
+    stage: Stage,
+    limit: int,
+    most_runs: int,
 ) -> _Shortlist:
     compared = [
-        _Compared(each, each.lexical(field := segment.fields[each.field]), each.dense(field)) for each in probes
+        _Compared(probe, lexical, probe.dense(segment.fields[probe.field]))
+        for probe, lexical in zip(probes, words.lexical, strict=True)
     ]
     scores = _scores(segment, compared, len(situation.recent), stage)
-    fitting = _fitting(segment, compared, stage)
+    fitting = _fitting(segment, None if stage == "dense" else words, compared[0].dense)
     if not situation.recent and not situation.observation:
         fitting &= segment.positions == 0
     steps = np.flatnonzero(fitting)
@@ -129,18 +157,12 @@ def _scores(segment: Segment, compared: Sequence[_Compared], taken: int, stage: 
     return np.asarray(np.minimum((of_steps + np.repeat(of_runs, segment.lengths)) / (total or 1), 1))
 
 
-def _fitting(segment: Segment, compared: Sequence[_Compared], stage: Stage) -> Numbers:
-    """Which steps bear on the situation at all."""
-    task, gist, *others = compared
-    tasks, gists, observations = (segment.fields[name] for name in ("tasks", "gists", "observations"))
-    words = None if stage == "dense" else task.probe.overlap(tasks)
-    runs = relevance.task_fits(words, tasks.lengths, task.dense, tasks.scales > 0)[tasks.uses]
-    if stage == "dense":
-        return np.repeat(runs, segment.lengths)
-    steps = np.repeat(runs | relevance.gist_fits(gist.probe.overlap(gists))[gists.uses], segment.lengths)
-    for seen in (each.probe for each in others if each.probe.part == "observation"):
-        steps |= relevance.observation_fits(seen.overlap(observations))[observations.uses]
-    return steps
+def _fitting(segment: Segment, words: _Words | None, cosines: Numbers | None) -> Numbers:
+    """Which steps bear on the situation at all. The cosines are the tasks'."""
+    tasks = segment.fields["tasks"]
+    runs = relevance.task_fits(words.tasks if words else None, tasks.lengths, cosines, tasks.scales > 0)
+    steps = np.repeat(runs[tasks.uses], segment.lengths)
+    return np.asarray(steps | words.fitting) if words else steps
 
 
 def _parts(segment: Segment, steps: Numbers, compared: Sequence[tuple[Probe, Numbers]]) -> Numbers:

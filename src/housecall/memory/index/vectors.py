@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ REMEMBERED = 50_000  # texts, at half a kilobyte each
 ROWS_AT_ONCE = 1_024  # as floats, they still fit the processor's cache
 
 Numbers = NDArray[Any]
+Pending = Callable[[], Numbers]  # waits for them
 
 
 class Encoder:
@@ -38,6 +40,16 @@ class Encoder:
             while len(self._recent) > REMEMBERED:
                 self._recent.popitem(last=False)
         return rows_of(b"".join(known[text] or b"" for text in texts))
+
+    def begin(self, model: embedder.Embedder, field: str, texts: Sequence[str]) -> Pending:
+        """New texts are embedded on a thread of their own. The model lets go of the interpreter, so work can go on."""
+        if all(self._recalled(field, text) for text in texts):
+            vectors = self.encode(model, field, texts)
+            return lambda: vectors
+        pool = ThreadPoolExecutor(1)
+        future = pool.submit(self.encode, model, field, texts)
+        pool.shutdown(wait=False)
+        return future.result
 
     def _recalled(self, field: str, text: str) -> bytes | None:
         if not text:
