@@ -110,6 +110,12 @@ def test_bad_input_is_named(site, words, said):
     assert (result.exit_code, said in result.stderr) == (2, True), result.output
 
 
+@pytest.mark.parametrize(("task", "version", "said"), [("app.deploy", None, "NoneType"), ("a.yaml", "v1", "its own")])
+def test_a_program_s_bad_arguments_are_named(site, task, version, said):
+    with pytest.raises(housecall.HousecallError, match=said):
+        housecall.plan_task(task, {"service": "cart", "version": version})
+
+
 def test_what_a_scripted_model_planned_is_carried_out_by_a_command_that_asks_no_model(site):
     arguments = [{"name": "service", "value": "cart"}, {"name": "version", "value": "v1"}]
     with scripted_model({"steps": [{"action": "app.deploy", "device": "prod", "arguments": arguments}]}) as model:
@@ -128,7 +134,10 @@ def test_left_waiting_it_is_approved_elsewhere_resumed_and_undone_through_the_gu
     left = site.cli(*DEPLOY, "--apply", "--no-wait", "--json")
     fix_id = json.loads(left.stdout)["id"]
     assert (left.exit_code, site.posts) == (3, [])
+    assert "housecall approve" in site.cli("fixes", "show", fix_id).stdout
     site.approve(fix_id)
+    shown = site.cli("fixes", "show", fix_id).stdout
+    assert (shown.split()[0], "housecall approve" in shown, "fixes resume" in shown) == ("ANSWERED", False, True)
     resumed = site.cli("fixes", "resume", fix_id[:6])
     assert (resumed.exit_code, "API on prod: done" in resumed.stderr) == (0, True)
     assert "no alert or metric to watch" in resumed.stdout

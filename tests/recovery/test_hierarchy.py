@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from housecall.api.fixing.endings import called_off
-from housecall.core.undoing import undo_steps
+from housecall.core.undoing import changes_made, undo_steps
 from housecall.recovery.orchestrator import MOST_REPLANS
 from housecall.recovery.replanning import Revision, again
 from housecall.recovery.strategies import Execute
@@ -285,12 +285,21 @@ def test_whatever_fails_and_wherever_the_worker_dies_a_fix_ends_safely(fleet, se
         faults = [None, None, "down", "error", "lie", "half", "drop", "deny"]
         machine.faults = {way: chance.choices(faults[: 7 + (seed % 3 == 0)], k=chance.randrange(5)) for way in WAYS}
         machine.state["locked"] = chance.random() < 0.3
+    began = {name: dict(each.state) for name, each in fleet.machines.items()}
     fix = fleet.run(step("order", "a", "b"), step("deploy", "b", "c", version="v2"), twice=True)
     orders = sum(each.state["orders"] for each in fleet.machines.values())
     deployed = [name for name, each in fleet.machines.items() if each.state["version"] == "v2"]
     assert orders <= 1
     assert set(deployed) in ({"b"}, {"c"}, set())
     assert sorted(str(each) for stage in stages(fix, ()) for each in stage.attempts) == sorted(map(str, fix.attempts))
+    changed = {
+        (name, target)
+        for name, each in fleet.machines.items()
+        for target, reading in {"orders": "orders", "shop": "version", "lock": "locked"}.items()
+        if each.state[reading] != began[name][reading]
+    }
+    assert changed <= {(each.device, each.target) for each in changes_made(fix)}
+    assert all(each.arguments == {"version": "v1"} for each in undo_steps(fix))
     assert "refused" not in [each.outcome for each in fix.attempts[:-1]]
     assert (orders, len(deployed)) == (1, 1) if fix.status == "succeeded" else fix.reason
 

@@ -20,7 +20,7 @@ from housecall.recovery.sentences import plan_from_sentence, suggestions
 if TYPE_CHECKING:
     from housecall.routing import Router
 
-__all__ = ["Plan", "new_fix", "plan_from_file", "plan_from_steps", "plan_from_words", "plan_task"]
+__all__ = ["Plan", "is_plan_file", "new_fix", "plan_from_file", "plan_from_steps", "plan_from_words", "plan_task"]
 
 BY_A_MODEL = "A model wrote this plan from your sentence. Check each step."
 _FILE = re.compile(r"[^=\x00-\x1f\ud800-\udfff]{1,4096}\.(?:ya?ml|json)", re.IGNORECASE)
@@ -41,7 +41,7 @@ async def plan_task(
         raise HousecallError("The task is empty. Name an action, a plan file, or say what to do.")
     if text.split()[0] in actions:
         return plan_from_words(_split(text) if len(words) == 1 else words, actions, devices, on)
-    if len(words) == 1 and _FILE.fullmatch(text) and (" " not in text or (files and os.path.lexists(text))):
+    if len(words) == 1 and is_plan_file(text) and (" " not in text or (files and os.path.lexists(text))):
         if not files:
             raise HousecallError("A plan file can be run only from the command line.")
         return plan_from_file(Path(text), actions, devices, on)
@@ -58,6 +58,11 @@ async def plan_task(
             + suggestions(text, actions, devices)
         )
     return await plan_from_sentence(" ".join(redact(text).split()), actions, devices, on, router)
+
+
+def is_plan_file(text: str) -> bool:
+    """By its name alone."""
+    return _FILE.fullmatch(text) is not None
 
 
 def plan_from_words(

@@ -97,13 +97,14 @@ def render_fix(
 ) -> Text:
     """With `decisions`, its whole history. `orphaned` is whether nothing runs it. `suffix` ends each command."""
     whole = decisions is not None
-    status = "Interrupted" if orphaned else STATUS_WORDS[fix.status]
+    status = _unattended(fix) if orphaned else STATUS_WORDS[fix.status]
     title = (status.upper(), _STYLES.get(fix.status, "bold yellow"))
     entries = [Entry("", screen.wrap(title, "  ", fix.task, margin=0), margin=0)]
     if orphaned and fix.status == "running":
         sent = f" This may have been sent: {fix.current.summary}" if fix.current and fix.strategy else ""
         entries.append(Entry("", screen.wrap(f"No process is running it.{sent}", margin=0), margin=0))
-    entries += [Entry("", screen.wrap(fix.reason, margin=0), margin=0), BLANK]
+    reason = "It has its answer, and no process has taken it up yet." if status == "answered" else fix.reason
+    entries += [Entry("", screen.wrap(reason, margin=0), margin=0), BLANK]
     unsure = unsure_changes(fix)
     for change in changes_made(fix):
         label = "Unsure" if change in unsure else "Changed"
@@ -125,6 +126,10 @@ def render_fix(
     return compose([*entries, Entry("Fix", screen.wrap((fix.id + details, "dim")), "dim")])
 
 
+def _unattended(fix: Fix) -> str:
+    return "answered" if fix.status == "waiting" else "interrupted"
+
+
 def _history(fix: Fix, decisions: Sequence[Decision], screen: Screen) -> Iterator[Entry]:
     origins = {"by": fix.asked_by, "for the diagnosis": fix.run_id, "of the incident": fix.incident_id}
     told = [f"{words} {value}" for words, value in (origins | {"to undo the fix": fix.undoes}).items() if value]
@@ -138,10 +143,10 @@ def _history(fix: Fix, decisions: Sequence[Decision], screen: Screen) -> Iterato
 
 
 def _next(fix: Fix, orphaned: bool, suffix: str) -> Iterator[str]:
-    if fix.status == "waiting":
-        yield f"To let it go on: `housecall approve {fix.id}{suffix}`"
-    elif orphaned:
+    if orphaned:
         yield f"To check how things stand and go on: `housecall fixes resume {fix.id}{suffix}`"
+    elif fix.status == "waiting":
+        yield f"To let it go on: `housecall approve {fix.id}{suffix}`"
     if fix.status == "waiting" or orphaned:
         yield f"To call it off: `housecall fixes cancel {fix.id}{suffix}`"
 
@@ -150,7 +155,7 @@ def render_fixes(fixes: Sequence[tuple[Fix, bool]], screen: Screen) -> Text:
     """Each with whether nothing is running it."""
     lines = []
     for fix, orphaned in fixes:
-        status = "interrupted" if orphaned else fix.status
+        status = _unattended(fix) if orphaned else fix.status
         start = f"{fix.id}  {instant(fix.created_at)}  "
         task = screen.clip(fix.task, max(screen.width - len(start) - 13, 20))
         lines.append(Text.assemble((start, "dim"), (f"{status:11}", _STYLES.get(fix.status, "bold")), "  ", task))

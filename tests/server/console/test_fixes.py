@@ -6,7 +6,7 @@ from housecall.server.console import dry_runs
 from housecall.server.console.routes import REFRESH_HEADER
 from tests.reports.samples import slow_price
 from tests.server.console.desk import post, words
-from tests.server.fleet import diagnosed, work
+from tests.server.fleet import diagnosed, tangled, work
 
 
 @pytest.fixture(autouse=True)
@@ -95,3 +95,10 @@ def test_the_stop_switch_shows_on_every_page_while_it_is_on(desk, responder, vie
         assert re.search("All changes are stopped. By responder.*Database failover", words(viewer.get(address)))
     assert "All changes are stopped" not in words(press(responder, stopped, "resume"))
     assert desk.audited()[:2] == [("responder", "changes.resume"), ("responder", "changes.stop")]
+
+
+def test_the_approval_of_an_undo_says_why_it_is_asked_for(desk, viewer):
+    fix = tangled(desk.site, "words")
+    undo = fix.remaining[0].model_copy(update={"role": "undo", "serves": "one", "why": "It was left half done."})
+    desk.store.fixes.save(fix.model_copy(update={"remaining": (undo,), "replans": ()}))
+    assert re.search("plan has changed.*left half done.*Puts it back", words(viewer.get(f"/fixes/{fix.id}")), re.I)

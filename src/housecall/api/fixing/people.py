@@ -26,7 +26,12 @@ def has_runner(store: Store, held: Custody) -> bool:
 
 def is_orphaned(store: Store, settings: Settings, fix: Fix) -> bool:
     """Whether it should be moving, and nothing is running it. A server lets go of a fix between its turns."""
-    held = None if fix.status in (*ENDED, "waiting") else store.fixes.custody(fix.id)
+    if fix.status == "waiting":
+        from housecall.api.approving import is_answered
+
+        held = store.fixes.custody(fix.id)
+        return held is not None and is_answered(store, fix, datetime.now(UTC)) and not has_runner(store, held)
+    held = None if fix.status in ENDED else store.fixes.custody(fix.id)
     if held is None or held.runner:
         return held is not None and not has_runner(store, held)
     return datetime.now(UTC) - fix.updated_at > RecoverySettings.of(settings).verify.every + PICKED_UP_WITHIN

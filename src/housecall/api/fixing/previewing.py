@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from housecall.api.fixing.endings import corrected_to
@@ -58,9 +59,17 @@ def preview_task(
 ) -> Preview:
     """`task` is an action's name, a sentence or, if `files` allows, a plan's path. Later devices are fallbacks."""
     from housecall.api.fixing.tasks import plan_of
+    from housecall.recovery.planning import is_plan_file
 
     words = [task] if isinstance(task, str) else list(task)
-    words += [f"{name}={value}" for name, value in (arguments or {}).items()]
+    if arguments and (len(" ".join(words).split()) != 1 or is_plan_file(words[0])):
+        raise HousecallError("Arguments go with an action's name alone. A plan file or a sentence holds its own.")
+    for name, value in (arguments or {}).items():
+        if not isinstance(value, str | int | float | PurePath):  # None would otherwise be deployed as the text "None"
+            raise HousecallError(
+                f"The argument {name} must be a text, a number or a boolean, not {type(value).__name__}."
+            )
+        words.append(f"{name}={value}")
     on = tuple(filter(None, [device] if isinstance(device, str) else device))
     if not settings.config.devices:
         raise ConfigError(f"No device is configured. Add one under `devices:` in {settings.path}.")
