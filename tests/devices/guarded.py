@@ -13,6 +13,7 @@ from housecall.devices.catalogue import parse_actions
 from housecall.devices.registry import open_devices
 from housecall.guard.door import Guard
 from housecall.store import open_store
+from tests.guard.blank import give_a_database
 
 _ALLOW = {"actions": "*", "devices": "*", "targets": "*", "strategies": ["api", "cli", "gui"], "approval": "waived"}
 _POLICY = {"allow": [_ALLOW], "limits": {"changes_per_target_per_hour": 20}}
@@ -22,6 +23,7 @@ _FIXES = count(1)
 class Guarded:
     def __init__(self, home, declared="format: 1\nactions: {}", **connections):
         (home / "housecall.yaml").write_text(yaml.safe_dump({"devices": {"it": connections}}))
+        give_a_database(home)
         self.home, self.actions = home, dict(parse_actions(declared))
         self.change = None  # the last that was prepared
 

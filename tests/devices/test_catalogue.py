@@ -79,6 +79,7 @@ def test_a_file_saved_on_windows_is_the_same_action(home, encoding):
         ("service/{service}", "service/{state.version}", "target: {state.version} has no value here"),
         ("shell.read", "shell.run", "line 13: .*read even in a dry run"),
         ("{state.version}, is", "{before.version}, is", "needs a postcondition on {state.NAME}"),
+        ("is: {version}", 'is: {version}, unless: "{service}"', "only a precondition has"),
         ("is: {version}", "equals: {version}", "exactly one of is, is_not"),
         ("undo: {shop.deploy", "undo: {shop.deploi", "line 21: .*did you mean shop.deploy"),
         ('{service: "{service}", version', "{version", "needs a value for service"),

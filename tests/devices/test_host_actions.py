@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from housecall.devices.shell import files
 from tests.devices.guarded import Guarded
 
 # One service, web, with the alias www. Its state is in files beside the script.
@@ -84,6 +85,36 @@ def test_writing_copying_and_removing_a_file_are_undone(host, tmp_path):
     assert (host.undo("api").outcome, file.read_text()) == ("done", original)
     assert (host("host.remove-file", "api", path=str(file)).outcome, file.exists()) == ("done", False)
     assert (host.undo("api").outcome, file.read_text()) == ("done", original)
+
+
+def test_what_was_never_there_is_not_taken_for_removed_or_ended(host, tmp_path):
+    for action, arguments in (
+        ("host.remove-file", {"path": str(tmp_path / "ap.lock")}),
+        ("host.stop-process", {"pid": 2**22, "name": "nginx"}),  # ids end below it
+    ):
+        assert "only looks done: there is no" in host(action, "cli", **arguments).reason
+        assert host(action, "cli", missing_ok=True, **arguments).outcome == "done"
+        assert not any("exists" in each for each in host.change.requires)
+
+
+def test_only_the_newest_copies_of_a_file_are_kept_and_the_oldest_of_them_can_be_put_back(host, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MOST_KEPT", 2)
+    (folder := tmp_path / "a *").mkdir()
+    file, namesake = (folder / f"{'n' * 50}.{end}" for end in ("conf", "other"))
+
+    def kept():
+        return sorted(each.read_text() for each in folder.glob(".*"))
+
+    undos = []
+    for path, was, content in ((namesake, "other", "x"), (file, "0", "1"), (file, "1", "2"), (file, "2", "3")):
+        path.write_text(was)
+        host("host.write-file", "api", path=str(path), content=content)
+        undos.append(host.change.undo)
+        for each in folder.glob(".*"):
+            os.utime(each, (0, each.stat().st_mtime - 60))
+    assert kept() == ["1", "2", "other"]
+    assert host("host.restore-file", "api", **undos[2].arguments).outcome == "done"
+    assert (file.read_text(), kept()) == ("1", ["2", "3", "other"])
 
 
 def test_a_kept_copy_that_was_edited_is_not_put_back(host, tmp_path):

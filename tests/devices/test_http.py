@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.devices.direct import direct
+from tests.servers.kubernetes import make_certificates, server_tls
 from tests.servers.process import HOST, free_ports
 from tests.servers.stand_in import Said, stand_in
 
@@ -73,6 +74,17 @@ def test_a_closed_port_or_a_missing_credential_means_that_nothing_was_sent(serve
         with direct(http=settings) as it:
             assert it("http.request", path="/").status == "unreachable"
     assert not server.asked
+
+
+@pytest.mark.parametrize(
+    ("kind", "call"),
+    [("http", {"operation": "http.request", "path": "/"}), ("mcp", {"operation": "mcp.call", "tool": "t"})],
+)
+def test_an_untrusted_certificate_is_a_refusal_so_that_no_other_strategy_follows(tmp_path, kind, call):
+    make_certificates(tmp_path)
+    with stand_in(lambda _: {}, server_tls(tmp_path)) as server, direct(**{kind: {"url": server.url}}) as it:
+        result = it(**call)
+    assert (result.status, "give `ca_file`" in result.detail, server.asked) == ("refused", True, [])
 
 
 def test_a_token_that_the_server_repeats_is_masked(api):

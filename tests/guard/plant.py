@@ -58,6 +58,8 @@ actions:
     change: Put {service} from {before.version} on {version}
     state:
       version: {http.get: {path: "/{service}", pick: version}}
+      up: {http.get: {path: "/{service}", pick: up}}
+    precondition: [{value: "{state.up}", is: true, otherwise: "{service} is down"}]
     postcondition: [{value: "{state.version}", is: "{version}"}]
     strategies:
       api: [{http.request: {path: "/{service}/deploy", json: {version: "{version}"}}}]
@@ -67,6 +69,22 @@ actions:
     repeatable: true
     timeout: TIMEOUT
     settle: 50ms
+  shop.mark:
+    description: Set a version, and read it by a command that leaves a trace
+    parameters: {service: name}
+    target: service/{service}
+    change: Move {service} from {before.version} to v9
+    state: &traced
+      version: {shell.read: [sh, -c, 'echo >> FOLDER/trace; cat "$0" || echo v2', "FOLDER/{service}.version"]}
+    postcondition: [{value: "{state.version}", is: v9}]
+    strategies:
+      api: [{http.request: {path: "/{service}/deploy", json: {version: v9}}}]
+  shop.peek:
+    description: Read a version by that command
+    parameters: {service: name}
+    target: service/{service}
+    change: Look at {service}
+    state: *traced
   shop.look:
     description: Read a version
     parameters: {service: name}

@@ -13,6 +13,7 @@ import housecall
 from housecall.api import approving
 from housecall.core.actions import Call
 from housecall.core.errors import HousecallError
+from housecall.guard.limits import screen_taken
 from housecall.store.retention import expire
 from housecall.store.settings import Retention
 from tests.guard.plant import ALL, WAIVED, deploy, restart
@@ -49,6 +50,62 @@ def test_reading_and_what_is_well_already_need_no_policy(plant):
     assert plant.make("f1", restart(action="shop.look"), None).outputs == {"version": "v2"}
     well = plant.make("f1", deploy("v2"), None)
     assert (well.outcome, well.strategy, plant.posts) == ("done", None, [])
+
+
+def test_what_is_well_already_must_meet_the_precondition_unless_this_fix_made_it_so(plant):
+    plant.configure(WAIVED)
+    change = plant.prepare("f1", deploy("v2"))
+    plant.up = False
+    assert plant.prepare("f1", deploy("v2")).reason == "It only looks done: cart is down"
+    assert plant.attempt("f1", change, None, 0).outcome == "blocked"
+    plant.up, plant.faults = True, [lambda apply: apply() or setattr(plant, "up", False)]
+    assert plant.make("f1", deploy()).outcome == "done"
+    assert plant.make("f1", deploy(step="s2"), None, 1).outcome == "done"
+
+
+def test_a_command_from_a_file_of_actions_runs_only_under_a_rule_even_to_read(plant):
+    mark, peek = restart(action="shop.mark"), restart(action="shop.peek")
+    plant.configure(WAIVED, deny=[{"targets": "*cart"}])
+    assert plant.prepare("f1", peek).category == "blocked"
+    plant.configure()
+    change = plant.prepare("f1", mark)
+    assert (change.summary, change.before) == ("Move cart from (not read) to v9", {})
+    assert "No rule" in plant.attempt("f1", change, "api", 0).observed
+    assert plant.attempt("f1", change.model_copy(update={"action": "shop.peek"}), None, 0).outcome == "blocked"
+    assert not (plant.folder / "trace").exists()
+
+    plant.configure(*yaml.safe_load(plant.permission("f1", change).lines)["policy"]["allow"])
+    plant.approve("f1", [change], "alice")
+    assert "no approval" in plant.make("f1", mark).observed  # she was not told what it moves from
+    plant.configure(ALL)
+    assert plant.make("f1", peek, None).outcome == "done"
+    plant.configure(WAIVED)
+    plant.faults = [lambda apply: apply() or plant.configure()]  # what has been sent is still looked up
+    assert plant.make("f2", mark).outcome == "done"
+
+
+def test_a_screen_takes_one_fix_at_a_time_whatever_their_targets(plant, monkeypatch):
+    plant.configure(WAIVED | {"strategies": "gui"})
+    restarting = plant.actions["shop.restart"]  # requests stand for clicks
+    plant.actions = {
+        "shop.restart": restarting.model_copy(update={"strategies": {"gui": restarting.strategies["api"]}})
+    }
+    answers, begun, heard = [], threading.Event(), threading.Event()
+
+    def asked(*arguments):
+        answers.append(answer := screen_taken(*arguments))
+        if begun.is_set():
+            heard.set()
+        return answer
+
+    monkeypatch.setattr("housecall.guard.door.screen_taken", asked)
+    plant.faults = [lambda apply: (begun.set(), heard.wait(120), answers.append(len(plant.posts)), apply())[-1]]
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(plant.make, "f1", restart(), "gui")
+        assert begun.wait(120)
+        second = plant.make("f2", restart(service="price"), "gui")
+    assert (first.result().outcome, second.outcome) == ("done", "done")
+    assert {"Fix f1 is using the screen of shop.", 1} <= set(answers)
 
 
 def test_one_approval_covers_the_known_steps_and_a_retry_but_nothing_beyond(plant):

@@ -60,6 +60,7 @@ class Condition(Record):
     test: Literal["is", "is_not", "contains", "lacks", "at_least", "at_most"]
     expected: Value  # may hold {placeholders}
     otherwise: str = ""  # what it means when this does not hold
+    unless: str = ""  # a placeholder, such as {missing_ok}; while it is true, the condition is not asked
     remedy: Invocation | None = None  # of a precondition: the recovery step that would make it hold
 
 

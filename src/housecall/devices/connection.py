@@ -32,6 +32,7 @@ class Operation:
     arguments: type[Record]
     changes: bool
     screen: bool = False  # it looks at or works a graphical interface
+    vouched: bool = False  # it runs any command, and only the action's author says that this changes nothing
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ class Connection(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    def disagreement(self, others: Collection["Connection"]) -> str:
+        """What is wrong with it beside the device's other connections, if anything. It connects to nothing."""
+        return ""
 
     async def evidence(self) -> bytes | None:
         """A screenshot of where a strategy's calls ended, if there is a screen."""

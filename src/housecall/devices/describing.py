@@ -63,7 +63,8 @@ def _call(call: Call) -> str:
 def _condition(condition: Condition) -> str:
     test = {"at_least": "is at least", "at_most": "is at most"}.get(condition.test, condition.test.replace("_", " "))
     remedy = f"; if not, first {_invocation(condition.remedy)}" if condition.remedy else ""
-    return f"{condition.value} {test} {as_text(condition.expected) or 'empty'}{remedy}"
+    unless = f", unless {condition.unless}" if condition.unless else ""
+    return f"{condition.value} {test} {as_text(condition.expected) or 'empty'}{unless}{remedy}"
 
 
 def _invocation(invocation: Invocation) -> str:

@@ -11,7 +11,7 @@ from housecall.core.redaction import MASK, distinctive, redact
 from housecall.devices.calls import arguments_of, call_placeholders, described
 from housecall.devices.connection import Connection, Result, Status
 from housecall.devices.filling import Values
-from housecall.devices.kinds import changes, uses_screen
+from housecall.devices.kinds import changes, is_vouched, uses_screen
 from housecall.devices.picking import picked
 
 READING_SECONDS = 10.0  # for one way to read, unless the action's timeout is shorter or it needs a screen
@@ -61,6 +61,10 @@ class Device:
             return f"{self.name} has none of the strategies of {action.name} ({offered})"
         return ""
 
+    def reads_by_command(self, action: Action) -> bool:
+        """Whether reading its state here may run a command that the action's file gives."""
+        return any(self._has(way) and is_vouched(way) for ways in action.state.values() for way in ways)
+
     async def read(self, call: Call, values: Values, seconds: float) -> Result:
         if changes(call):
             raise ActionError(f"{call.operation} may change the device, so it cannot be used to read")
@@ -87,13 +91,14 @@ class Device:
             lines.append(redact(described(call.operation, written), self.secrets()))
         return lines
 
-    async def state(self, action: Action, values: Values, *, screens: bool = True) -> State:
+    async def state(self, action: Action, values: Values, *, screens: bool = True, commands: bool = True) -> State:
         """Each reading may use those above it. A denial ends it: another way to read would be a way round."""
         known = dict(values)
         found: dict[str, Value] = {}
         answers: dict[tuple[str, str], Result] = {}  # so that readings of one answer are of one moment
         for name, ways in action.state.items():
             usable = [way for way in ways if self._has(way) and (screens or not uses_screen(way))]
+            usable = [way for way in usable if commands or not is_vouched(way)]
             value = await self._reading(usable, known, answers, action.timeout.total_seconds())
             if isinstance(value, Result):
                 return State(value.status, found, f"Cannot read {name}: {value.detail}")

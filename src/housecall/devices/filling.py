@@ -153,6 +153,10 @@ def _value_of(name: str, values: Values) -> Value:
     return values[name]
 
 
+def applies(condition: Condition, values: Values) -> bool:
+    return not (condition.unless and _same(fill_value(condition.unless, values), True))
+
+
 def holds(condition: Condition, values: Values) -> bool:
     found, expected = fill_value(condition.value, values), fill_value(condition.expected, values)
     if condition.test in ("is", "is_not"):
@@ -176,7 +180,7 @@ def _same(one: Value, other: Value) -> bool:
 
 
 def unmet(conditions: Iterable[Condition], values: Values) -> Condition | None:
-    return next((condition for condition in conditions if not holds(condition, values)), None)
+    return next((each for each in conditions if applies(each, values) and not holds(each, values)), None)
 
 
 def why_not(condition: Condition, values: Values) -> str:

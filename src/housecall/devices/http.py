@@ -10,6 +10,7 @@ from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.core.redaction import distinctive
 from housecall.devices.connection import Connection, Json, Operation, Result, Status, UrlPath
+from housecall.devices.denials import is_distrust
 from housecall.devices.picking import parsed
 from housecall.signals.live.http import Http, Parameters
 from housecall.signals.live.http_failures import Reply, UnreachableError, refusal
@@ -130,7 +131,7 @@ async def exchange(
             method, path, seconds, params=params, form=form, body=body, content=content, headers=headers
         )
     except UnreachableError as error:
-        return Result("unreachable", str(error))
+        return Result("refused" if is_distrust(str(error)) else "unreachable", str(error))
     except SourceError as error:
         return Result("unknown", f"{asked}: {error}")
     status = _status(reply, changing)

@@ -47,6 +47,10 @@ def uses_screen(call: Call) -> bool:
     return operation(call.operation).screen
 
 
+def is_vouched(call: Call) -> bool:
+    return operation(call.operation).vouched
+
+
 def nearest(name: str, known: list[str]) -> str:
     """The end of a sentence that says a name is unknown."""
     if close := get_close_matches(name, known, 1, cutoff=0.75):

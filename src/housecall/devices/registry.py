@@ -76,6 +76,9 @@ def _device(name: str, written: Any, folder: Path) -> Device:
     connections = {key: _connection(key, value, folder) for key, value in written.items() if key in CONNECTIONS}
     if not connections:
         raise HousecallError(f"give at least one connection: {', '.join(CONNECTIONS)}")
+    for key, connection in connections.items():
+        if problem := connection.disagreement([each for each in connections.values() if each is not connection]):
+            raise HousecallError(f"{key}: {problem}")
     return Device(name, profile, connections)
 
 

@@ -115,11 +115,13 @@ def _texts(action: Action) -> None:
     texts += [(place, value) for place, other in _invocations(action) for value in other.arguments.values()]
     for part, conditions in (("precondition", action.precondition), ("postcondition", action.postcondition)):
         for at, each in enumerate(conditions):
-            texts += [((part, at), text) for text in (each.value, each.expected, each.otherwise)]
+            texts += [((part, at), text) for text in (each.value, each.expected, each.otherwise, each.unless)]
             if not placeholders(each.value) | placeholders(each.expected):
                 raise MisplacedError((part, at), "it tests no placeholder, such as {state.NAME}, so it never varies")
-            if each.remedy and part == "postcondition":
-                raise MisplacedError((part, at), "only a precondition has a remedy")
+            if (each.remedy or each.unless) and part == "postcondition":
+                raise MisplacedError((part, at), "only a precondition has `remedy` or `unless`")
+            if each.unless and not placeholders(each.unless):
+                raise MisplacedError((part, at), "`unless` takes a placeholder that is true or false")
     for place, text in texts:
         _use_only(placeholders(text), _known(action), place)
 

@@ -78,6 +78,7 @@ def _unused(decision: Decision, standing: Standing, aim: Aim, change: Change) ->
     listed = sum(
         alike(aim.declared, each, change)
         and set(change.strategies) <= set(each.strategies)
+        and each.before.keys() == change.before.keys()
         and each.summary == aim.summary(each.before)  # or the person was told of something else
         for each in decision.changes
     )

@@ -14,6 +14,7 @@ from housecall.devices import filling
 from housecall.devices.device import Device
 
 Readings = Mapping[str, Value]
+UNREAD = "(not read)"  # stands for a reading that the policy did not allow
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,26 @@ class Aim:
     def scope(self, before: Readings, state: Readings | None = None, key: str = "") -> dict[str, Value]:
         return filling.scope(self.arguments, before=before, state=before if state is None else state, key=key)
 
+    def padded(self, known: Readings) -> Readings:
+        return {name: known.get(name, UNREAD) for name in self.declared.state}
+
     def summary(self, before: Readings) -> str:
-        return redact(filling.fill(self.declared.change, self.scope(before)))
+        return redact(filling.fill(self.declared.change, self.scope(self.padded(before))))
 
     def achieved(self, before: Readings, state: Readings) -> bool:
         return filling.unmet(self.declared.postcondition, self.scope(before, state)) is None
+
+    def doubt(self, state: Readings) -> str:
+        """Why a postcondition that holds already proves nothing, if so: a misspelt file is "gone" too.
+
+        Left out are the preconditions that the change itself moves, and those that a remedy would change things for.
+        """
+        action, values = self.declared, self.scope(state)
+        moved = readings_of(action, action.postcondition)
+        asked = [each for each in action.precondition if not each.remedy and not moved & readings_of(action, [each])]
+        if (unmet := filling.unmet(asked, values)) is None:
+            return ""
+        return f"It only looks done: {filling.why_not(unmet, values)}"
 
     def outputs(self, before: Readings, state: Readings) -> dict[str, Value]:
         values = self.scope(before, state)
@@ -99,7 +115,7 @@ def describe(
         target=aim.target,
         summary=aim.summary(before),
         before=dict(before),
-        requires=tuple(_in_words(each, values) for each in action.precondition),
+        requires=tuple(_in_words(each, values) for each in action.precondition if filling.applies(each, values)),
         undo=undo,
         undo_summary=redact(undo_summary),
         strategies=tuple(strategies),
@@ -117,6 +133,10 @@ def alike(action: Action, one: Change, other: Change) -> bool:
 
 def readings_in(action: Action, text: str) -> set[str]:
     return {name for name in action.state if f"{{state.{name}}}" in text or f"{{before.{name}}}" in text}
+
+
+def readings_of(action: Action, conditions: Sequence[Condition]) -> set[str]:
+    return readings_in(action, " ".join(f"{each.value} {each.expected}" for each in conditions))
 
 
 def _undo_in_words(undo: Invocation, action: Action | None) -> str:

@@ -14,13 +14,17 @@ MOST_NAMED = 6
 
 def check(policy: Policy, actions: Mapping[str, Action], devices: Mapping[str, Device]) -> list[Health]:
     """A line for each rule. One that can never fit is most likely misspelt, which for a denial is dangerous."""
-    changing = {name: action for name, action in actions.items() if action.strategies}
+    ruled = {
+        name: action
+        for name, action in actions.items()
+        if action.strategies or any(device.reads_by_command(action) for device in devices.values())
+    }
     rules: list[tuple[str, Allow | Deny]] = [(f"deny {n}", rule) for n, rule in enumerate(policy.deny, 1)]
     rules += [(f"allow {n}", rule) for n, rule in enumerate(policy.allow, 1)]
     found = []
     for name, rule in rules:
-        problem = next(_problems(rule, changing, devices), "")
-        found.append(Health(name=name, ok=not problem, detail=problem or _meaning(policy, rule, changing, devices)))
+        problem = next(_problems(rule, ruled, devices), "")
+        found.append(Health(name=name, ok=not problem, detail=problem or _meaning(policy, rule, ruled, devices)))
     return found
 
 
@@ -28,7 +32,7 @@ def _problems(rule: Allow | Deny, actions: Mapping[str, Action], devices: Mappin
     for kind, patterns, names in (("action", rule.actions, actions), ("device", rule.devices, devices)):
         for pattern in patterns:
             if pattern != "*" and not any(fits(name, [pattern]) for name in names):
-                yield f"No {kind} {'that changes anything ' * (kind == 'action')}fits {pattern}."
+                yield f"No {kind} {'that needs a rule ' * (kind == 'action')}fits {pattern}."
     if isinstance(rule, Allow):
         for name in rule.arguments:
             if without := [each for each in _runnable(rule, actions, devices) if name not in actions[each].parameters]:
@@ -42,8 +46,14 @@ def _runnable(rule: Allow, actions: Mapping[str, Action], devices: Mapping[str, 
     return [
         name
         for name, action in actions.items()
-        if fits(name, rule.actions) and any(set(device.strategies(action)) & set(rule.strategies) for device in its)
+        if fits(name, rule.actions) and any(_can_run(rule, action, device) for device in its)
     ]
+
+
+def _can_run(rule: Allow, action: Action, device: Device) -> bool:
+    return (
+        bool(set(device.strategies(action)) & set(rule.strategies)) if action.strategies else not device.lacks(action)
+    )
 
 
 def _meaning(policy: Policy, rule: Allow | Deny, actions: Mapping[str, Action], devices: Mapping[str, Device]) -> str:

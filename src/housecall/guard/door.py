@@ -11,18 +11,20 @@ from housecall.core.fixes import Attempt, Change, FailureEvent, Outcome, Step
 from housecall.core.policy import Permission, Policy
 from housecall.core.redaction import redact_record
 from housecall.devices import filling
-from housecall.devices.device import Device
+from housecall.devices.device import Device, State
 from housecall.devices.kinds import uses_screen
 from housecall.guard import deciding
 from housecall.guard.admission import admit
 from housecall.guard.changes import Aim, Readings, alike, describe
-from housecall.guard.ledger import Ledger, baseline, half_done, took_effect_since, unfinished
+from housecall.guard.ledger import Ledger, baseline, half_done, took_effect_since, touched, unfinished
+from housecall.guard.limits import screen_taken
 from housecall.guard.preparing import Preparer
 from housecall.guard.sending import if_cut_off, judge, lateness, send
 from housecall.guard.watching import read, watch
 from housecall.store import Store
 
 LEASE = timedelta(minutes=15)  # a fix whose worker died keeps its targets this long, if it is known what it did
+SCREEN_PAUSE = 0.25  # seconds between looks at whether another fix has finished with a device's screen
 
 
 class _BlockedError(Exception):
@@ -77,12 +79,14 @@ class Guard:
         try:
             aim = self._preparer.aim(change)
             if not aim.declared.strategies:
-                return await self._only_read(aim, change)
+                return await self._only_read(fix_id, aim, change)
             screens = "gui" in self._preparer.allowed(fix_id, aim)
             if known := await self._known(fix_id, aim, change, number, screens):
                 return known
+            if strategy == "gui":
+                await self._wait_for_the_screen(fix_id, aim)
             sent = self._store.guard.attempts(fix_id)
-            state = await read(aim, screens=screens)
+            state = await self._read(fix_id, aim, screens)
             if state.status != "ok":
                 outcome: Outcome = "refused" if state.status == "refused" else "unreachable"
                 words = f"Nothing was sent, since the state cannot be read: {state.detail}"
@@ -90,7 +94,7 @@ class Guard:
             earlier = unfinished(sent, aim)
             before = baseline(aim, earlier, state.values)
             if aim.achieved(before, state.values):
-                return self._not_needed(aim, change, earlier, state.values)
+                return self._not_needed(aim, change, sent, state.values)
             if strategy is None or strategy not in change.strategies:
                 raise _BlockedError(f"{change.target} needs changing, and not by a strategy that was prepared for it.")
             exact = self._as_it_stands(aim, change, earlier, before, state.values)
@@ -135,9 +139,26 @@ class Guard:
                 return self._told(settled, change)
         return None
 
-    def _not_needed(self, aim: Aim, change: Change, earlier: list[Sending], state: Readings) -> Attempt:
+    async def _read(self, fix_id: str, aim: Aim, screens: bool) -> State:
+        withheld = self._preparer.withheld(fix_id, aim)
+        state = await read(aim, screens=screens, commands=not withheld)
+        if withheld and state.status not in ("ok", "refused"):
+            raise _BlockedError(withheld.reason)
+        return state
+
+    async def _wait_for_the_screen(self, fix_id: str, aim: Aim) -> None:
+        while True:
+            now = self._clock()
+            if not screen_taken(self._store.guard.standing(fix_id, now), aim, now):
+                return
+            await asyncio.sleep(SCREEN_PAUSE)
+
+    def _not_needed(self, aim: Aim, change: Change, sent: list[Sending], state: Readings) -> Attempt:
+        earlier = unfinished(sent, aim)
         if late := next((each for each in reversed(earlier) if took_effect_since(aim, each, state)), None):
             return self._told(self._ledger.landed_late(late, aim, change.step, state), change)
+        if not touched(sent, aim) and (doubt := aim.doubt(state)):
+            raise _BlockedError(doubt)
         words = "The postcondition holds already, so nothing was changed."
         return self._unsent(change, None, "done", words, aim.outputs(state, state))
 
@@ -185,6 +206,8 @@ class Guard:
             overtaken = [each.attempt for each in standing.own] != [each.attempt for each in own]
             if overtaken or any(_place(each) == _place(intent) for each in own):
                 return Permission(verdict="forbidden", reason="Another worker is carrying out this fix.")
+            if strategy == "gui" and (taken := screen_taken(standing, aim, self._clock())):
+                return Permission(verdict="forbidden", reason=taken)
             return admit(policy, standing, aim, change, self._clock())
 
         permission = self._store.guard.begin(intent, check)
@@ -196,14 +219,16 @@ class Guard:
         verdict = await judge(aim, strategy, change.before, sent, screens=screens)
         return self._told(self._ledger.record(intent, aim, verdict, sent.screenshots), change)
 
-    async def _only_read(self, aim: Aim, change: Change) -> Attempt:
-        state = await read(aim, screens=False)
+    async def _only_read(self, fix_id: str, aim: Aim, change: Change) -> Attempt:
+        state = await self._read(fix_id, aim, screens=False)
         if state.status != "ok":
             return self._unsent(change, None, "refused" if state.status == "refused" else "unreachable", state.detail)
         before = now = state.values
         if not aim.achieved(before, now):
             settle = aim.declared.settle.total_seconds()
-            now = dict((await watch(aim, before, quiet=settle, longest=settle, screens=False)).state) or now
+            commands = not self._preparer.withheld(fix_id, aim)
+            sight = await watch(aim, before, quiet=settle, longest=settle, screens=False, commands=commands)
+            now = dict(sight.state) or now
         if unmet := filling.unmet(aim.declared.postcondition, values := aim.scope(before, now)):
             return self._unsent(change, None, "failed", filling.why_not(unmet, values))
         return self._unsent(change, None, "done", "It was read, and nothing was changed.", aim.outputs(before, now))

@@ -85,6 +85,11 @@ def unfinished(own: list[Sending], aim: Aim) -> list[Sending]:
     return found
 
 
+def touched(own: list[Sending], aim: Aim) -> bool:
+    """Whether the fix may have changed this target, through any device."""
+    return any(each.change.target == aim.target and each.outcome != "unreachable" for each in own)
+
+
 def baseline(aim: Aim, earlier: list[Sending], state: Readings) -> Readings:
     """What counts as "before". If an earlier attempt moved the state, it is the state that this attempt found."""
     for each in reversed(earlier):

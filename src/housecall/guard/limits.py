@@ -32,6 +32,14 @@ def locked(standing: Standing, aim: Subject, now: datetime) -> str:
     return ""
 
 
+def screen_taken(standing: Standing, aim: Subject, now: datetime) -> str:
+    """Whatever their targets, two fixes' taps on one phone would land on each other's dialogs."""
+    for each in standing.others:
+        if (each.change.device, each.strategy, each.attempt) == (aim.device, "gui", None) and each.quiet_at > now:
+            return f"Fix {each.fix_id} is using the screen of {aim.device}."
+    return ""
+
+
 def over_a_limit(limits: Limits, standing: Standing, aim: Subject, now: datetime) -> str:
     made = [
         each for each in standing.own + standing.others if each.outcome in _APPLIED and each.started_at > now - RECENT

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from housecall.core.actions import Action, Strategy
+from housecall.core.actions import STRATEGIES, Action, Strategy
 from housecall.core.errors import ActionError, ConfigError
 from housecall.core.fixes import Category, Change, FailureEvent, Step
 from housecall.core.policy import USUAL_STRATEGIES, Policy
@@ -12,9 +12,9 @@ from housecall.core.redaction import redact, redact_record
 from housecall.devices import filling
 from housecall.devices.device import Device
 from housecall.guard.admission import open_strategies
-from housecall.guard.changes import Aim, aim_at, describe
-from housecall.guard.ledger import Ledger, baseline, unfinished
-from housecall.guard.rules import rule_on
+from housecall.guard.changes import Aim, Readings, aim_at, describe
+from housecall.guard.ledger import Ledger, baseline, touched, unfinished
+from housecall.guard.rules import Ruling, rule_on
 from housecall.guard.watching import read
 
 
@@ -45,15 +45,30 @@ class Preparer:
         except ConfigError:  # `permission` says so
             return ()
 
+    def withheld(self, fix_id: str, aim: Aim) -> Ruling | None:
+        """Why the commands that the action reads by may not run, if so. What a fix has sent, it may always look up."""
+        if not aim.on.reads_by_command(aim.declared) or touched(self.ledger.store.guard.attempts(fix_id), aim):
+            return None
+        try:
+            ruling = rule_on(self.policy(), aim, aim.on.strategies(aim.declared) or STRATEGIES)
+        except ConfigError as error:
+            return Ruling((), str(error))
+        return None if ruling.strategies else ruling
+
     async def _prepare(self, fix_id: str, step: Step, aim: Aim, *, later: bool) -> Change | FailureEvent:
         await self._settle_abandoned(fix_id, aim)
-        allowed = self.allowed(fix_id, aim)
-        state = await read(aim, screens="gui" in allowed)
+        allowed, withheld = self.allowed(fix_id, aim), self.withheld(fix_id, aim)
+        state = await read(aim, screens="gui" in allowed, commands=not withheld)
+        if withheld and state.status not in ("ok", "refused"):
+            return self._unread(step, aim, state.values, withheld)
         if state.status != "ok":
             category: Category = "refused" if state.status == "refused" else "unreachable"
             return _failure(step, category, f"The state of {aim.target} on {aim.device} cannot be read: {state.detail}")
-        before = baseline(aim, unfinished(self.ledger.store.guard.attempts(fix_id), aim), state.values)
+        sent = self.ledger.store.guard.attempts(fix_id)
+        before = baseline(aim, unfinished(sent, aim), state.values)
         if aim.declared.strategies and not later and aim.achieved(before, state.values):
+            if not touched(sent, aim) and (doubt := aim.doubt(state.values)):
+                return _failure(step, "precondition", doubt)
             return describe(self.actions, aim, step.id, before, ())
         change = describe(self.actions, aim, step.id, before, allowed or _wanted(aim.on.strategies(aim.declared)))
         values = aim.scope(before, state.values)
@@ -62,6 +77,13 @@ class Preparer:
             event = _failure(step, "precondition", filling.why_not(unmet, values))
             return event.model_copy(update={"remedy": remedy, "change": change})
         return change
+
+    def _unread(self, step: Step, aim: Aim, known: Readings, withheld: Ruling) -> Change | FailureEvent:
+        """The change as far as it can be told, so that the dry run still shows the rule that it lacks."""
+        if not aim.declared.strategies:
+            return _failure(step, "blocked", f"{withheld.reason} It needs a rule, since it reads by running a command.")
+        change = describe(self.actions, aim, step.id, aim.padded(known), _wanted(aim.on.strategies(aim.declared)))
+        return change.model_copy(update={"before": dict(known)})
 
     async def _settle_abandoned(self, fix_id: str, aim: Aim) -> None:
         """A fix whose worker never came back loses its lock as soon as the state says what it did."""

@@ -8,7 +8,7 @@ from typing import Literal
 from housecall.devices import filling
 from housecall.devices.device import State
 from housecall.devices.kinds import uses_screen
-from housecall.guard.changes import Aim, Readings, readings_in
+from housecall.guard.changes import Aim, Readings, readings_of
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0  # seconds between readings, doubling: quick changes are seen at once
 
@@ -20,17 +20,17 @@ class Sight:
     words: str
 
 
-async def read(aim: Aim, before: Readings | None = None, *, screens: bool) -> State:
+async def read(aim: Aim, before: Readings | None = None, *, screens: bool, commands: bool = True) -> State:
     """A screen is read only where the policy allows the GUI, or where there is no other way to see the target."""
     usable = aim.on.profile.connections
     only_way = any(
         all(uses_screen(call) for call in ways if call.connection in usable) for ways in aim.declared.state.values()
     )
-    return await aim.on.state(aim.declared, aim.scope(before or {}), screens=screens or only_way)
+    return await aim.on.state(aim.declared, aim.scope(before or {}), screens=screens or only_way, commands=commands)
 
 
-async def look(aim: Aim, before: Readings, *, screens: bool) -> Sight:
-    state = await read(aim, before, screens=screens)
+async def look(aim: Aim, before: Readings, *, screens: bool, commands: bool) -> Sight:
+    state = await read(aim, before, screens=screens, commands=commands)
     if state.status != "ok":
         return Sight("unreadable", {}, f"The state cannot be read: {state.detail}")
     values = aim.scope(before, state.values)
@@ -44,7 +44,7 @@ async def look(aim: Aim, before: Readings, *, screens: bool) -> Sight:
 def differs(aim: Aim, before: Readings, state: Readings) -> bool:
     """A reading that no postcondition names, such as free space, may drift; it counts if it breaks the precondition."""
     action = aim.declared
-    judged = readings_in(action, " ".join(f"{each.value} {each.expected}" for each in action.postcondition))
+    judged = readings_of(action, action.postcondition)
     broken = filling.unmet(action.precondition, aim.scope(before, state))
     return broken is not None or any(before.get(name) != state.get(name) for name in judged)
 
@@ -56,6 +56,7 @@ async def watch(
     quiet: float,
     longest: float,
     screens: bool,
+    commands: bool = True,
     over: Callable[[], bool] = lambda: False,
 ) -> Sight:
     """Until the postcondition holds; else for `quiet` seconds if the state is unchanged, and `longest` if not."""
@@ -63,7 +64,7 @@ async def watch(
     began, pause = time(), FIRST_PAUSE
     while True:
         asked = time() - began  # a slow reading may show the state of when it was asked for
-        sight = await look(aim, before, screens=screens)
+        sight = await look(aim, before, screens=screens, commands=commands)
         end = quiet if sight.kind == "unchanged" else max(quiet, longest)
         if sight.kind == "achieved" or asked >= end or over():
             return sight

@@ -64,8 +64,9 @@ def test_an_app_is_restarted_stopped_and_started_again(do, phone, way):
     assert phone.pid == "4002"
 
 
-def test_an_app_that_is_not_installed_is_named(do):
-    assert "com.example.other is not installed" in do("android.restart-app", "api", package="com.example.other").reason
+@pytest.mark.parametrize("action", ["android.restart-app", "android.stop-app"])
+def test_an_app_that_is_not_installed_is_named_and_not_taken_for_stopped(do, action):
+    assert "com.example.other is not installed" in do(action, "cli", package="com.example.other").reason
 
 
 def test_the_undo_of_a_new_setting_removes_it(do, phone):

@@ -17,6 +17,16 @@ from tests.servers.stand_in import Said, stand_in
 MANUAL = Path(__file__).parents[3] / "docs" / "connections-browser.md"
 PASSWORD = "tr0ub4dor-and-3"
 PATIENT = 120  # seconds, which only a test that would hang uses up
+# Without the pages of Chromium's own window, which nobody sees and which cost a third of its start.
+LEAN = """#!/bin/sh
+unseen=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI
+for word; do
+  shift
+  case $word in --disable-features=*) word=$word,$unseen,SpareRendererForSitePerProcess ;; esac
+  set -- "$@" "$word"
+done
+exec CHROMIUM "$@"
+"""
 FORM = """<form method=post action=/login><label>User <input name=user></label>
 <label>Password <input type=password name=password></label><button>Sign in</button></form>"""
 SERVICES = """<table>
@@ -37,6 +47,7 @@ def page(html, status=200, **headers):
 
 class Console:
     def __init__(self, outside):
+        self.down = f"http://{HOST}:{free_ports()[0]}"
         self.outside, self.session, self.saved, self.shown, self.server = outside, 0, "nothing", "", None
 
     def __call__(self, asked):
@@ -52,8 +63,8 @@ class Console:
             self.server.ended.wait()
         if asked.path[1:].isdigit():
             return page("No.", int(asked.path[1:]))
-        if asked.path == "/away":
-            return page("", 302, Location=self.outside.url)
+        if place := {"/away": self.outside.url, "/down": self.down}.get(asked.path):
+            return page("", 302, Location=place)
         if asked.path == "/account":
             return page(self.shown)
         if asked.method == "POST":
@@ -96,10 +107,16 @@ def password_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shared(runner, site, password_file):
-    program("chromium")
+def chromium(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("chromium") / "lean").write_text(LEAN.replace("CHROMIUM", program("chromium")))
+    path.chmod(0o755)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def shared(runner, site, password_file, chromium):
     form = {"path": "/login", "fields": {"User": "ops", "Password": {"file": password_file}}, "button": "Sign in"}
-    operator = Operator(runner, url=site.server.url, sign_in=form)
+    operator = Operator(runner, url=site.server.url, sign_in=form, origins=[site.down], program=chromium)
     yield operator
     runner.run(operator.browser.close())
 
@@ -173,11 +190,13 @@ def test_a_change_that_hangs_is_unknown(do, site):
     assert site.sent("/hang") <= 1
 
 
-def test_it_stays_on_the_console(do, site):
+def test_it_stays_on_the_console_and_a_part_that_is_down_is_unreachable(do, site):
     for result in (do("click", role="link", name="Help"), do("open", path="/away")):
         assert result.status == "failed"
         assert f"leads to {site.outside.url}" in result.detail
     assert site.outside.asked == []
+    down = do("open", path="/down")
+    assert (down.status, "CONNECTION_REFUSED" in down.detail) == ("unreachable", True)
 
 
 def test_it_signs_in_again_when_the_session_ends_but_does_not_repeat_the_click(do, site):
@@ -190,10 +209,12 @@ def test_it_signs_in_again_when_the_session_ends_but_does_not_repeat_the_click(d
     assert (site.sign_ins(), site.sent("/save")) == (1, 1)
 
 
-def test_a_rejected_password_is_tried_once_so_that_the_account_is_not_locked(do, site, password_file):
+def test_a_rejected_password_is_tried_once_so_that_the_account_is_not_locked(do, site, password_file, monkeypatch):
     site.session += 1
     password_file.write_text("last-years-0ne")
-    results = [do("open"), do("open")]
+    with monkeypatch.context() as patch:
+        patch.setattr("housecall.devices.browser.console.LEAVING_FORM", 0.01)  # this form never leaves
+        results = [do("open"), do("open")]
     password_file.write_text(PASSWORD)
 
     assert [result.status for result in results] == ["refused", "refused"]
@@ -201,7 +222,8 @@ def test_a_rejected_password_is_tried_once_so_that_the_account_is_not_locked(do,
     assert do("open").status == "ok"
 
 
-def test_credentials_are_in_neither_readings_nor_screenshots(do, site, monkeypatch):
+def test_credentials_are_in_neither_readings_nor_screenshots(shared, site, monkeypatch):
+    do = shared
     monkeypatch.setattr("housecall.devices.browser.console.SCREENSHOT_SECONDS", PATIENT)
 
     def picture(password, other, name):
@@ -218,12 +240,13 @@ def test_credentials_are_in_neither_readings_nor_screenshots(do, site, monkeypat
     assert first != picture(PASSWORD, "a1b2c3d4e5f6a7b8", "dev")
 
 
-def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot(home, monkeypatch):
-    program("chromium")
+def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot_but_no_chromium(
+    home, monkeypatch, chromium
+):
     for limit in ("devices.browser.console.SCREENSHOT_SECONDS", "devices.device.READING_SECONDS"):
         monkeypatch.setattr(f"housecall.{limit}", PATIENT)
     declared = re.search(r"(?s)```yaml\n(format: 1.*?)```", MANUAL.read_text())[1]
-    flags = {}
+    flags, before = {}, set(psutil.Process().children())
 
     def console(asked):
         if asked.method == "POST":
@@ -232,22 +255,17 @@ def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot
         return page(f"""<form method=post onsubmit="return confirm('Change beta?')">{box}<button>Save</form>""")
 
     with stand_in(console) as server:
-        attempt = Guarded(home, declared, browser={"url": server.url})("flags.set", "gui", flag="beta", enabled=True)
+        do = Guarded(home, declared, browser={"url": server.url, "program": chromium})
+        attempt = do("flags.set", "gui", flag="beta", enabled=True)
 
     assert (attempt.outcome, len(attempt.screenshots), flags) == ("done", 1, {"/flags/beta": True})
+    assert set(psutil.Process().children()) <= before
 
 
-def test_a_console_that_is_down_is_unreachable_and_closing_leaves_no_chromium(runner):
-    program("chromium")
+def test_chromium_is_not_started_until_a_page_is_needed(runner):
     before = set(psutil.Process().children(recursive=True))
     operator = Operator(runner, url=f"http://{HOST}:{free_ports()[0]}")
     assert operator("click", role="button", name="Save").status == "failed"
-    assert set(psutil.Process().children()) <= before  # nothing has needed Chromium yet
-
-    result = operator("open")
-    runner.run(operator.browser.close())
-
-    assert (result.status, "CONNECTION_REFUSED" in result.detail) == ("unreachable", True)
     assert set(psutil.Process().children()) <= before
 
 

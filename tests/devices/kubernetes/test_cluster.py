@@ -9,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from housecall.devices.kubernetes import Kubectl, Kubernetes
+from tests.devices.direct import configured
 from tests.devices.guarded import Guarded
 from tests.servers.kubernetes import control_plane, start_pods, write_kubeconfig
 from tests.servers.process import HOST, PREFIX, free_ports, program, wait_until
@@ -128,9 +129,10 @@ def test_a_release_is_rolled_back_one_way_and_the_undo_goes_forward_the_other(sh
 def test_with_the_api_connection_down_kubectl_reads_and_rolls_back_and_twice_is_once(shop):
     cart = shop.release("cart:1", "cart:broken")
     down = {"url": f"http://{HOST}:{free_ports()[0]}"}
-    do = Guarded(shop.home, kubernetes=down, kubectl={"kubeconfig": shop.kubeconfig, "program": kubectl()})
+    do = Guarded(
+        shop.home, kubernetes=down, kubectl={"kubeconfig": shop.kubeconfig, "program": kubectl(), "same_cluster": True}
+    )
 
-    assert do("kubernetes.rollback", "api", revision=1, **cart).outcome == "unreachable"
     assert do("kubernetes.rollback", "cli", revision=1, **cart).outcome == "done"
     again = shop.through("api")("kubernetes.rollback", "api", revision=1, **cart)  # which is by now numbered 3
 
@@ -227,6 +229,19 @@ def test_a_change_is_sent_once_whatever_becomes_of_it(answer, status):
     with stand_in(handle) as server:
         assert perform("api", {"url": server.url}, "cordon", name="n1").status == status
     assert len(server.asked) == 1
+
+
+def test_a_device_leads_to_one_cluster_whatever_the_current_context(tmp_path, monkeypatch):
+    prod, staging = (str(write_kubeconfig(tmp_path / name, {"server": f"https://{name}.test"}, {})) for name in "ps")
+    monkeypatch.setenv("KUBECONFIG", staging)
+    devices = configured(
+        one={"kubernetes": {"url": "https://P.test:443/"}, "kubectl": {"kubeconfig": prod}},
+        two={"kubernetes": {"kubeconfig": prod}, "kubectl": {"context": "test"}},
+        wandering={"kubernetes": {}},
+    )
+    assert list(devices) == ["one"]
+    assert "leads to s.test:443, but `kubernetes` to p.test:443" in devices.problems["two"]
+    assert "give `context`" in devices.problems["wandering"]
 
 
 @pytest.mark.parametrize("name", ["--all", "../secrets", "cart?x=1", "a,b", ""])

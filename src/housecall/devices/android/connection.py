@@ -36,7 +36,7 @@ _PNG_START, _PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"
 class Adb(Connection):
     settings = AdbSettings
     operations = {
-        "query": Operation(Command, changes=False),
+        "query": Operation(Command, changes=False, vouched=True),
         "app": Operation(App, changes=False),
         "setting": Operation(Setting, changes=False),
         "read": Operation(Element, changes=False, screen=True),

@@ -57,9 +57,19 @@ actions:
   host.remove-file:
     <<: *file
     description: Remove a file, such as a stale lock, and keep a copy. This frees no space
-    parameters: {path: path}
+    parameters:
+      path: path
+      missing_ok: {type: boolean, default: false, description: Whether it is done if there is no such file}
     change: Remove {path}, and keep a copy
-    state: *readings
+    state:
+      <<: *readings
+      exists: {shell.stat: {path: "{path}", pick: exists}}
+    precondition:
+      - *plain
+      - value: "{state.exists}"
+        is: true
+        unless: "{missing_ok}"
+        otherwise: "there is no {path}. Check its spelling, or give missing_ok=true"
     postcondition:
       - {value: "{state.checksum}", is: absent, otherwise: "{path} is still there"}
     strategies:

@@ -19,10 +19,18 @@ actions:
     parameters:
       <<: *parameters
       signal: {type: name, default: TERM, choices: [TERM, INT, QUIT, KILL]}
+      missing_ok: {type: boolean, default: false, description: Whether it is done if there is no such process}
     target: process/{name}/{pid}
     change: End {name} (process {pid}) with SIG{signal}
-    state: *readings
-    precondition: [*named]
+    state:
+      <<: *readings
+      exists: {shell.process: {pid: "{pid}", pick: running}}
+    precondition:
+      - value: "{state.exists}"
+        is: true
+        unless: "{missing_ok}"
+        otherwise: "there is no process {pid}. Check the id, or give missing_ok=true"
+      - *named
     postcondition:
       - {value: "{state.running}", is: false, otherwise: "process {pid} is still running"}
     strategies:

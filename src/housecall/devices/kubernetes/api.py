@@ -9,6 +9,7 @@ from housecall.devices.connection import Result, Status
 from housecall.devices.http import exchange
 from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
 from housecall.devices.kubernetes.cluster import DENIED, Cluster
+from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision
 from housecall.devices.stopping import StopError
 from housecall.signals.kubernetes.tree import Json, Tree
@@ -24,6 +25,7 @@ class Kubernetes(Cluster):
     settings = KubernetesSettings
 
     def __init__(self, settings: KubernetesSettings) -> None:
+        self.place = Place(settings.url, settings.kubeconfig, settings.context)
         self._settings = settings
         self._access: Access | None = None
         self._found_at = 0.0
@@ -89,7 +91,7 @@ class Kubernetes(Cluster):
 
 def _meaning(result: Result, changing: bool) -> Status:
     answer = Tree(result.value)
-    if DENIED.search(answer["message"].text) or (result.status == "unreachable" and "is not trusted" in result.detail):
+    if DENIED.search(answer["message"].text):
         return "refused"
     if not changing:
         return "unreachable" if result.status == "unknown" else result.status

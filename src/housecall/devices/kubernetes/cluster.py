@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Collection
 from datetime import timedelta
 from urllib.parse import urlencode
 
@@ -9,6 +10,7 @@ from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.devices.connection import Connection, Operation, Result
 from housecall.devices.kubernetes.arguments import Cordon, History, Node, RollBack, Scale, Workload
+from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import Revision, describe, describe_history, numbered, revisions_of
 from housecall.devices.stopping import StopError
 from housecall.signals.kubernetes.tree import Json, Tree
@@ -21,6 +23,7 @@ DENIED = re.compile(r"denied (the )?request")
 
 
 class Cluster(Connection):
+    place: Place
     operations = {
         "workload": Operation(Workload, changes=False),
         "history": Operation(History, changes=False),
@@ -42,6 +45,11 @@ class Cluster(Connection):
             return stop.result
         except SourceError as error:  # no usable kubeconfig or credential
             return Result("unreachable", str(error))
+
+    def disagreement(self, others: Collection[Connection]) -> str:
+        if self.place.wanders:
+            return "give `context`, or `kubectl config use-context` would change which cluster a fix goes to"
+        return ""
 
     async def check(self) -> Result:
         try:

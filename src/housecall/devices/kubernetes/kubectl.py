@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Collection
 
 from housecall.core.config import ConfigPath
 from housecall.core.records import Record
 from housecall.core.redaction import redact
-from housecall.devices.connection import Status
+from housecall.devices.connection import Connection, Status
 from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
 from housecall.devices.kubernetes.cluster import DENIED, Cluster
+from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import Revision
 from housecall.devices.local import run_program
 from housecall.devices.stopping import StopError
@@ -21,6 +23,7 @@ MOST_BYTES = 64 * 2**20  # of one answer: hundreds of revisions of a large templ
 # kubectl exits with 1 whatever went wrong, so its words are all there is to go by.
 _REFUSED = re.compile(
     r"\(Forbidden\)|is forbidden|\(Unauthorized\)|must be logged in|provide credentials|x509: |Please enter Username"
+    r"|remote error: tls: [a-z ]*certificate"
 )
 _NOT_SENT = re.compile(
     r"was refused|dial tcp|no such host|TLS handshake timeout|getting credentials|no configuration has been provided"
@@ -37,6 +40,7 @@ class KubectlSettings(Record):
     kubeconfig: ConfigPath | None = None  # by default, whatever kubectl would use
     context: str = ""
     program: str = "kubectl"
+    same_cluster: bool = False  # it is that of `kubernetes`, though by another address, such as a proxy's
 
 
 class Kubectl(Cluster):
@@ -45,6 +49,21 @@ class Kubectl(Cluster):
     def __init__(self, settings: KubectlSettings) -> None:
         chosen = {"kubeconfig": settings.kubeconfig, "context": settings.context}
         self._command = [settings.program, *(f"--{flag}={value}" for flag, value in chosen.items() if value)]
+        self.place = Place(kubeconfig=settings.kubeconfig, context=settings.context)
+        self._same_cluster = settings.same_cluster
+
+    def disagreement(self, others: Collection[Connection]) -> str:
+        """With the API down nothing could compare the two, and that is just when kubectl takes over."""
+        api = next((each for each in others if isinstance(each, Cluster)), None)
+        if (problem := super().disagreement(others)) or api is None or self._same_cluster:
+            return problem
+        own, other = self.place.server(), api.place.server()
+        if own and other and own != other:
+            return (
+                f"it leads to {own}, but `kubernetes` to {other}, so a fix could move to another cluster. "
+                "If both are one cluster's addresses, add `same_cluster: true`"
+            )
+        return ""
 
     async def get(self, path: str) -> Tree:
         output = await self._run("get", f"--raw={path}", changing=False)

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import secrets
 from collections.abc import Awaitable
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -14,6 +15,7 @@ from housecall.devices.shell.commands import Commands, printed
 from housecall.devices.stopping import StopError
 
 ABSENT = "absent"  # the kind, and the checksum, of a file that does not exist
+MOST_KEPT = 10  # copies of one file; an undo needs the newest, and the rest are for undoing several fixes in turn
 
 # `test -e` cannot tell a missing file from one in a folder that may not be read.
 _STAT = """said=$(stat -c '%F|%s|%a|%Y|%U' -- "$1" 2>&1) && { echo "$said"; exit; }
@@ -25,6 +27,9 @@ if [ -n "$4" ]; then cat -- "$4" > "$2"; else cat > "$2"; [ "$(wc -c < "$2")" -e
 like=${4:-$1}; mode=644
 if [ -e "$like" ]; then chown "$(stat -c %u:%g -- "$like")" "$2"; mode=$(stat -c %a -- "$like"); fi
 chmod "${3:-$mode}" "$2"; sync "$2" 2> /dev/null || true; mv -f -- "$2" "$1" """
+# The start of the copies' names, and the place of the first to go. A path holds no line break.
+_PRUNE = f"""ls -dt -- "$1"{"[0-9a-f]" * 16} 2> /dev/null | tail -n "+$2" |
+while IFS= read -r old; do rm -f -- "$old"; done"""
 _KINDS = {"regular file": "file", "regular empty file": "file", "directory": "folder", "symbolic link": "link"}
 
 
@@ -112,6 +117,7 @@ async def is_kept(commands: Commands, file: Kept) -> bool:
 async def write(commands: Commands, asked: Writing) -> None:
     await _make_way(commands, asked, asked.path, asked.keep)
     await _replace(commands, asked, asked.path, asked.content.encode(), asked.mode)
+    await _prune(commands, asked, asked.path)
 
 
 async def copy(commands: Commands, asked: Copying) -> None:
@@ -119,6 +125,7 @@ async def copy(commands: Commands, asked: Copying) -> None:
         raise StopError("failed", f"There is no {asked.path}.")
     await _make_way(commands, asked, asked.to, asked.keep)
     await _replace(commands, asked, asked.to, asked.path)
+    await _prune(commands, asked, asked.to)
 
 
 async def truncate(commands: Commands, asked: Changing) -> None:
@@ -136,6 +143,7 @@ async def remove(commands: Commands, asked: Removing) -> None:
         await commands.run(["rm", "-f", "--", asked.path])
     else:
         await _in_time(commands, commands.host.remove(asked.path))
+    await _prune(commands, asked, asked.path)
 
 
 async def restore(commands: Commands, asked: Restoring) -> None:
@@ -150,7 +158,10 @@ async def restore(commands: Commands, asked: Restoring) -> None:
 def kept_at(path: str, suffix: str) -> str:
     """Hidden, so that a service which loads `conf.d/*` does not load it too."""
     place = PurePosixPath(path)
-    return str(place.parent / f".{place.name[:50]}.housecall-{suffix[:16]}")
+    name = place.name
+    if len(name) > 50:  # cut to fit a file system's limit, and still this file's alone
+        name = f"{name[:40]}~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+    return str(place.parent / f".{name}.housecall-{suffix[:16]}")
 
 
 async def _is_file(commands: Commands, path: str) -> bool:
@@ -164,6 +175,13 @@ async def _is_file(commands: Commands, path: str) -> bool:
 async def _make_way(commands: Commands, asked: Changing, path: str, keep: bool) -> None:
     if await _is_file(commands, path) and keep:
         await _replace(commands, asked, kept_at(path, await checksum(commands, Summing(path=path))), path)
+
+
+async def _prune(commands: Commands, asked: Removing, path: str) -> None:
+    """After the change, which may have needed an old copy. A failure here must not pass for the change's own."""
+    if asked.keep:
+        with suppress(StopError):
+            await commands.script(_PRUNE, kept_at(path, ""), str(MOST_KEPT + 1), subject="Deleting old copies")
 
 
 async def _replace(

@@ -42,7 +42,9 @@ _VERBS = _READS | _CHANGES
 
 class Shell(Connection):
     settings = ShellSettings
-    operations = {verb: Operation(shape, changes=verb in _CHANGES) for verb, (shape, _) in _VERBS.items()}
+    operations = {
+        verb: Operation(shape, changes=verb in _CHANGES, vouched=verb == "read") for verb, (shape, _) in _VERBS.items()
+    }
 
     def __init__(self, settings: ShellSettings) -> None:
         self._settings = settings
