@@ -56,7 +56,8 @@ def test_what_is_well_already_must_meet_the_precondition_unless_this_fix_made_it
     plant.configure(WAIVED)
     change = plant.prepare("f1", deploy("v2"))
     plant.up = False
-    assert plant.prepare("f1", deploy("v2")).reason == "It only looks done: cart is down"
+    event = plant.prepare("f1", deploy("v2"))
+    assert (event.reason, event.change.target) == ("It only looks done: cart is down", "service/cart")
     assert plant.attempt("f1", change, None, 0).outcome == "blocked"
     plant.up, plant.faults = True, [lambda apply: apply() or setattr(plant, "up", False)]
     assert plant.make("f1", deploy()).outcome == "done"
@@ -66,7 +67,8 @@ def test_what_is_well_already_must_meet_the_precondition_unless_this_fix_made_it
 def test_a_command_from_a_file_of_actions_runs_only_under_a_rule_even_to_read(plant):
     mark, peek = restart(action="shop.mark"), restart(action="shop.peek")
     plant.configure(WAIVED, deny=[{"targets": "*cart"}])
-    assert plant.prepare("f1", peek).category == "blocked"
+    event = plant.prepare("f1", peek)
+    assert (event.category, plant.permission("f1", event.change).verdict) == ("blocked", "forbidden")
     plant.configure()
     change = plant.prepare("f1", mark)
     assert (change.summary, change.before) == ("Move cart from (not read) to v9", {})

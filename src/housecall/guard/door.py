@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from housecall.core.actions import Action, Strategy
@@ -57,6 +58,10 @@ class Guard:
 
     def permission(self, fix_id: str, change: Change) -> Permission:
         """What the door would say now. It binds nobody: the door asks again."""
+        with suppress(ActionError):  # it is met again below, or at the attempt
+            aim = self._preparer.aim(change)
+            if aim.declared.state.keys() - change.before.keys() and (withheld := self._preparer.withheld(fix_id, aim)):
+                return redact_record(Permission(verdict="forbidden", reason=withheld.reason, lines=withheld.lines))
         if not change.strategies:
             return Permission(verdict="allowed", reason="It changes nothing.")
         standing = self._store.guard.standing(fix_id, now := self._clock())

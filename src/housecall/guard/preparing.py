@@ -1,8 +1,8 @@
 """The dry run: what a step would change, found by reading alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from housecall.core.actions import STRATEGIES, Action, Strategy
 from housecall.core.errors import ActionError, ConfigError
@@ -49,11 +49,15 @@ class Preparer:
         """Why the commands that the action reads by may not run, if so. What a fix has sent, it may always look up."""
         if not aim.on.reads_by_command(aim.declared) or touched(self.ledger.store.guard.attempts(fix_id), aim):
             return None
+        undo = aim.declared.undo
         try:
-            ruling = rule_on(self.policy(), aim, aim.on.strategies(aim.declared) or STRATEGIES)
+            ruling = rule_on(
+                self.policy(), aim, aim.on.strategies(aim.declared) or STRATEGIES, undo.action if undo else ""
+            )
         except ConfigError as error:
             return Ruling((), str(error))
-        return None if ruling.strategies else ruling
+        why = "It reads by running a command, which needs a rule too."
+        return None if ruling.strategies else replace(ruling, reason=f"{ruling.reason} {why}")
 
     async def _prepare(self, fix_id: str, step: Step, aim: Aim, *, later: bool) -> Change | FailureEvent:
         await self._settle_abandoned(fix_id, aim)
@@ -68,9 +72,10 @@ class Preparer:
         before = baseline(aim, unfinished(sent, aim), state.values)
         if aim.declared.strategies and not later and aim.achieved(before, state.values):
             if not touched(sent, aim) and (doubt := aim.doubt(state.values)):
-                return _failure(step, "precondition", doubt)
+                change = describe(self.actions, aim, step.id, before, allowed or _wanted(aim))
+                return _failure(step, "precondition", doubt).model_copy(update={"change": change})
             return describe(self.actions, aim, step.id, before, ())
-        change = describe(self.actions, aim, step.id, before, allowed or _wanted(aim.on.strategies(aim.declared)))
+        change = describe(self.actions, aim, step.id, before, allowed or _wanted(aim))
         values = aim.scope(before, state.values)
         if not later and (unmet := filling.unmet(aim.declared.precondition, values)):
             remedy = unmet.remedy and filling.fill_invocation(unmet.remedy, values)
@@ -80,10 +85,11 @@ class Preparer:
 
     def _unread(self, step: Step, aim: Aim, known: Readings, withheld: Ruling) -> Change | FailureEvent:
         """The change as far as it can be told, so that the dry run still shows the rule that it lacks."""
-        if not aim.declared.strategies:
-            return _failure(step, "blocked", f"{withheld.reason} It needs a rule, since it reads by running a command.")
-        change = describe(self.actions, aim, step.id, aim.padded(known), _wanted(aim.on.strategies(aim.declared)))
-        return change.model_copy(update={"before": dict(known)})
+        change = describe(self.actions, aim, step.id, aim.padded(known), _wanted(aim))
+        change = change.model_copy(update={"before": dict(known)})
+        if aim.declared.strategies:
+            return change
+        return _failure(step, "blocked", withheld.reason).model_copy(update={"change": change})
 
     async def _settle_abandoned(self, fix_id: str, aim: Aim) -> None:
         """A fix whose worker never came back loses its lock as soon as the state says what it did."""
@@ -95,9 +101,10 @@ class Preparer:
                     await self.ledger.settle(each, self.aim(each.change), screens=each.strategy == "gui")
 
 
-def _wanted(available: Sequence[Strategy]) -> tuple[Strategy, ...]:
+def _wanted(aim: Aim) -> tuple[Strategy, ...]:
     """What a dry run shows for a change that the policy forbids."""
-    return tuple(each for each in available if each in USUAL_STRATEGIES) or tuple(available)
+    available = aim.on.strategies(aim.declared)
+    return tuple(each for each in available if each in USUAL_STRATEGIES) or available
 
 
 def _failure(step: Step, category: Category, reason: str) -> FailureEvent:
