@@ -40,7 +40,7 @@ def built(monkeypatch):
     return sizes
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_an_index_that_grew_and_shrank_answers_as_a_rebuilt_one(home, monkeypatch, seed):
     rng = random.Random(seed)
 

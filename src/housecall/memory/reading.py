@@ -35,8 +35,8 @@ def read_rows(file: io.BufferedReader, name: str) -> Iterator[tuple[int, object]
     if (first := next(filled, None)) is None:
         return
     opening = (first[1] or "").strip()
-    filled = chain([] if opening == "[" else [first], filled)
-    for number, written in _indented(filled, listed=opening == "[") if opening in ("[", "{") else filled:
+    rest = chain([] if opening == "[" else [first], filled)
+    for number, written in _indented(rest, listed=opening == "[") if opening in ("[", "{") else rest:
         row = _parsed(written)
         if number == first[0] and isinstance(row, list) and row and all(isinstance(each, dict) for each in row):
             yield from ((number, each) for each in row)  # the whole file on one line
