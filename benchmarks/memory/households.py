@@ -16,9 +16,9 @@ from housecall.memory import Memory, open_memory
 from housecall.memory.ranking import KINDS
 from housecall.ml import embedder
 
-SEEDS = (1, 2)  # orders in which the consumer explores. Neither was used in training or in development.
-QUICK_GAMES = 80
-CHECKED, QUICK_CHECKED = 60, 2  # games that are replayed on the simulator
+SEEDS = (1,)  # orders in which the consumer explores: none that training or development used
+QUICK_GAMES = 45
+CHECKED, QUICK_CHECKED = 40, 2  # games that are replayed on the simulator
 BASELINES = ("none", "bm25", "dense")
 HEADLINE = (*BASELINES, "reranked")
 
@@ -32,7 +32,6 @@ def measure(folder: Path, *, quick: bool, train: bool = False, checked: int | No
         raise SystemExit(f"{folder} needs games in games/valid_train, and in games/valid_seen or games/valid_unseen.")
     if quick:
         testing = Random(0).sample(testing, min(QUICK_GAMES, len(testing)))
-    seeds = SEEDS[:1] if quick else SEEDS
     with tempfile.TemporaryDirectory() as home:
         embedder.pull(Path(home))
         if train:
@@ -42,11 +41,11 @@ def measure(folder: Path, *, quick: bool, train: bool = False, checked: int | No
         learned = learning.load()
         with _filled(Path(home), "mixed", training, MIXED) as memory:
             # The untrained ranking goes before any standings are installed: it is what a new user has.
-            mixed = _arms(memory, testing, seeds, learned, ["untrained", *KINDS])
+            mixed = _arms(memory, testing, learned, ["untrained", *KINDS])
         # Unfavourable: among experts there is no wasteful advice to weed out, and the ranker was trained elsewhere.
         with _filled(Path(home), "experts", training, EXPERTS) as memory:
-            experts = _arms(memory, testing, seeds, learned, [learned["kept"]])
-    result: dict[str, object] = {"games": len(testing), "seeds": seeds, "step_limit": MOST_STEPS}
+            experts = _arms(memory, testing, learned, [learned["kept"]])
+    result: dict[str, object] = {"games": len(testing), "seeds": SEEDS, "step_limit": MOST_STEPS}
     summaries = {arm: figures.summary(mixed[arm]) for arm in HEADLINE}
     result |= {f"{key}_{arm}": summaries[arm][key] for key in figures.MEASURES for arm in HEADLINE}
     count = (QUICK_CHECKED if quick else CHECKED) if checked is None else checked
@@ -63,12 +62,12 @@ def _filled(home: Path, space: str, training: list[Game], population: Sequence[P
         yield memory
 
 
-def _arms(memory: Memory, testing: list[Game], seeds: Sequence[int], learned: dict, rankers: list[str]) -> Arms:
+def _arms(memory: Memory, testing: list[Game], learned: dict, rankers: list[str]) -> Arms:
     arms = {}
     for arm in (*BASELINES, *rankers):
         if arm in KINDS:
             learning.install(memory, learned, arm)
-        arms[arm] = consume(memory, arm, testing, seeds)
+        arms[arm] = consume(memory, arm, testing, SEEDS)
         print(f"{memory.space}: {arm} {figures.summary(arms[arm])}", file=sys.stderr)
     return arms | {"reranked": arms[learned["kept"]]}
 

@@ -59,7 +59,7 @@ class Rankers:
         expired = sa.select(receipts.c.id).where(
             receipts.c.space == space, receipts.c.utility.is_(None), receipts.c.issued_at < naive(now - RECEIPT_LIFE)
         )
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:  # a search must not wait for the disk
             connection.execute(receipts.delete().where(receipts.c.id.in_(expired.limit(EXPIRED_AT_ONCE))))
             _insert(connection, space, issued, now)
 

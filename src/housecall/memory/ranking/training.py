@@ -71,7 +71,10 @@ def train(memory: "Memory", *, kind: str | None = None, dry_run: bool = False, s
     rivals = {each: fit(each, fitting, seed) for each in ([kind] if kind else KINDS)}
     trials = [Trial(kind=each, quality=quality(ranker, testing)) for each, ranker in rivals.items()]
     best, before = max(trials, key=lambda trial: trial.quality), quality(incumbent, testing)
-    said = f"On held-out tasks the {best.kind} ranker orders {best.quality:.0%} of pairs rightly, against {before:.0%}"
+    said = (
+        f"On held-out tasks the new {best.kind} ranker orders {best.quality:.0%} of pairs rightly, "
+        f"and the one in use {before:.0%}"
+    )
     kept = False
     if not _wins(rivals[best.kind], incumbent, testing):
         reason = f"{said}. That is no clear win, so nothing changed."

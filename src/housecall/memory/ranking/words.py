@@ -17,6 +17,12 @@ def words(text: str) -> Words:
 
 @lru_cache(maxsize=8_192)
 def _words(text: str) -> Words:
+    return frozenset().union(*map(_piece, text.split()))
+
+
+@lru_cache(maxsize=65_536)
+def _piece(text: str) -> Words:
+    """No term spans a space, and texts that are new are mostly made of pieces that are not."""
     return frozenset(ordered(text))
 
 
