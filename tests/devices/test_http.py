@@ -1,8 +1,13 @@
 """An HTTP API as a device: whether a change was not sent, was denied, failed, or may have been made."""
 
 import json
+import socket
+import ssl
+import threading
+from contextlib import suppress
 
 import pytest
+import trustme
 
 from tests.devices.direct import direct
 from tests.servers.kubernetes import make_certificates, server_tls
@@ -85,6 +90,29 @@ def test_an_untrusted_certificate_is_a_refusal_so_that_no_other_strategy_follows
     with stand_in(lambda _: {}, server_tls(tmp_path)) as server, direct(**{kind: {"url": server.url}}) as it:
         result = it(**call)
     assert (result.status, "give `ca_file`" in result.detail, server.asked) == ("refused", True, [])
+
+
+def test_so_is_a_server_that_rejects_our_certificate(tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    context.verify_mode = ssl.CERT_REQUIRED
+    answered = threading.Event()
+
+    def reject(listener):
+        """It keeps the connection open, since a reset could overtake the alert."""
+        connection = context.wrap_socket(listener.accept()[0], server_side=True, do_handshake_on_connect=False)
+        with connection:
+            with suppress(ssl.SSLError):
+                connection.do_handshake()
+            answered.wait(60)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=reject, args=(listener,), daemon=True).start()
+        with direct(http={"url": f"https://127.0.0.1:{listener.getsockname()[1]}", "ca_file": str(ca)}) as it:
+            result = it("http.request", path="/")
+        answered.set()
+    assert (result.status, "`cert_file`" in result.detail) == ("refused", True)
 
 
 def test_a_token_that_the_server_repeats_is_masked(api):

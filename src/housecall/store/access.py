@@ -95,7 +95,7 @@ class Access:
             connection.execute(sessions.delete().where(sessions.c.voucher.in_(sa.select(tokens.c.digest).where(named))))
             if not connection.execute(tokens.update().where(named).values(revoked_at=naive(now))).rowcount:
                 raise StoreError("No valid token has that name. `housecall tokens list` lists them.")
-            _record(connection, now, by, "token.revoke", name)
+            audit_line(connection, now, by, "token.revoke", name)
 
     def add_session(self, session_digest: str, voucher: str, now: datetime, expires_at: datetime) -> None:
         with self._database.writing() as connection:
@@ -119,7 +119,7 @@ class Access:
     ) -> None:
         """Add a line to the audit log. It is redacted."""
         with self._database.writing() as connection:
-            _record(connection, now, actor, action, target, detail, address)
+            audit_line(connection, now, actor, action, target, detail, address)
 
     def audit(
         self, *, actor: str | None = None, since: datetime | None = None, limit: int = 50, offset: int = 0
@@ -149,11 +149,11 @@ def _add_token(connection: sa.Connection, token: Token, by: str) -> str:
     row = {name: naive(value) if isinstance(value, datetime) else value for name, value in token}
     connection.execute(tokens.insert(), row | {"digest": digest(secret), "spaces": "\n".join(token.spaces)})
     where = "" if token.spaces == (DEFAULT_SPACE,) else f" in {', '.join(token.spaces)}"
-    _record(connection, token.created_at, by, "token.create", token.name, token.role + where)
+    audit_line(connection, token.created_at, by, "token.create", token.name, token.role + where)
     return secret
 
 
-def _record(
+def audit_line(
     connection: sa.Connection, now: datetime, actor: str, action: str, target: str, detail: str = "", address: str = ""
 ) -> None:
     texts = {"actor": actor, "action": action, "target": target, "detail": detail, "address": address}

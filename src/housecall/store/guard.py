@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from housecall.core.approvals import Decision, Sending, Standing, Stop, seen
 from housecall.core.fixes import Change
 from housecall.core.policy import Permission
-from housecall.store.access import _record as audit
+from housecall.store.access import audit_line
 from housecall.store.database import Database
 from housecall.store.schema.guard import decisions, screenshots, sendings, stops
 from housecall.store.values import naive, storable
@@ -40,10 +40,10 @@ class Guarded:
             row = {"fix_id": fix_id, "created_at": naive(now), "record": decision.model_dump_json()}
             connection.execute(decisions.insert(), row)
             if decision.verdict == "denied":
-                audit(connection, now, decision.by, "fix.deny", fix_id, decision.reason, address)
+                audit_line(connection, now, decision.by, "fix.deny", fix_id, decision.reason, address)
             terms = f"[{seen(decision.changes)}, until {naive(decision.expires_at or now):%Y-%m-%dT%H:%M:%SZ}]"
             for change in decision.changes:
-                audit(connection, now, decision.by, "fix.approve", fix_id, f"{terms} {_exactly(change)}", address)
+                audit_line(connection, now, decision.by, "fix.approve", fix_id, f"{terms} {_exactly(change)}", address)
         return decision
 
     def attempts(self, fix_id: str) -> list[Sending]:
@@ -61,7 +61,7 @@ class Guarded:
                 _hold(connection, sending.fix_id, sending.held_until, if_held_at=sending.started_at)
                 word = f"approved by {sending.approved_by}" if sending.approved_by else "approval waived"
                 detail = f"[by {sending.strategy}, {word}] {_exactly(sending.change)}"
-                audit(connection, sending.started_at, GUARD, "change.send", sending.fix_id, detail)
+                audit_line(connection, sending.started_at, GUARD, "change.send", sending.fix_id, detail)
         return permission
 
     def amend(self, sending: Sending, now: datetime, amend: Callable[[Sending], Sending]) -> Sending:
@@ -76,12 +76,12 @@ class Guarded:
             _save(connection, number, new)
             if new.attempt and (not old.attempt or old.outcome != new.outcome):
                 detail = f"{_where(new.change)}, by {new.strategy}: {new.attempt.observed}"
-                audit(connection, now, GUARD, f"change.{new.outcome}", new.fix_id, detail)
+                audit_line(connection, now, GUARD, f"change.{new.outcome}", new.fix_id, detail)
         return new
 
     def note_blocked(self, fix_id: str, change: Change, reason: str, now: datetime) -> None:
         with self._database.writing() as connection:
-            audit(connection, now, GUARD, "change.blocked", fix_id, f"{_where(change)}: {reason}")
+            audit_line(connection, now, GUARD, "change.blocked", fix_id, f"{_where(change)}: {reason}")
 
     def locks(self, now: datetime) -> list[Sending]:
         """The sendings that keep other fixes from their targets."""
@@ -106,7 +106,7 @@ class Guarded:
             for number, each in locks.items():
                 _save(connection, number, each.model_copy(update={"held_until": now, "unlocked_by": by}))
             for where in dict.fromkeys(_where(each.change) for each in locks.values()):
-                audit(connection, now, by, "fix.unlock", fix_id, where, address)
+                audit_line(connection, now, by, "fix.unlock", fix_id, where, address)
         return list(locks.values())
 
     def stopped(self) -> Stop | None:
@@ -116,7 +116,7 @@ class Guarded:
     def stop(self, stop: Stop, address: str = "") -> Stop:
         """If the switch is on already, it keeps its first reason."""
         with self._database.writing() as connection:
-            audit(connection, stop.at, stop.by, "changes.stop", "", stop.reason, address)
+            audit_line(connection, stop.at, stop.by, "changes.stop", "", stop.reason, address)
             if earlier := _stop(connection):
                 return earlier
             connection.execute(stops.insert(), {"scope": _EVERYTHING, "record": stop.model_dump_json()})
@@ -126,7 +126,7 @@ class Guarded:
         """Whether the switch was on."""
         with self._database.writing() as connection:
             if was_on := bool(connection.execute(stops.delete()).rowcount):
-                audit(connection, now, by, "changes.resume", "", "", address)
+                audit_line(connection, now, by, "changes.resume", "", "", address)
         return was_on
 
     def add_screenshot(self, png: bytes, now: datetime) -> str:

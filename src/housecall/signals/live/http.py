@@ -13,7 +13,7 @@ import httpx
 from housecall.core.errors import SourceError
 from housecall.core.redaction import distinctive, is_secret_name
 from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http_failures import RefusedError, Reply, UnreachableError, refusal, unreachable
+from housecall.signals.live.http_failures import RefusedError, Reply, UnreachableError, refusal, rejects_us, unreachable
 from housecall.signals.live.http_settings import HttpSettings
 from housecall.signals.live.proxies import proxy_for
 from housecall.signals.live.source import Source
@@ -131,6 +131,7 @@ class Http:
         except TimeoutError:
             message = f"{self.settings.url} did not answer within {seconds:.3g} s."
         except (httpx.HTTPError, OSError) as error:
+            begun &= not rejects_us(error)
             dropped = f"{self.settings.url} dropped the connection before it had answered."
             message = dropped if begun else unreachable(error, self.settings)
         raise SourceError(message) if begun else UnreachableError(message)

@@ -114,7 +114,7 @@ def unreachable(error: BaseException, settings: HttpSettings) -> str:
         return f"The certificate of {settings.url} is not trusted ({reason}). {mend}"
     if tls := next((each for each in causes if type(each) is ssl.SSLError), None):
         mend = (
-            "give `cert_file` and `key_file`" if "CERTIFICATE" in str(tls.reason) else "if it has no TLS, use http://"
+            "give a `cert_file` and `key_file` that it trusts" if rejects_us(tls) else "if it has no TLS, use http://"
         )
         return f"TLS with {settings.url} failed ({str(tls.reason).lower().replace('_', ' ')}): {mend}."
     if any(isinstance(each, socket.gaierror) for each in causes):
@@ -123,6 +123,12 @@ def unreachable(error: BaseException, settings: HttpSettings) -> str:
         return f"Nothing listens at {settings.url}. Check the port, and that the server or your port-forward is up."
     # Libraries may quote the request, headers and all, so only the kind of failure is given.
     return f"The connection to {settings.url} failed ({type(error).__name__}). Check http or https, and any proxy."
+
+
+def rejects_us(error: BaseException) -> bool:
+    """TLS 1.3 refuses a client's certificate only once the request is on its way, but the server never reads that."""
+    reasons = (str(each.reason) for each in _chain(error) if type(each) is ssl.SSLError)
+    return any("ALERT" in reason and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason) for reason in reasons)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
