@@ -7,14 +7,13 @@ import sys
 from benchmarks import recovery
 from benchmarks.recovery import sharing
 from benchmarks.recovery.arms import ARMS
-from benchmarks.recovery.episodes import Bench, bench
+from benchmarks.recovery.episodes import AT_ONCE, Bench, bench
 from benchmarks.recovery.scoring import Score, summary
 from benchmarks.recovery.tasks import TASKS
-from benchmarks.recovery.variants import Variant, overdue, variants
+from benchmarks.recovery.variants import SEED, Variant, overdue, variants
 
-SEED = 100  # the method was developed on seeds below this
 PARTS = (*ARMS, "overdue", "sharing")
-QUICK_VARIANTS = 24
+QUICK_VARIANTS = 16
 HEADLINES = ("completion", "adherence", "perfect_pass", "repeated_side_effects", "unapproved_changes")
 
 
@@ -33,22 +32,28 @@ def _tell(scores: list[Score]) -> None:
             print(each.variant, attempts, each.fix.reason, "", sep="\n  ", file=sys.stderr)
 
 
+async def _part(running: Bench, name: str, chosen: list[Variant], options: argparse.Namespace) -> dict:
+    if name == "sharing":
+        return await sharing.figures(running, options.seed, options.quick)
+    if name == "overdue":
+        rng = random.Random(options.seed)
+        chosen = [overdue(task, rng) for task in TASKS][: max(len(chosen) // 4, 1)]
+    scores = await running.play_all(chosen, ARMS.get(name, ARMS["housecall"]))
+    figures = summary(scores)
+    if running.model and (passed := sum(each.perfect for each in scores)):
+        tokens = sum(each.fix.spend.tokens for each in scores if each.fix.spend and each.variant.solvable)
+        figures["tokens_per_perfect_pass"] = round(tokens / passed)
+    print(f"\n{name}: {json.dumps(figures)}", file=sys.stderr)
+    if options.misses and name == "housecall":
+        _tell(scores)
+    return figures
+
+
 async def _measure(running: Bench, options: argparse.Namespace) -> dict:
     chosen = _sample(variants(options.seed), QUICK_VARIANTS if options.quick else options.variants, options.seed)
-    rng, parts = random.Random(options.seed), {}
-    for name in options.only:
-        print(f"measuring {name}", file=sys.stderr)
-        if name == "sharing":
-            parts[name] = await sharing.figures(running, options.seed, 1 if options.quick else 8)
-            continue
-        played = [overdue(task, rng) for task in TASKS][: len(chosen) // 4] if name == "overdue" else chosen
-        scores = await running.play_all(played, ARMS.get(name, ARMS["housecall"]))
-        parts[name] = summary(scores)
-        if running.model and (passed := sum(each.perfect for each in scores)):
-            tokens = sum(each.fix.spend.tokens for each in scores if each.fix.spend and each.variant.solvable)
-            parts[name]["tokens_per_perfect_pass"] = round(tokens / passed)
-        if options.misses:
-            _tell(scores)
+    measured = await asyncio.gather(*(_part(running, name, chosen, options) for name in options.only))
+    parts = dict(zip(options.only, measured, strict=True))
+    print(file=sys.stderr)
     headlines = {key: parts["housecall"][key] for key in HEADLINES} if "housecall" in parts else {}
     if {"housecall", "global_only"} <= set(parts) and parts["global_only"]["replans"]:
         headlines["replan_ratio"] = round(parts["housecall"]["replans"] / parts["global_only"]["replans"], 3)
@@ -64,8 +69,8 @@ def main() -> None:
     parser.add_argument("--variants", type=int, metavar="N", help="a sample of this size")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--seed", type=int, default=SEED, help="chooses the faults")
-    parser.add_argument("--at-once", type=int, default=8, metavar="N", help="runs at a time; fewer on a busy machine")
-    parser.add_argument("--misses", action="store_true", help="describe each run that went wrong")
+    parser.add_argument("--at-once", type=int, default=AT_ONCE, metavar="N", help="runs at a time; fewer if busy")
+    parser.add_argument("--misses", action="store_true", help="describe each of Housecall's runs that went wrong")
     parser.add_argument("--model-url", metavar="URL", help="an OpenAI-compatible endpoint that advises both planners")
     parser.add_argument("--model-name", default="model", metavar="NAME")
     options = parser.parse_args()

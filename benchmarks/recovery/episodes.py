@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -41,6 +41,7 @@ POLICY = {
     "allow": [{"actions": "*", "devices": "*", "targets": "*", "strategies": ["api", "cli", "gui"]}],
     "limits": {"changes_per_hour": 200, "changes_per_target_per_hour": 50},  # so that no baseline meets them
 }
+AT_ONCE = 14
 HASTE = 20  # pauses between retries are this much shorter, since faults pass by requests and not by time
 
 
@@ -48,11 +49,17 @@ HASTE = 20  # pauses between retries are this much shorter, since faults pass by
 class Bench:
     shell: dict  # the settings that reach the sshd
     path: str  # where it finds ctl
-    at_once: int
+    slots: asyncio.Semaphore  # most of a run is waiting, so several share the cores
     model: dict | None = None
 
     async def play_all(self, variants: Iterable[Variant], arm: Arm, memory: Memory | None = None) -> list[Score]:
-        return await _bounded([lambda each=each: self.play(each, arm, memory) for each in variants], self.at_once)
+        async def in_turn(variant: Variant) -> Score:
+            async with self.slots:
+                result = await self.play(variant, arm, memory)
+            print("." if result.perfect or not variant.solvable else "x", end="", file=sys.stderr, flush=True)
+            return result
+
+        return await asyncio.gather(*map(in_turn, variants))
 
     async def play(self, variant: Variant, arm: Arm, memory: Memory | None = None) -> Score:
         world, actions = World(variant), _actions()
@@ -102,14 +109,14 @@ class Bench:
 
 
 @contextmanager
-def bench(at_once: int, model: dict | None = None) -> Iterator[Bench]:
+def bench(at_once: int = AT_ONCE, model: dict | None = None) -> Iterator[Bench]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "bin").mkdir()
         (folder / "bin/ctl").write_text(CTL)
         (folder / "bin/ctl").chmod(0o755)
         with sshd(folder) as server:
-            yield Bench(server.settings, f"{folder / 'bin'}:{os.defpath}", at_once, model)
+            yield Bench(server.settings, f"{folder / 'bin'}:{os.defpath}", asyncio.Semaphore(at_once), model)
 
 
 @cache
@@ -141,18 +148,3 @@ def _answer(variant: Variant, world: World, guard: Guard, fix: Fix) -> None:
     for change in fix.awaiting:
         world.approved.add((change.device, change.action, change.arguments["subject"], change.arguments["value"]))
     guard.approve(fix.id, fix.awaiting, PERSON)
-
-
-async def _bounded(plays: list[Callable[[], Awaitable[Score]]], at_once: int) -> list[Score]:
-    """Most of a run is waiting, so several share the cores."""
-    slots = asyncio.Semaphore(at_once)
-
-    async def one(play: Callable[[], Awaitable[Score]]) -> Score:
-        async with slots:
-            result = await play()
-        print("." if result.perfect or not result.variant.solvable else "x", end="", file=sys.stderr, flush=True)
-        return result
-
-    results = await asyncio.gather(*map(one, plays))
-    print(file=sys.stderr)
-    return results

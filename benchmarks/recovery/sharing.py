@@ -3,6 +3,7 @@
 An estate has standing faults. Three agents each run some tasks on it, and a newcomer with no history runs others.
 """
 
+import asyncio
 import random
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,39 +11,59 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.recovery.arms import ARMS
-from benchmarks.recovery.episodes import Bench
+from benchmarks.recovery.episodes import Bench, bench
 from benchmarks.recovery.scoring import Score
 from benchmarks.recovery.tasks import TASKS, TWINS
-from benchmarks.recovery.variants import Fault, Variant, some_strategies
+from benchmarks.recovery.variants import SEED, Fault, Variant, some_strategies
 from housecall.memory import open_memory
 from housecall.recovery.trajectories import trajectories_of
 
 PRODUCERS, PRODUCED, CONSUMED = 3, 6, 4  # agents, and tasks for each estate
+ESTATES = 8
 RESAMPLES = 2000
 
+Faults = tuple[Fault, ...]
 
-async def figures(bench: Bench, seed: int, estates: int) -> dict:
-    rng, arm = random.Random(seed), ARMS["housecall"]
-    runs: dict[str, list[list[Score]]] = {name: [] for name in ("alone", "shared", "moved_alone", "moved_shared")}
-    for _ in range(estates):
-        tasks, faults, moved = rng.sample(list(TASKS), PRODUCED + CONSUMED), _standing(rng), _standing(rng)
-        produced = await bench.play_all([Variant(task, "standing", faults) for task in tasks[:PRODUCED]], arm)
-        with TemporaryDirectory() as home, open_memory(Path(home)) as memory:
-            for number, each in enumerate(produced):
-                memory.add(trajectories_of(each.fix, f"agent-{number % PRODUCERS}"))
-            for prefix, now in (("", faults), ("moved_", moved)):
-                variants = [Variant(task, "standing", now) for task in tasks[PRODUCED:]]
-                runs[f"{prefix}alone"].append(await bench.play_all(variants, arm))
-                runs[f"{prefix}shared"].append(await bench.play_all(variants, arm, memory))
+
+def measure(quick: bool) -> dict:
+    """For `benchmarks.memory`."""
+    with bench() as running:
+        result = asyncio.run(figures(running, SEED, quick))
+    return {"recovery": result}
+
+
+async def figures(running: Bench, seed: int, quick: bool) -> dict:
+    rng, estates = random.Random(seed), 1 if quick else ESTATES
+    drawn = [(rng.sample(list(TASKS), PRODUCED + CONSUMED), _standing(rng), _standing(rng)) for _ in range(estates)]
+    played = await asyncio.gather(*(_estate(running, *each) for each in drawn))
+    alone, shared, moved_alone, moved_shared = map(list, zip(*played, strict=True))
     return {
         "estates": estates,
         "tasks": estates * CONSUMED,
-        "same_faults": _compare(runs["alone"], runs["shared"], seed),
-        "faults_have_moved": _compare(runs["moved_alone"], runs["moved_shared"], seed),
+        "same_faults": _compare(alone, shared, seed),
+        "faults_have_moved": _compare(moved_alone, moved_shared, seed),
     }
 
 
-def _standing(rng: random.Random) -> tuple[Fault, ...]:
+async def _estate(running: Bench, tasks: list[str], faults: Faults, moved: Faults) -> list[list[Score]]:
+    """The newcomer's scores, alone and with the others' runs: under their faults, and then under new ones."""
+
+    async def newcomer(now: Faults, *, helped: bool) -> list[Score]:
+        variants = [Variant(task, "standing", now) for task in tasks[PRODUCED:]]
+        if not helped:
+            return await running.play_all(variants, arm)
+        with TemporaryDirectory() as home, open_memory(Path(home)) as memory:
+            for number, each in enumerate(await produced):
+                memory.add(trajectories_of(each.fix, f"agent-{number % PRODUCERS}"))
+            return await running.play_all(variants, arm, memory)
+
+    arm = ARMS["housecall"]
+    earlier = [Variant(task, "standing", faults) for task in tasks[:PRODUCED]]
+    produced = asyncio.create_task(running.play_all(earlier, arm))
+    return await asyncio.gather(*(newcomer(now, helped=helped) for now in (faults, moved) for helped in (False, True)))
+
+
+def _standing(rng: random.Random) -> Faults:
     return tuple(fault for device in rng.sample(list(TWINS), 3) for fault in some_strategies(device, rng))
 
 

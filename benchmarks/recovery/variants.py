@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from benchmarks.recovery.tasks import TASKS, TWINS, Need
 
+SEED = 100  # the method was developed on seeds below this
 STRATEGIES = ("api", "cli", "gui")
 # down: nothing listens. error: it says so. hang: no answer, no effect. lie: success, no effect. half: the first of two
 # stages, then an error. drop: applied, and the answer lost. late: applied after the caller has given up.
