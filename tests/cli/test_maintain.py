@@ -41,6 +41,18 @@ def contents(home):
         return {table.name: set(map(tuple, connection.execute(sa.select(table)))) for table in tables}
 
 
+def fill_every_table(home, other):
+    """From two pinned databases, since the first is older than some tables."""
+    other.mkdir()
+    load(home, "format-13.sql")
+    load(other, "format-20.sql")
+    held, more = contents(home), contents(other)
+    with open_store(home) as opened, opened.database.writing() as connection:
+        for name in (name for name, rows in held.items() if not rows):
+            for row in more[name]:
+                connection.execute(metadata.tables[name].insert().values(row))
+
+
 def write_skill(home, text):
     (home / "skills" / "café").mkdir(parents=True, exist_ok=True)
     (home / "skills" / "café" / "SKILL.md").write_text(text)
@@ -71,7 +83,7 @@ def saved(home, tmp_path):
 
 
 def test_every_table_and_skill_survives_a_move_to_postgresql_and_back(home, tmp_path, move):
-    load(home, "format-13.sql")
+    fill_every_table(home, tmp_path / "other")
     write_skill(home, "ours")
     (home / "skills" / ".env").write_text("not for a backup")
     (home / "skills" / "loop").symlink_to(home / "skills")

@@ -1,4 +1,4 @@
-"""format-13.sql has rows in every table. Whatever changes later, each subject must still read them."""
+"""The pinned databases have rows in every table. Whatever changes later, each subject must still read them."""
 
 import sqlite3
 from contextlib import closing
@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from housecall.api import correcting, knowledge
 from housecall.core.rollouts import Asked
 from housecall.learning import edits
+from housecall.memory import open_memory
 from housecall.skills.pool import load_pool
 from housecall.store import open_store
 from housecall.store.schema import metadata
@@ -62,3 +63,27 @@ def test_the_migrations_bring_it_to_todays_schema(pinned):
     """This fails if a released migration is edited, where a new one was needed."""
     with pinned.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@pytest.fixture
+def acted(home):
+    with closing(sqlite3.connect(home / "housecall.db")) as connection:
+        connection.executescript((Path(__file__).parent / "format-20.sql").read_text(encoding="utf-8"))
+    with open_store(home) as store:
+        yield store
+
+
+def test_its_fixes_approvals_and_stop_switch_are_read(acted):
+    waiting, done = acted.fixes.latest(5)
+    assert (waiting.status, waiting.awaiting[0].summary) == ("waiting", "Replace price v7 with v6")
+    assert (done.status, done.done[0].change.undo.arguments["version"]) == ("succeeded", "v2")
+    assert [each.by for each in acted.guard.decisions(done.id)] == ["bo"]
+    assert [each.outcome for each in acted.guard.attempts(done.id)] == ["done"]
+    assert acted.guard.stopped().reason == "Sale"
+
+
+def test_its_memory_is_searched_with_what_it_had_learned(acted, home):
+    with open_memory(home, "team") as memory:
+        assert memory.search("Free disk space")[0].steps[0].action == "logrotate"
+        assert memory.reranker.learned().kind == "linear"
+        assert [(each.producer, each.reports) for each in memory.reranker.standings()] == [("agent", 1)]
