@@ -67,7 +67,9 @@ async def judge(aim: Aim, strategy: Strategy, before: Readings, sent: Sent, *, s
     if status == "refused":
         return Verdict("refused", f"{said} {'Its earlier calls were carried out.' * bool(sent.landed)}", {})
     if status != "ok" and not (sent.landed or sent.in_doubt):
-        return Verdict("unreachable" if status == "unreachable" else "failed", f"{said} That attempt changed nothing.", {})
+        return Verdict(
+            "unreachable" if status == "unreachable" else "failed", f"{said} That attempt changed nothing.", {}
+        )
     settle = action.settle.total_seconds()
     meaning: Outcome
     if status == "ok":
