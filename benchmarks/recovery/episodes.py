@@ -41,7 +41,7 @@ POLICY = {
     "allow": [{"actions": "*", "devices": "*", "targets": "*", "strategies": ["api", "cli", "gui"]}],
     "limits": {"changes_per_hour": 200, "changes_per_target_per_hour": 50},  # so that no baseline meets them
 }
-AT_ONCE = 8  # with more, Chromium may not start within an action's timeout on two cores
+AT_ONCE = 5  # with more, Chromium may not start within an action's timeout on two cores
 HASTE = 20  # pauses between retries are this much shorter, since faults pass by requests and not by time
 
 
