@@ -13,7 +13,7 @@ from housecall.memory.ranking.standing import standing
 from housecall.memory.ranking.words import Words, jaccard, overlap, together, words
 from housecall.store.rankers import Key, Tally
 
-LAYOUT = 2  # stored with outcomes and weights. Raise it when a feature is added, removed, moved or redefined.
+LAYOUT = 3  # stored with outcomes and weights. Raise it when a feature is added, removed, moved or redefined.
 HISTORY = 30  # of a consumer's steps, that are counted and checked for repeats
 _PARTS = ("goal", "state", "context", "text")
 NAMES = (
@@ -85,7 +85,8 @@ class _Query:
 
 
 def _all(turns: Sequence[Turn]) -> Words:
-    return together(text for turn in turns for text in (turn.observation, turn.action))
+    """Only the last observation: reading them all took a quarter of a search's time."""
+    return together([*(turn.action for turn in turns), *(turn.observation for turn in turns[-1:])])
 
 
 def _parties(situation: Situation, candidate: Candidate, tallies: Mapping[Key, Tally]) -> dict[str, float]:
@@ -112,7 +113,7 @@ def _sizes(query: _Query, candidate: Candidate) -> dict[str, float]:
         "query_step": log1p(query.step),
         "step_difference": abs(log1p(query.step) - log1p(min(candidate.position, HISTORY))),
         "chunk_steps": len(candidate.steps),
-        "chunk_words": log1p(len(_all(candidate.steps))),
+        "chunk_words": log1p(sum(turn.observation.count(" ") + turn.action.count(" ") + 2 for turn in candidate.steps)),
         "run_length": log(candidate.length),
         "run_excess": log(candidate.length / query.usual_length),
         "position": log1p(candidate.position),
@@ -159,7 +160,7 @@ def _doings(query: _Query, candidate: Candidate) -> dict[str, float]:
         "acts_on_rare": query.rare(acted),
         "acts_on_pending": overlap(query.pending, acted),
         "first_on_pending": 1 / (1 + first) if key else 0.0,
-        "sees_pending": overlap(query.pending, together(turn.observation for turn in candidate.steps[1:])),
+        "sees_pending": overlap(query.pending, words(candidate.steps[:2][-1].observation)),
         "acts_on_other_goal": overlap(goal - query.goal, acted),
         "acts_on_seen": overlap(acted, query.state),
         "next_on_goal": overlap(actions[0], query.goal),

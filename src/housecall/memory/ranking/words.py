@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from housecall.core.terms import terms
 
-MOST_CHARACTERS = 1_000  # of a text. Its start says what it is about, and twenty candidates hold two hundred.
+MOST_CHARACTERS = 1_000  # of a text. Its start says what it is about, and twenty candidates hold many.
 
 Words = frozenset[str]
 
