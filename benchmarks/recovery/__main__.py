@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recovery", description=recovery.__doc__)
     parser.add_argument("--data", metavar="DIR", help="not used: everything here is generated")
     parser.add_argument("--json", action="store_true", help="print the figures on one line")
-    parser.add_argument("--quick", action="store_true", help=f"{QUICK_VARIANTS} variants, and one estate for sharing")
+    parser.add_argument("--quick", action="store_true", help=f"{QUICK_VARIANTS} variants, and fewer estates")
     parser.add_argument("--variants", type=int, metavar="N", help="a sample of this size")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--seed", type=int, default=SEED, help="chooses the faults")

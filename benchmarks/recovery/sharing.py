@@ -19,7 +19,7 @@ from housecall.memory import open_memory
 from housecall.recovery.trajectories import trajectories_of
 
 PRODUCERS, PRODUCED, CONSUMED = 3, 6, 4  # agents, and tasks for each estate
-ESTATES = 8
+ESTATES, QUICK_ESTATES = 8, 2
 RESAMPLES = 2000
 
 Faults = tuple[Fault, ...]
@@ -33,7 +33,7 @@ def measure(quick: bool) -> dict:
 
 
 async def figures(running: Bench, seed: int, quick: bool) -> dict:
-    rng, estates = random.Random(seed), 1 if quick else ESTATES
+    rng, estates = random.Random(seed), QUICK_ESTATES if quick else ESTATES
     drawn = [(rng.sample(list(TASKS), PRODUCED + CONSUMED), _standing(rng), _standing(rng)) for _ in range(estates)]
     played = await asyncio.gather(*(_estate(running, *each) for each in drawn))
     alone, shared, moved_alone, moved_shared = map(list, zip(*played, strict=True))
