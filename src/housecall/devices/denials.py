@@ -11,13 +11,5 @@ _DENIAL = re.compile(
 )
 
 
-# As `signals.live.http_failures.unreachable` words it: we reject the server's certificate, or it rejects ours.
-_DISTRUST = re.compile(r"The certificate of \S+ is not trusted|TLS with \S+ failed \([^)]*(certificate|unknown ca)")
-
-
-def is_distrust(why_unreachable: str) -> bool:
-    return _DISTRUST.match(why_unreachable) is not None
-
-
 def is_denial(complaint: str) -> bool:
     return _DENIAL.search(complaint) is not None

@@ -10,10 +10,9 @@ from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.core.redaction import distinctive
 from housecall.devices.connection import Connection, Json, Operation, Result, Status, UrlPath
-from housecall.devices.denials import is_distrust
 from housecall.devices.picking import parsed
 from housecall.signals.live.http import Http, Parameters
-from housecall.signals.live.http_failures import Reply, UnreachableError, refusal
+from housecall.signals.live.http_failures import Reply, UnreachableError, UntrustedError, refusal
 from housecall.signals.live.http_settings import HeaderName, HttpSettings
 
 DENIED = {401, 403, 407}
@@ -130,8 +129,10 @@ async def exchange(
         reply = await http.once(
             method, path, seconds, params=params, form=form, body=body, content=content, headers=headers
         )
+    except UntrustedError as error:
+        return Result("refused", str(error))
     except UnreachableError as error:
-        return Result("refused" if is_distrust(str(error)) else "unreachable", str(error))
+        return Result("unreachable", str(error))
     except SourceError as error:
         return Result("unknown", f"{asked}: {error}")
     status = _status(reply, changing)

@@ -19,12 +19,12 @@ from pydantic import JsonValue
 from housecall.core.errors import SourceError
 from housecall.core.redaction import is_secret_name
 from housecall.devices.connection import Result, Status
-from housecall.devices.denials import is_denial, is_distrust
+from housecall.devices.denials import is_denial
 from housecall.devices.http import DENIED, GATEWAY
 from housecall.devices.mcp.settings import ToolSettings
 from housecall.devices.stopping import StopError
 from housecall.signals.live.http import Http
-from housecall.signals.live.http_failures import unreachable
+from housecall.signals.live.http_failures import is_distrust, unreachable
 from housecall.signals.live.proxies import proxy_for
 
 MOST_PAGES = 100  # of the list of tools
@@ -56,8 +56,8 @@ class Session:
         except Exception as error:  # noqa: BLE001 - the SDK passes on whatever its transports raise
             if denied := self._statuses & DENIED:
                 raise StopError("refused", f"{self.name} answered {min(denied)}. Check the credentials.") from None
-            if self._settings.http and is_distrust(why := unreachable(error, self._settings.http)):
-                raise StopError("refused", why) from None
+            if self._settings.http and is_distrust(error):
+                raise StopError("refused", unreachable(error, self._settings.http)) from None
             size = os.fstat(self._errors.fileno()).st_size
             said = os.pread(self._errors.fileno(), _LAST_WORDS, max(size - _LAST_WORDS, 0)).decode(errors="replace")
             last = said.strip().rpartition("\n")[2]

@@ -13,7 +13,16 @@ import httpx
 from housecall.core.errors import SourceError
 from housecall.core.redaction import distinctive, is_secret_name
 from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http_failures import RefusedError, Reply, UnreachableError, refusal, rejects_us, unreachable
+from housecall.signals.live.http_failures import (
+    RefusedError,
+    Reply,
+    UnreachableError,
+    UntrustedError,
+    is_distrust,
+    refusal,
+    rejects_us,
+    unreachable,
+)
 from housecall.signals.live.http_settings import HttpSettings
 from housecall.signals.live.proxies import proxy_for
 from housecall.signals.live.source import Source
@@ -132,6 +141,8 @@ class Http:
             message = f"{self.settings.url} did not answer within {seconds:.3g} s."
         except (httpx.HTTPError, OSError) as error:
             begun &= not rejects_us(error)
+            if not begun and is_distrust(error):
+                raise UntrustedError(unreachable(error, self.settings)) from None
             dropped = f"{self.settings.url} dropped the connection before it had answered."
             message = dropped if begun else unreachable(error, self.settings)
         raise SourceError(message) if begun else UnreachableError(message)

@@ -45,6 +45,10 @@ class UnreachableError(SourceError):
     """No connection was made, so the request was not sent."""
 
 
+class UntrustedError(UnreachableError):
+    """One side rejected the other's certificate."""
+
+
 def refusal(reply: Reply, settings: HttpSettings, known: Collection[str]) -> RefusedError:
     text = reply.content[:_READ_LIMIT].decode(errors="replace")
     try:
@@ -125,10 +129,19 @@ def unreachable(error: BaseException, settings: HttpSettings) -> str:
     return f"The connection to {settings.url} failed ({type(error).__name__}). Check http or https, and any proxy."
 
 
+def is_distrust(error: BaseException) -> bool:
+    """Whether we reject the server's certificate, or it rejects ours."""
+    return any(isinstance(each, ssl.SSLCertVerificationError) or _about_a_certificate(each) for each in _chain(error))
+
+
 def rejects_us(error: BaseException) -> bool:
     """TLS 1.3 refuses a client's certificate only once the request is on its way, but the server never reads that."""
-    reasons = (str(each.reason) for each in _chain(error) if type(each) is ssl.SSLError)
-    return any("ALERT" in reason and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason) for reason in reasons)
+    return any(_about_a_certificate(each, "ALERT") for each in _chain(error))
+
+
+def _about_a_certificate(error: BaseException, kind: str = "") -> bool:
+    reason = str(error.reason) if type(error) is ssl.SSLError else ""
+    return kind in reason and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
