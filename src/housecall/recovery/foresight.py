@@ -79,9 +79,7 @@ class Lookout:
 
         async def rank(name: str) -> tuple[bool, bool]:
             track = await self._experience.track(fix, name, self._actions)
-            return track.is_failing(action.name, self._devices[name].strategies(action)), not track.has_done(
-                action.name
-            )
+            return track.rank(action.name, self._devices[name].strategies(action))
 
         if not (await rank(here))[0] or await self._is_denied(fix, step):
             return fix

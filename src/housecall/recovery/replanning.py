@@ -125,7 +125,7 @@ class RuleReplanner:
         for name in names:
             track = await self._experience.track(fix, name, self._actions)
             strategies = self._devices[name].strategies(self._actions[step.action])
-            ranks[name] = (track.is_failing(step.action, strategies), not track.has_done(step.action))
+            ranks[name] = track.rank(step.action, strategies)
         return sorted(ranks, key=lambda name: ranks[name])
 
     def _retry(self, fix: Fix, event: FailureEvent) -> dict[str, Revision]:

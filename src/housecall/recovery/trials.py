@@ -95,6 +95,10 @@ class Track:
         ways = [each for each in strategies if each != "gui" or self._was_tried(action, each)] or strategies
         return silence >= SUSPECT or (bool(ways) and all(self.doubt(action, each) for each in ways))
 
+    def rank(self, action: str, strategies: Sequence[Strategy]) -> tuple[bool, bool]:
+        """Sorts failing devices last, and of the others first those where the action has worked."""
+        return self.is_failing(action, strategies), not self.has_done(action)
+
     def has_done(self, action: str) -> bool:
         return any(
             (each.action, each.outcome) == (action, "done") and self._weight(each) >= SUSPECT for each in self._trials

@@ -85,7 +85,7 @@ class _Query:
 
 
 def _all(turns: Sequence[Turn]) -> Words:
-    """Only the last observation: reading them all took a quarter of a search's time."""
+    """Every action, but only the last observation: they are long, and slow to read."""
     return together([*(turn.action for turn in turns), *(turn.observation for turn in turns[-1:])])
 
 
