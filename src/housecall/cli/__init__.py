@@ -1,5 +1,7 @@
 """The `housecall` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -95,6 +97,9 @@ def _housecall(
 
 
 def main() -> None:
+    # Imports make some 300,000 objects and no garbage. Python would search them hundreds of times, and again at exit.
+    gc.set_threshold(50_000, 5, 2)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a character that the terminal lacks must not cost a report
