@@ -12,7 +12,7 @@ from housecall.llm.endpoint import too_long
 from housecall.llm.schemas import read_answer, strict_schema
 from housecall.llm.settings import Model
 from housecall.llm.wire import read_completion
-from housecall.signals.live.http import RefusedError
+from housecall.net.failures import RefusedError
 
 
 class Claim(BaseModel):

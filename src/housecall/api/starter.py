@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from housecall.core.errors import ConfigError
 from housecall.core.home import PRIVATE_FOLDER
-from housecall.signals.live.http_settings import web_address
+from housecall.net.settings import web_address
 
 # Each type's name in the file, and the settings that it most often needs.
 _SERVERS = {

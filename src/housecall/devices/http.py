@@ -11,9 +11,9 @@ from housecall.core.records import Record
 from housecall.core.redaction import distinctive
 from housecall.devices.connection import Connection, Json, Operation, Result, Status, UrlPath
 from housecall.devices.picking import parsed
-from housecall.signals.live.http import Http, Parameters
-from housecall.signals.live.http_failures import Reply, UnreachableError, UntrustedError, refusal
-from housecall.signals.live.http_settings import HeaderName, HttpSettings
+from housecall.net.client import Http, Parameters
+from housecall.net.failures import Reply, UnreachableError, UntrustedError, refusal
+from housecall.net.settings import HeaderName, HttpSettings
 
 DENIED = {401, 403, 407}
 # A proxy lost sight of the server behind it (the 52x are Cloudflare's), which may have carried on.

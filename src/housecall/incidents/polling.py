@@ -11,7 +11,7 @@ from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.core.redaction import distinctive, redact
 from housecall.incidents.settings import AlertmanagerSettings, IncidentSettings
-from housecall.signals.live.http import Http
+from housecall.net.client import Http
 from housecall.store import Store
 
 # Alertmanager forgets its alerts when it restarts, and has them again only when Prometheus next sends them.

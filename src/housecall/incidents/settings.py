@@ -6,7 +6,7 @@ from pydantic import Field
 
 from housecall.core.config import Duration, Settings, Texts
 from housecall.core.records import Record
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.net.settings import HttpSettings
 
 
 class AlertmanagerSettings(HttpSettings):

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from housecall.core.errors import SourceError
 from housecall.llm.settings import Model
 from housecall.llm.wire import Completion, Dialect, Request, read_completion
-from housecall.signals.live.http import Http, RefusedError
+from housecall.net.client import Http
+from housecall.net.failures import RefusedError
 
 ANTHROPIC_VERSION = "2023-06-01"
 _TOO_LONG = re.compile(

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from housecall.core.config import Duration, Secret
 from housecall.core.records import Record
-from housecall.signals.live.http_settings import HttpSettings
-from housecall.signals.live.proxies import proxy_for
+from housecall.net.proxies import proxy_for
+from housecall.net.settings import HttpSettings
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 MILLION = 1_000_000

@@ -17,9 +17,9 @@ from housecall.llm.endpoint import Endpoint
 from housecall.llm.settings import FREE, ModelLimits
 from housecall.llm.tokens import count_tokens
 from housecall.llm.wire import Completion, Prompt, Request, write_request
+from housecall.net.failures import RefusedError, UnreachableError
 from housecall.routing.caps import Caps
 from housecall.routing.question import Question, T
-from housecall.signals.live.http import RefusedError, UnreachableError
 from housecall.store import Store, open_store
 from housecall.store.model_calls import ModelCalls
 

@@ -14,6 +14,7 @@ from housecall.core.redaction import distinctive, redact
 from housecall.core.routing import Role, Workflow
 from housecall.core.spending import ModelCall, Spend
 from housecall.llm.endpoint import Endpoint, too_long
+from housecall.net.failures import RefusedError
 from housecall.routing.calling import AskedElsewhereError, Bill, Caller, is_under_way, reuse_key
 from housecall.routing.choosing import Choosing
 from housecall.routing.learned.tree import SINGLE_CALL, Tree
@@ -23,7 +24,6 @@ from housecall.routing.roster import Roster
 from housecall.routing.settings import read_settings
 from housecall.routing.trail import GIST_LIMIT, Trail, clipped
 from housecall.routing.turn import Turn
-from housecall.signals.live.http import RefusedError
 
 REST = timedelta(minutes=2)  # for which a model that failed is asked last, by every worker
 UNANSWERABLE = timedelta(days=1)  # for which a question is not put again to a model that was paid and botched it

@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
+from housecall.core.deadline import seconds_left
 from housecall.core.redaction import redact
 from housecall.devices.android.arguments import AdbSettings
 from housecall.devices.local import Ran, run_program
 from housecall.devices.stopping import StopError
-from housecall.signals.live.deadline import seconds_left
 
 SAID_LIMIT = 300
 MOST_BYTES = 32 * 2**20  # of one answer: a screenshot of a large tablet

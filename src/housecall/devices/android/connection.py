@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from pydantic import JsonValue
 
+from housecall.core.deadline import deadline, seconds_left
 from housecall.core.records import Record
 from housecall.devices.android.arguments import (
     AdbSettings,
@@ -22,7 +23,6 @@ from housecall.devices.android.client import Client
 from housecall.devices.android.screen import View, views_in
 from housecall.devices.connection import Connection, Operation, Result
 from housecall.devices.stopping import StopError
-from housecall.signals.live.deadline import deadline, seconds_left
 
 APPEARING = 10.0  # seconds that an app may take to draw an element
 PAUSE = 0.3  # seconds between looks at the screen

@@ -10,7 +10,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, Pro
 from housecall.core.redaction import is_secret_name
 from housecall.devices.browser.settings import BrowserSettings, origin_of
 from housecall.devices.stopping import StopError
-from housecall.signals.live.proxies import proxy_for
+from housecall.net.proxies import proxy_for
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _FLAGS = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")

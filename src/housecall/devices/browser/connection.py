@@ -7,12 +7,12 @@ from datetime import timedelta
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from housecall.core.deadline import deadline
 from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.core.redaction import distinctive, redact
 from housecall.devices.browser.settings import BrowserSettings, Click, Fill, Open, Read, Select, Tick
 from housecall.devices.connection import Connection, Operation, Result
-from housecall.signals.live.deadline import deadline
 
 if TYPE_CHECKING:
     from housecall.devices.browser.console import Console

@@ -7,6 +7,7 @@ from typing import Literal
 
 from playwright.async_api import BrowserContext, Error, Route
 
+from housecall.core.deadline import seconds_left
 from housecall.core.redaction import is_secret_name
 from housecall.devices.browser import chromium
 from housecall.devices.browser.screenshots import screenshot
@@ -14,7 +15,6 @@ from housecall.devices.browser.settings import BrowserSettings, Click, Element, 
 from housecall.devices.browser.tab import Tab, patience
 from housecall.devices.connection import Result
 from housecall.devices.stopping import StopError
-from housecall.signals.live.deadline import seconds_left
 
 SCREENSHOT_SECONDS = 25.0  # it takes a fraction of one, but over ten on an overloaded machine
 LEAVING_FORM = 3.0  # seconds that a script may take to put the form away, after the console has answered

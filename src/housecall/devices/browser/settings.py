@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from housecall.core.config import Secret
 from housecall.core.records import Record
 from housecall.devices.connection import UrlPath
-from housecall.signals.live.http_settings import BasicAuth, WebAddress
+from housecall.net.settings import BasicAuth, WebAddress
 
 
 def origin_of(url: str) -> str:

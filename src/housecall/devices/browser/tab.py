@@ -8,13 +8,13 @@ from typing import Any, cast
 from playwright.async_api import BrowserContext, Dialog, Error, Locator, Page
 from playwright.async_api import TimeoutError as TimedOut
 
+from housecall.core.deadline import seconds_left
 from housecall.core.redaction import MASK
 from housecall.devices.browser.screenshots import names_secret
 from housecall.devices.browser.settings import Click, Element, Fill, Select, Tick, origin_of
 from housecall.devices.browser.traffic import Traffic
 from housecall.devices.connection import Result
 from housecall.devices.stopping import StopError
-from housecall.signals.live.deadline import seconds_left
 
 APPEARING = 10.0  # seconds that a script may take to draw an element, or to enable it
 MOST_TEXT = 100_000  # characters of one reading; one that was cut short could pass a `lacks` test falsely

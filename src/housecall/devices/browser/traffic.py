@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Error, Page, Request, Response, Route
 
+from housecall.core.deadline import seconds_left
 from housecall.devices.browser.settings import origin_of
 from housecall.devices.connection import Result, Status
-from housecall.signals.live.deadline import seconds_left
 
 QUIET = 0.2  # seconds without a request, after which a page is taken to have sent all that it meant to
 READ_PATIENCE = 2.0  # seconds for a script's GET, which may be a long poll that never ends

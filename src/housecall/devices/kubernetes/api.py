@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+from housecall.core.deadline import seconds_left
 from housecall.devices.connection import Result, Status
 from housecall.devices.http import exchange
 from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
@@ -12,9 +13,8 @@ from housecall.devices.kubernetes.cluster import DENIED, Cluster
 from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision
 from housecall.devices.stopping import StopError
+from housecall.net.client import Http
 from housecall.signals.kubernetes.tree import Json, Tree
-from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http import Http
 from housecall.signals.live.kubernetes.access import Access, find_access
 from housecall.signals.live.kubernetes.settings import KubernetesSettings
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from urllib.parse import urlencode
 
+from housecall.core.deadline import deadline
 from housecall.core.errors import SourceError
 from housecall.core.records import Record
 from housecall.devices.connection import Connection, Operation, Result
@@ -14,7 +15,6 @@ from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import Revision, describe, describe_history, numbered, revisions_of
 from housecall.devices.stopping import StopError
 from housecall.signals.kubernetes.tree import Json, Tree
-from housecall.signals.live.deadline import deadline
 from housecall.signals.live.kubernetes.resources import RESOURCES
 
 CHECK_SECONDS = 20.0

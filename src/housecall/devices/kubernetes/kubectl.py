@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from housecall.core.config import ConfigPath
+from housecall.core.deadline import seconds_left
 from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.devices.connection import Connection, Status
@@ -15,7 +16,6 @@ from housecall.devices.kubernetes.rollouts import Revision
 from housecall.devices.local import run_program
 from housecall.devices.stopping import StopError
 from housecall.signals.kubernetes.tree import Tree
-from housecall.signals.live.deadline import seconds_left
 
 SAID_LIMIT = 400
 MOST_BYTES = 64 * 2**20  # of one answer: hundreds of revisions of a large template

@@ -23,9 +23,9 @@ from housecall.devices.denials import is_denial
 from housecall.devices.http import DENIED, GATEWAY
 from housecall.devices.mcp.settings import ToolSettings
 from housecall.devices.stopping import StopError
-from housecall.signals.live.http import Http
-from housecall.signals.live.http_failures import is_distrust, unreachable
-from housecall.signals.live.proxies import proxy_for
+from housecall.net.client import Http
+from housecall.net.failures import is_distrust, unreachable
+from housecall.net.proxies import proxy_for
 
 MOST_PAGES = 100  # of the list of tools
 CLOSING_SECONDS = 4.5  # the SDK gives a server 2 s to leave, and 2 s more after a signal

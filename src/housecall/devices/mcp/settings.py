@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from housecall.core.config import ConfigPath, Secret, Texts
 from housecall.core.records import Record
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.net.settings import HttpSettings
 
 _OWN = ("command", "env", "cwd", "read_only", "http")
 

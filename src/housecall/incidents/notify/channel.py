@@ -11,8 +11,9 @@ from housecall.core.incidents import Entry, Incident
 from housecall.core.notices import Bulletin, Kind, Thread
 from housecall.core.redaction import distinctive, redact
 from housecall.core.report import Cause
-from housecall.signals.live.http import Http, RefusedError
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.net.client import Http
+from housecall.net.failures import RefusedError
+from housecall.net.settings import HttpSettings
 
 TIMEOUT = timedelta(seconds=10)
 _HOPELESS = (400, 413, 422)  # the message itself is at fault; anything else can pass, or be mended by a person

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from housecall.core.config import ConfigPath, Secret, Settings, Texts
 from housecall.core.globs import fits
 from housecall.core.records import Record
-from housecall.signals.live.http_settings import HeaderName, WebAddress
+from housecall.net.settings import HeaderName, WebAddress
 
 
 class _Channel(Record):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from housecall.core.notices import Bulletin, Kind
 from housecall.incidents.notify.channel import UndeliveredError, Update, connected
 from housecall.incidents.notify.settings import WebhookSettings
-from housecall.signals.live.http_settings import web_address
+from housecall.net.settings import web_address
 
 VERSION = 1
 ENCODED = "whsec_"

@@ -17,11 +17,11 @@ from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.core.report import Outcome
 from housecall.core.tables import CHANGES
+from housecall.net.settings import WebAddress
 from housecall.signals.answer import Answer
 from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.git_layout import Layout
 from housecall.signals.live.git_repository import Commit, Repository
-from housecall.signals.live.http_settings import WebAddress
 from housecall.signals.live.source import Query, Source
 from housecall.signals.live.wording import age, census, some
 

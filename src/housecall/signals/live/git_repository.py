@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from housecall.core.deadline import DEFAULT, seconds_left
 from housecall.core.errors import SourceError
-from housecall.signals.live.deadline import DEFAULT, seconds_left
 
 MOST_BYTES = 128 * 2**20  # of one command's output
 _LATEST = 253402300799  # the last second of the year 9999

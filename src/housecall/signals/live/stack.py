@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from housecall.core import deadline
 from housecall.core.config import Duration
 from housecall.core.errors import HousecallError, SourceError, explain
 from housecall.core.redaction import redact
-from housecall.signals.live import deadline
 from housecall.signals.live.source import Source
 
 ENTRY_POINTS = "housecall.sources"

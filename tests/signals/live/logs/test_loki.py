@@ -150,7 +150,7 @@ def test_paging_that_ends_early_leaves_a_stretch_around_the_onset_and_no_cause(h
         if asked.param("limit") == "1000":
             pages.append(asked)
         if len(pages) >= 6 and "deadline" in ending:
-            monkeypatch.setattr("housecall.signals.live.http.seconds_left", lambda: 0)
+            monkeypatch.setattr("housecall.net.client.seconds_left", lambda: 0)
             return None
         return len(pages) > 6 and Said(ending, 500)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from housecall.core.config import Secret
+from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
-from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http_settings import BasicAuth, HttpSettings, web_address
+from housecall.net.settings import BasicAuth, HttpSettings, web_address
 from housecall.signals.live.kubernetes.kubeconfig import Context, find_context, read_file, usual_files
 from housecall.signals.live.kubernetes.plugin import Credential, run_plugin
 from housecall.signals.live.kubernetes.settings import KubernetesSettings

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from housecall.core.errors import SourceError
+from housecall.net.client import Http, Parameters
+from housecall.net.failures import RefusedError
 from housecall.signals.kubernetes.tree import Json, Tree
-from housecall.signals.live.http import Http, Parameters, RefusedError
 from housecall.signals.live.kubernetes.access import Access
 from housecall.signals.live.kubernetes.items import Item, read_item
 from housecall.signals.live.kubernetes.kubectl import Kubectl

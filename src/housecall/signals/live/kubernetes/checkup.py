@@ -4,8 +4,8 @@ import asyncio
 import json
 
 from housecall.core.errors import SourceError
+from housecall.net.failures import RefusedError
 from housecall.signals.kubernetes.tree import Tree
-from housecall.signals.live.http import RefusedError
 from housecall.signals.live.kubernetes.api import Api
 from housecall.signals.live.kubernetes.inventory import GRANT, Inventory, Stock, missing_rights
 from housecall.signals.live.kubernetes.resources import RESOURCES

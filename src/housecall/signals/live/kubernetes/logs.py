@@ -11,8 +11,8 @@ from housecall.core.errors import SourceError
 from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
 from housecall.core.records import Window
 from housecall.core.report import Outcome
+from housecall.net.failures import RefusedError
 from housecall.signals.answer import Answer
-from housecall.signals.live.http import RefusedError
 from housecall.signals.live.kubernetes.api import Api, is_status
 from housecall.signals.live.kubernetes.credentials import HOLDERS, credentials_seen
 from housecall.signals.live.kubernetes.inventory import GRANT, Inventory, named

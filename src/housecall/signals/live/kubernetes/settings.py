@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from housecall.core.config import ConfigPath, Texts
-from housecall.signals.live.http_settings import HttpSettings, WebAddress
+from housecall.net.settings import HttpSettings, WebAddress
 
 
 def is_namespace(name: str) -> bool:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
-from housecall.signals.live.deadline import seconds_left
 from housecall.signals.live.logs.file_blocks import Block, Sweep, sweeps
 from housecall.signals.live.logs.file_lines import Dialect, read_block
 from housecall.signals.live.logs.file_names import LogFile

@@ -13,10 +13,11 @@ from pydantic import AfterValidator, Field
 
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
+from housecall.net.failures import RefusedError
+from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
 from housecall.signals.live.grafana import explore_link
-from housecall.signals.live.http import HttpSource, RefusedError
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.logs import loki_streams
 from housecall.signals.live.logs.lines import stored_lines
 from housecall.signals.live.logs.loki_api import API, LokiApi, bounds, every

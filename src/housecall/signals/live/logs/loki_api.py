@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from housecall.core.errors import SourceError
-from housecall.signals.live.http import Http, Parameters, RefusedError
+from housecall.net.client import Http, Parameters
+from housecall.net.failures import RefusedError
 from housecall.signals.live.logs.store import Losses, Span
 
 API = "/loki/api/v1"

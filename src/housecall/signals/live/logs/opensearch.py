@@ -13,9 +13,10 @@ from pydantic import Field, model_validator
 from housecall.core.config import Secret, Texts
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
+from housecall.net.failures import RefusedError
+from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
-from housecall.signals.live.http import HttpSource, RefusedError
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.logs.opensearch_fields import Layout, discover
 from housecall.signals.live.logs.opensearch_queries import lucene
 from housecall.signals.live.logs.opensearch_store import KEEP_ALIVE, SearchStore, lack_in

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from housecall.core.errors import SourceError
-from housecall.signals.live.http import Http, RefusedError
+from housecall.net.client import Http
+from housecall.net.failures import RefusedError
 from housecall.signals.live.wording import some
 from housecall.signals.log_lines import STATUS_KEYS
 

@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from housecall.core.errors import SourceError
-from housecall.signals.live.http import Http, RefusedError
+from housecall.net.client import Http
+from housecall.net.failures import RefusedError
 from housecall.signals.live.logs import opensearch_queries as queries
 from housecall.signals.live.logs.lines import service_name, stored_lines
 from housecall.signals.live.logs.opensearch_fields import LENIENT, PODS, Layout

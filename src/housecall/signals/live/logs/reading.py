@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import polars as pl
 
+from housecall.core.deadline import deadline, seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
 from housecall.core.globs import fits
 from housecall.signals.answer import Answer
-from housecall.signals.live.deadline import deadline, seconds_left
 from housecall.signals.live.logs.plan import Part, make_plan
 from housecall.signals.live.logs.store import Selection, Span, Store, moment, nanoseconds
 from housecall.signals.live.logs.stretch import Stretch, read_part

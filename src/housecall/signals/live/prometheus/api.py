@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
-from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http import Http, Parameters, RefusedError, Reply
-from housecall.signals.live.http_failures import refusal
+from housecall.net.client import Http, Parameters
+from housecall.net.failures import RefusedError, Reply, refusal
 from housecall.signals.live.prometheus.wording import not_read
 
 # The words in which each server refuses a query for its size.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from housecall.core.promql import any_of, quote
 from housecall.core.records import Window
-from housecall.signals.live.http import RefusedError
+from housecall.net.failures import RefusedError
 from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.api import Api, Labels, Remarks, Series, Steps
 from housecall.signals.live.prometheus.expressions import selector

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.net.settings import HttpSettings
 
 LABEL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 

@@ -9,7 +9,7 @@ from housecall.core.errors import SourceError
 from housecall.core.records import Window
 from housecall.signals.answer import Answer
 from housecall.signals.bundle.sheets import counted
-from housecall.signals.live.http import HttpSource
+from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.prometheus.absence import holds_nothing, why_empty
 from housecall.signals.live.prometheus.alerting import alert_lines
 from housecall.signals.live.prometheus.api import Api, Remarks, Steps

@@ -14,10 +14,10 @@ from typing import IO, Any
 
 import polars as pl
 
+from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
 from housecall.signals.bundle.sheets import counted
-from housecall.signals.live.deadline import seconds_left
 from housecall.signals.live.traces.otlp import read_otlp
 from housecall.signals.live.traces.spans import Batch, documents, hex_id, listed, mapping
 from housecall.signals.live.traces.whole import SETTLING, TRACE_ORDER, Account

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from housecall.core.errors import SourceError
 from housecall.core.records import Window
+from housecall.net.failures import RefusedError
 from housecall.signals.answer import Answer
-from housecall.signals.live.http import RefusedError
 from housecall.signals.live.source import Query
 from housecall.signals.live.traces.jaeger_json import read_jaeger
 from housecall.signals.live.traces.names import plain_names

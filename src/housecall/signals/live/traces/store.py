@@ -15,11 +15,11 @@ from housecall.core.errors import SourceError
 from housecall.core.globs import fits
 from housecall.core.records import Window
 from housecall.core.redaction import distinctive
+from housecall.net.failures import Reply, refusal
+from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
 from housecall.signals.bundle.sheets import counted
-from housecall.signals.live.http import HttpSource, Reply
-from housecall.signals.live.http_failures import refusal
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.source import Query
 from housecall.signals.live.traces.names import plain_names, unknown
 from housecall.signals.live.traces.sampling import balanced, choose, slices, spread

@@ -12,8 +12,8 @@ from pydantic import Field
 from housecall.core.errors import SourceError
 from housecall.core.promql import quote
 from housecall.core.records import Window
+from housecall.net.failures import RefusedError
 from housecall.signals.live.grafana import explore_link
-from housecall.signals.live.http import RefusedError
 from housecall.signals.live.traces.otlp import read_otlp
 from housecall.signals.live.traces.spans import Batch, hex_id, listed, mapping, objects, text, whole_number
 from housecall.signals.live.traces.store import PILOT_TRACES, Found, Glimpse, StoreSettings, TraceStore, attempts

@@ -1,4 +1,4 @@
-"""How long the current query may still take. A source that runs out of time returns what it has."""
+"""How long the current query or action may still take. A source that runs out of time returns what it has."""
 
 import time
 from collections.abc import Iterator

@@ -5,16 +5,15 @@ import base64
 import json
 import random
 import ssl
-from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import httpx
 
+from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.redaction import distinctive, is_secret_name
-from housecall.signals.live.deadline import seconds_left
-from housecall.signals.live.http_failures import (
-    RefusedError,
+from housecall.net.failures import (
     Reply,
     UnreachableError,
     UntrustedError,
@@ -23,9 +22,8 @@ from housecall.signals.live.http_failures import (
     rejects_us,
     unreachable,
 )
-from housecall.signals.live.http_settings import HttpSettings
-from housecall.signals.live.proxies import proxy_for
-from housecall.signals.live.source import Source
+from housecall.net.proxies import proxy_for
+from housecall.net.settings import HttpSettings
 
 MOST_BYTES = 256 * 2**20  # of one answer, unpacked; parsing takes several times as much
 FIRST_PAUSE = 0.25  # seconds, doubled for each further try
@@ -231,20 +229,6 @@ class Http:
         return distinctive(self.secrets)
 
 
-class HttpSource(Source):
-    Settings: ClassVar[type[HttpSettings]] = HttpSettings
-
-    def __init__(self, settings: HttpSettings) -> None:
-        super().__init__(settings)
-        self.http = Http(settings)
-
-    def secrets(self) -> Collection[str]:
-        return self.http.secrets
-
-    async def close(self) -> None:
-        await self.http.close()
-
-
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and spares the time that loading roots takes
 
 
@@ -280,6 +264,3 @@ def _pause(outcome: Reply | Exception, attempt: int) -> float | None:
     if outcome.status not in _PASSING or b'"errorType":"timeout"' in outcome.content[:200].replace(b" ", b""):
         return None
     return max(pause, outcome.retry_after) if outcome.retry_after <= LONGEST_PAUSE else None
-
-
-__all__ = ["Http", "HttpSource", "RefusedError", "Reply", "UnreachableError"]

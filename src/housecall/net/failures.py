@@ -11,7 +11,7 @@ from typing import Any
 
 from housecall.core.errors import SourceError
 from housecall.core.redaction import redact
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.net.settings import HttpSettings
 
 SAID_LIMIT = 300
 _READ_LIMIT = 100_000  # of an error's body

@@ -12,9 +12,10 @@ import pytest
 import trustme
 
 from housecall import SourceError
-from housecall.signals.live import http, proxies
-from housecall.signals.live.deadline import deadline
-from housecall.signals.live.http_settings import HttpSettings
+from housecall.core.deadline import deadline
+from housecall.net import client as http
+from housecall.net import proxies
+from housecall.net.settings import HttpSettings
 from tests.servers.process import HOST
 from tests.servers.stand_in import Said, stand_in
 from tests.stacks import check

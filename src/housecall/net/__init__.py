@@ -1,0 +1,1 @@
+"""The one HTTP client, shared by sources, models, devices and notifications."""
