@@ -18,10 +18,15 @@ class Profile(Record):
     """What planners know of a device. It holds no address and no credential."""
 
     description: str = ""
-    capabilities: Texts = ()  # matched against actions' `needs`
+    """For people, and for a model that plans from a sentence."""
+    capabilities: Texts = ()
+    """Words of your own. An action's `needs` must all be among them."""
     labels: dict[str, str] = {}
-    serves: Texts = ()  # globs of the components, as diagnoses name them, that can be acted on through it
-    strategies: tuple[Strategy, ...] | None = None  # if given, no other is used here
+    """Names and values of your own, which people and that model also see."""
+    serves: Texts = ()
+    """Globs of the components, as diagnoses name them, that an offered fix may act on through this device."""
+    strategies: tuple[Strategy, ...] | None = None
+    """Use no other strategy on this device. Default: all."""
     connections: tuple[str, ...] = ()
 
 

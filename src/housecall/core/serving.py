@@ -11,19 +11,28 @@ from housecall.core.records import Record
 
 class GrafanaSigning(Record):
     secret: Secret
-    timestamp_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")  # as named in the contact point
+    """The contact point's HMAC secret. Leave its header's name as it is."""
+    timestamp_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
+    """As named in the contact point. A signature is then good for five minutes."""
 
 
 class PagerDutySigning(Record):
     secret: Secret
+    """The secret of a v3 webhook subscription."""
 
 
 class ServerSettings(Record):
-    url: str | None = None  # where people reach it; never ends in a slash
-    proxies: Texts = ("127.0.0.1", "::1")  # whose X-Forwarded-For and X-Forwarded-Proto are believed
-    requests_per_second: float = Field(default=100, gt=0)  # for each token, on each worker
+    url: str | None = None
+    """Where people reach it, with no path. Notifications link to it. With `https`, cookies are `Secure` and HSTS is
+    sent."""
+    proxies: Texts = ("127.0.0.1", "::1")
+    """Addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""
+    requests_per_second: float = Field(default=100, gt=0)
+    """For each token on each worker, with ten seconds' worth at once. Webhooks and gates get 20 times as many."""
     grafana: GrafanaSigning | None = None
+    """Checks the signatures of Grafana's webhooks."""
     pagerduty: PagerDutySigning | None = None
+    """Checks the signatures of PagerDuty's webhooks."""
 
     @field_validator("url")
     @classmethod

@@ -64,7 +64,8 @@ class Request(Get):
 
 
 class ApiSettings(HttpSettings):
-    check: Annotated[str, AfterValidator(_path)] | None = None  # a path that `doctor` expects a success from
+    check: Annotated[str, AfterValidator(_path)] | None = None
+    """A path from which `devices check` and `doctor` expect a success."""
 
 
 class Api(Connection):

@@ -20,7 +20,9 @@ class Price(Record):
     """Dollars for a million tokens."""
 
     input: float = Field(ge=0)
+    """Dollars for a million tokens sent."""
     output: float = Field(ge=0)
+    """Dollars for a million tokens received."""
 
     def of(self, input_tokens: int, output_tokens: int) -> float:
         return (self.input * input_tokens + self.output * output_tokens) / MILLION
@@ -30,14 +32,27 @@ FREE = Price(input=0, output=0)
 
 
 class Model(HttpSettings):
+    """For `openai`, `url` is the part before `/chat/completions`; with no path, `/v1` is taken. For `anthropic` it may
+    be left out."""
+
     type: Literal["openai", "anthropic"]
-    model: str = Field(min_length=1)  # as its server names it
-    description: str = Field(default="", max_length=2000)  # what it is good at, for the router
+    """`openai` is any server that speaks its protocol, such as llama.cpp, Ollama and vLLM."""
+    model: str = Field(min_length=1)
+    """The model, as its server names it."""
+    description: str = Field(default="", max_length=2000)
+    """What it is good and bad at, in a sentence. The router goes by this and the price until the model has a record.
+    Default: its `model`."""
     api_key: Secret | None = None
-    context: int = Field(default=4096, ge=1024, le=100 * MILLION)  # small, since Ollama cuts a prompt without a word
-    thinking_tokens: int = Field(default=0, ge=0)  # a model that thinks first pays for that out of its answer's length
+    """The provider's key."""
+    context: int = Field(default=4096, ge=1024, le=100 * MILLION)
+    """Tokens. Give what the server is set to, not what the model could take: Ollama cuts a longer prompt silently."""
+    thinking_tokens: int = Field(default=0, ge=0)
+    """Added to each answer's length, for a model that thinks first. Try 2000; at most half of `context`."""
     price: Price | None = None
-    local: bool | None = None  # None: judged by its address
+    """Required unless the model is local, so that the cap on money can hold. Default: free."""
+    local: bool | None = None
+    """Whether what it is sent stays with you. Set `true` for your own server, and `false` for a gateway on loopback.
+    Nothing reached through a proxy is local. Default: true on loopback, but for Ollama's `cloud` models."""
     timeout: Duration = timedelta(minutes=2)
 
     @model_validator(mode="before")
@@ -80,9 +95,13 @@ _Dollars = Annotated[float, Field(ge=0)]
 
 class RunCaps(Record):
     calls: _Count = 20
+    """Calls to models."""
     tokens: _Count = 100_000
+    """Tokens, sent and received."""
     dollars: _Dollars = 0.5
+    """Money, by each model's `price`."""
     time: Duration = timedelta(minutes=5)
+    """Time spent waiting for models."""
 
 
 class DayCaps(RunCaps):
@@ -94,5 +113,8 @@ class DayCaps(RunCaps):
 
 class ModelLimits(Record):
     local_only: bool = False
+    """Bar every model that is not local."""
     per_run: RunCaps = RunCaps()
+    """For one run, or one follow-up question. A run that reaches a cap delivers what it computed."""
     per_day: DayCaps = DayCaps()
+    """For one day, in UTC."""

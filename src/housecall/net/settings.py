@@ -40,27 +40,41 @@ HeaderName = Annotated[str, AfterValidator(_header_name)]
 
 class BasicAuth(Record):
     username: Secret
+    """The user's name."""
     password: Secret
+    """The user's password."""
 
 
 class Limits(Record):
     """What keeps Housecall from hurting a server that is already struggling."""
 
-    timeout: Duration = timedelta(seconds=20)  # for one request
+    timeout: Duration = timedelta(seconds=20)
+    """For one request, from its start to its last byte."""
     retries: int = Field(default=2, ge=0, le=10)
+    """Further tries after a broken connection, 429, 502 or 503, with growing pauses and `Retry-After`."""
     max_in_flight: int = Field(default=4, ge=1, le=64)
+    """Requests at once."""
 
 
 class HttpSettings(Limits):
-    url: WebAddress  # with any path prefix
+    url: WebAddress
+    """The server, with any path prefix."""
     headers: dict[HeaderName, Secret] = {}
+    """Sent with every request, such as a tenant's `X-Scope-OrgID`."""
     bearer_token: Secret | None = None
+    """Sent as `Authorization: Bearer`."""
     basic_auth: BasicAuth | None = None
+    """HTTP basic authentication."""
     ca_file: ConfigPath | None = None
-    cert_file: ConfigPath | None = None  # a client certificate
+    """PEM certificates to trust. Default: the system's."""
+    cert_file: ConfigPath | None = None
+    """A client certificate, in PEM."""
     key_file: ConfigPath | None = None
-    insecure: bool = False  # do not verify the server's certificate
-    ui_url: WebAddress | None = None  # where links lead, when people reach the source at another address
+    """The client certificate's key, in unencrypted PEM."""
+    insecure: bool = False
+    """Do not verify the server's certificate."""
+    ui_url: WebAddress | None = None
+    """Where links in reports lead, if people reach the server at another address or through Grafana."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -7,8 +7,10 @@ from housecall.routing.roster import Roster
 
 
 class RoutingSettings(Record):
-    best: str | None = None  # the model that savings are counted against; by default the dearest
-    trials: bool = True  # whether answers that were marked wrong send some later questions to a dearer model
+    best: str | None = None
+    """The model that savings are counted against. Default: the dearest that may be asked."""
+    trials: bool = True
+    """Whether answers that were marked wrong send some later questions to a dearer model."""
 
 
 def read_settings(settings: Settings, roster: Roster) -> tuple[RoutingSettings, list[str]]:

@@ -51,14 +51,23 @@ class Condition(Record):
     """A test on one fact. Every part that is given must fit."""
 
     kind: Patterns = ()
+    """Globs over the fact's kind, as `housecall skills catalogue` lists them."""
     component: Patterns = ()
-    not_component: Patterns = ()  # none may fit
+    """Globs over its component."""
+    not_component: Patterns = ()
+    """Globs that its component must not fit."""
     role: Role | None = None
+    """Its role."""
     field: Patterns = ()
+    """Globs over its field."""
     observed: Patterns = ()
+    """Globs over what was observed."""
     expected: Patterns = ()
+    """Globs over what was expected."""
     details: dict[str, Patterns] = {}
+    """Globs over each of its details."""
     min_strength: float = Field(default=0.0, ge=0, le=1)
+    """The least strength that counts."""
 
     def covers(self, component: str) -> bool:
         return fits(component, self.component) and not (self.not_component and fits(component, self.not_component))

@@ -20,16 +20,30 @@ Age = Annotated[Duration, AfterValidator(_sensible)]
 
 
 class Retention(Record):
-    alerts: Age = timedelta(days=90)  # resolved incidents, with their alerts and notifications
-    runs: Age = timedelta(days=90)  # the service's reports, and what refers to them
-    bundles: Age = timedelta(days=30)  # what a run read: most of the database's size
-    manual: Age | None = None  # runs and changes from a command or from Python, which stay unless this is set
-    memory: Age | None = None  # shared runs, which likewise stay: an old fix may be the only one
+    """Each is an age from 1d to 36500d."""
+
+    alerts: Age = timedelta(days=90)
+    """Resolved incidents with their alerts and timelines, and notifications."""
+    runs: Age = timedelta(days=90)
+    """The service's reports with their questions, changes that came by webhook, rollouts, proposals that were not
+    accepted, withdrawn corrections, and sessions of `stabilize` that hold no knob."""
+    bundles: Age = timedelta(days=30)
+    """What the service's runs read, which is most of the database, and fixes' screenshots. Without its bundle a run can
+    be shown, but not replayed."""
+    manual: Age | None = None
+    """Runs, with their bundles, and changes that came from a command or from Python. Default: for ever."""
+    memory: Age | None = None
+    """Shared runs, by when they were last added. An old fix may be the only one. Default: for ever."""
     model_calls: Age = timedelta(days=90)
-    audit: Age = timedelta(days=400)  # a yearly review still finds the whole year
+    """The log of calls to models, and the router's workflows that nobody judged."""
+    audit: Age = timedelta(days=400)
+    """The audit log, approvals, and attempts whose outcome is known. A yearly review still finds the whole year."""
 
 
 class DatabaseSettings(Record):
     url: Secret | None = None
+    """A PostgreSQL address, `postgresql://USER@HOST/NAME`. Default: SQLite, in the home."""
     password: Secret | None = None
+    """Its password, if the address has none."""
     keep: Retention = Retention()
+    """When `housecall serve` deletes what is old."""

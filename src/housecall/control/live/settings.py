@@ -27,20 +27,32 @@ _EXAMPLE = (
 
 class KnobSettings(Record):
     action: str
-    device: str = ""  # by default, the service's
-    arguments: dict[str, str] = {}  # the action's others
-    parameter: str = ""  # the one that is turned; by default, the knob's name
-    reading: str = ""  # the one that shows it; by default, the parameter's name
+    """A declared action that is `repeatable`."""
+    device: str = ""
+    """Where it runs. Default: the service's."""
+    arguments: dict[str, str] = {}
+    """The action's other arguments."""
+    parameter: str = ""
+    """The action's parameter that is turned. Default: the knob's name."""
+    reading: str = ""
+    """The action's reading that shows it. Default: the parameter's name."""
     minimum: float | None = None
+    """The lowest setting. Default: as found for `replicas`, 1 for `concurrency`, else 0."""
     maximum: float | None = None
+    """The highest. `replicas` needs one, and so does `shed`, which is a share below 1. Default: as found."""
 
 
 class ServiceSettings(Record):
     device: str = ""
+    """Where its knobs are set."""
     calls: Texts = ()
+    """Its dependencies among these services."""
     latency: Duration | None = None
+    """Its own objective. Default: that of `stabilize.latency`."""
     startup: Duration = timedelta(seconds=30)
+    """The time until a new replica is ready."""
     knobs: dict[KnobName, KnobSettings] = {}
+    """What may be turned. A service without knobs still informs its callers."""
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
@@ -62,15 +74,24 @@ class ServiceSettings(Record):
 
 
 class StabilizeSettings(Record):
-    source: str = ""  # by default, the only Prometheus
+    source: str = ""
+    """The name of a source with Prometheus's API. Default: the only one."""
     namespace: str | None = None
+    """Limits the usual metrics to it. Needed if a service's name is in two."""
     every: Annotated[Duration, Field(ge=timedelta(milliseconds=100), le=timedelta(minutes=5))] = timedelta(seconds=15)
-    window: Annotated[Duration, Field(ge=timedelta(seconds=1))] | None = None  # by default, three scrapes
-    stale_after: Duration | None = None  # by default, two scrapes and a second
-    latency: Duration = timedelta(seconds=1)  # past which an answer is late
+    """The tick. Keep it at one to three scrapes."""
+    window: Annotated[Duration, Field(ge=timedelta(seconds=1))] | None = None
+    """What a rate looks back over. Default: three scrapes, or a tick and a scrape."""
+    stale_after: Duration | None = None
+    """The age at which a service's latest sample is too old. Default: two scrapes and a second."""
+    latency: Duration = timedelta(seconds=1)
+    """The objective, past which an answer is late."""
     label: Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] = "service"
+    """The label that names the service in the answers to `queries`."""
     queries: dict[Signal, Annotated[str, StringConstraints(max_length=20_000)]] = {}
+    """Your own PromQL for a signal. `$window` stands for the window."""
     services: Annotated[dict[Name, ServiceSettings], Field(max_length=MOST_SERVICES)] = {}
+    """Named as the metrics name them. At least one is needed."""
 
     @model_validator(mode="after")
     def _calls_its_own(self) -> Self:

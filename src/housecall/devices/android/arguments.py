@@ -15,9 +15,12 @@ _COMMANDS = {"activity": ("start", "-W"), "broadcast": ("broadcast",), "service"
 
 class AdbSettings(Record):
     # Required, or a change would go to whichever device happened to be plugged in.
-    serial: str = Field(pattern=r"^[A-Za-z0-9\[][\w.:\[\]%-]*$")  # as `adb devices` shows it, or HOST:PORT
-    server_port: int | None = Field(default=None, ge=1, le=65535)  # of the adb server on this machine
+    serial: str = Field(pattern=r"^[A-Za-z0-9\[][\w.:\[\]%-]*$")
+    """As `adb devices` shows it. For `HOST:PORT`, Housecall runs `adb connect` when needed."""
+    server_port: int | None = Field(default=None, ge=1, le=65535)
+    """Of the adb server on this machine. Default: adb's own."""
     program: str = "adb"
+    """The path of adb."""
 
 
 class Intent(Record):

@@ -35,18 +35,27 @@ PagePath = Annotated[UrlPath, AfterValidator(_within_console)]
 
 
 class SignIn(Record):
-    path: PagePath = "/"  # a page that shows the form, or leads to it
-    fields: dict[str, Secret] = Field(min_length=1)  # by label
+    path: PagePath = "/"
+    """A page that shows the form, or leads to it."""
+    fields: dict[str, Secret] = Field(min_length=1)
+    """What to type, by each field's label."""
     button: str = Field(min_length=1)
+    """The name of the button that sends the form."""
 
 
 class BrowserSettings(Record):
-    url: WebAddress  # with any path prefix
+    url: WebAddress
+    """The web console, with any path prefix."""
     sign_in: SignIn | None = None
+    """Its form. Housecall signs in before the first page, and again when the session ends."""
     basic_auth: BasicAuth | None = None
-    origins: tuple[WebAddress, ...] = ()  # others that its pages need: its API, its scripts, its sign-in service
-    insecure: bool = False  # do not verify the console's certificate
-    program: str = ""  # by default, the Chromium or Chrome on PATH
+    """Sent to the console's origin only."""
+    origins: tuple[WebAddress, ...] = ()
+    """Others that its pages need: its API, its scripts, its sign-in service. All the rest are blocked."""
+    insecure: bool = False
+    """Do not verify the console's certificate."""
+    program: str = ""
+    """The path of Chromium. Default: the Chromium or Chrome on `PATH`."""
 
     @property
     def allowed(self) -> frozenset[str]:

@@ -37,10 +37,14 @@ _LOG_LINE = re.compile(r"[IWE]\d{4} |Warning: ")
 
 
 class KubectlSettings(Record):
-    kubeconfig: ConfigPath | None = None  # by default, whatever kubectl would use
+    kubeconfig: ConfigPath | None = None
+    """A kubeconfig file. Default: whatever kubectl would use."""
     context: str = ""
+    """Required with the usual kubeconfig, so that `kubectl config use-context` cannot move a fix."""
     program: str = "kubectl"
-    same_cluster: bool = False  # it is that of `kubernetes`, though by another address, such as a proxy's
+    """The path of kubectl."""
+    same_cluster: bool = False
+    """It is the cluster of the `kubernetes` connection, though by another address, such as a proxy's."""
 
 
 class Kubectl(Cluster):

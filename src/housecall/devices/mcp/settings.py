@@ -12,11 +12,16 @@ _OWN = ("command", "env", "cwd", "read_only", "http")
 
 
 class ToolSettings(Record):
-    command: tuple[str, ...] = ()  # a server that is started here, and spoken to on its standard streams
+    command: tuple[str, ...] = ()
+    """A server that is started here, and spoken to on its standard streams. Give this or `url`."""
     env: dict[str, Secret] = {}
-    cwd: ConfigPath | None = None  # by default the configuration's folder
-    http: HttpSettings | None = None  # written beside the others, as `url`, `bearer_token` and so on
-    read_only: Texts = ()  # what a server says of its own tools is not trusted
+    """Variables for that command."""
+    cwd: ConfigPath | None = None
+    """Where that command starts. Default: the configuration's folder."""
+    http: HttpSettings | None = None
+    """A server that is reached by HTTP. Its keys may stand beside these, as `url` and `bearer_token`."""
+    read_only: Texts = ()
+    """The tools that change nothing. What a server says of its own tools is not trusted."""
 
     @model_validator(mode="before")
     @classmethod

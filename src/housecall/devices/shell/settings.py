@@ -15,15 +15,25 @@ class Login(Record):
     """Nothing turns the check of the host's key off."""
 
     host: str = Field(default="", pattern=r"^[^\s@/]*$")
+    """Its name or address. `~/.ssh/config` is not read."""
     port: int = Field(default=22, ge=1, le=65535)
+    """The port of SSH."""
     user: str | None = None
-    key_file: ConfigPath | None = None  # with neither this nor a password, the agent and ~/.ssh/id_* are tried
+    """Whom to log in as. Default: the present user."""
+    key_file: ConfigPath | None = None
+    """A private key. Default: with no password either, the agent and `~/.ssh/id_*`."""
     passphrase: Secret | None = None
+    """Of that key."""
     password: Secret | None = None
-    known_hosts: ConfigPath | None = None  # by default ~/.ssh/known_hosts
-    host_key: Texts = ()  # in place of that: the host's public keys
+    """The user's password."""
+    known_hosts: ConfigPath | None = None
+    """The hosts' public keys, in OpenSSH's format. Default: `~/.ssh/known_hosts`."""
+    host_key: Texts = ()
+    """In place of `known_hosts`: the host's public keys, as `ssh-ed25519 AAAA...`."""
     connect_timeout: Duration = timedelta(seconds=10)
-    jump: "Login | None" = None  # a bastion
+    """For connecting and logging in."""
+    jump: "Login | None" = None
+    """A bastion, with the keys from `host` to this one. Its key is checked too."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -35,9 +45,14 @@ class Login(Record):
 
 
 class ShellSettings(Login):
+    """A Linux host, by SSH. Nothing turns the check of its key off. `shell: local` is the machine that runs the fix."""
+
     local: bool = False
-    sudo: bool = False  # run commands through `sudo -n`
+    """In place of the keys of SSH: the machine that runs the fix."""
+    sudo: bool = False
+    """Run commands through `sudo -n`."""
     env: dict[Variable, Secret] = {}
+    """Variables for each command. Under sudo, its own rules decide which pass."""
 
     @model_validator(mode="before")
     @classmethod

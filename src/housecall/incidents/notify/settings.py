@@ -12,7 +12,8 @@ from housecall.net.settings import HeaderName, WebAddress
 
 
 class _Channel(Record):
-    services: Texts = ()  # globs; none means all
+    services: Texts = ()
+    """Globs of the services that this channel is told about. Default: all."""
 
     def wants(self, services: Iterable[str]) -> bool:
         return not self.services or any(fits(name, self.services) for name in services)
@@ -21,10 +22,16 @@ class _Channel(Record):
 class SlackSettings(_Channel):
     type: Literal["slack"]
     token: Secret
+    """A bot token with the scope `chat:write`."""
     channel: str = Field(min_length=1)
-    signing_secret: Secret | None = None  # without it there are no buttons
-    responders: Texts = ()  # ids of the members whose clicks count; a signature only proves that Slack sent one
+    """The channel's id. Invite the bot to it."""
+    signing_secret: Secret | None = None
+    """The app's signing secret. Without it there are no buttons."""
+    responders: Texts = ()
+    """Ids of the members whose clicks count, since a signature only proves that Slack sent one. `"*"` is everyone who
+    sees the message."""
     url: WebAddress = "https://slack.com/api"
+    """Slack's API."""
 
     @model_validator(mode="after")
     def _someone_may_click(self) -> Self:
@@ -36,16 +43,24 @@ class SlackSettings(_Channel):
 class PagerDutySettings(_Channel):
     type: Literal["pagerduty"]
     routing_key: Secret
-    page: bool = False  # your own alerts have paged already, so the default is a change event, which wakes nobody
+    """The key of an Events API v2 integration."""
+    page: bool = False
+    """Open an alert of Housecall's own. Otherwise it sends change events, which wake nobody: your own alerts have paged
+    already."""
     url: WebAddress = "https://events.pagerduty.com"
+    """The Events API. For the EU, `https://events.eu.pagerduty.com`."""
 
 
 class WebhookSettings(_Channel):
     type: Literal["webhook"]
-    url: Secret  # many receivers put a credential in theirs
+    url: Secret
+    """The receiver. Many put a credential in their address."""
     secret: Secret
+    """The key that signs each request, as in Standard Webhooks."""
     headers: dict[HeaderName, Secret] = {}
+    """Sent with every request."""
     ca_file: ConfigPath | None = None
+    """PEM certificates to trust. Default: the system's."""
 
 
 ChannelSettings = Annotated[SlackSettings | PagerDutySettings | WebhookSettings, Field(discriminator="type")]

@@ -36,7 +36,9 @@ def _as_cron(every: timedelta) -> str:
 
 class When(Record):
     every: Duration | None = None
+    """It must divide an hour or a day evenly, as 15m and 6h do. Give this or `cron`."""
     cron: str | None = None
+    """A cron expression, such as `"0 9 * * 1-5"`."""
 
     @model_validator(mode="after")
     def _one_of_them(self) -> Self:
@@ -53,15 +55,19 @@ class When(Record):
 
 class ScheduledInspection(When):
     service: str | None = None
+    """Inspect only this service."""
     namespace: str | None = None
+    """Inspect only this namespace."""
 
 
 class ScheduleSettings(Record):
     inspections: Annotated[
         tuple[ScheduledInspection, ...], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
     ] = (ScheduledInspection(every=timedelta(hours=1)),)
-    handover: When | None = None  # no hour would suit every team
+    """`[]` turns them off. Default: one, of all sources, every hour."""
+    handover: When | None = None
+    """When the handover is posted. No hour would suit every team. Default: never."""
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
-    time_limit: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(
-        minutes=15
-    )  # for a diagnosis or inspection
+    """The zone of these times, such as `Europe/Berlin`. Default: UTC."""
+    time_limit: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(minutes=15)
+    """For one diagnosis or inspection."""

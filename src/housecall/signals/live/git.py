@@ -41,12 +41,20 @@ Owners = Callable[[str], list[str]]  # the services that a file belongs to
 
 class GitSettings(Record):
     path: ConfigPath
-    branch: str | None = None  # or any other ref
+    """A clone on this machine, ordinary or `--mirror`, or one folder of it."""
+    branch: str | None = None
+    """Any ref. `origin/BRANCH` is used if it exists, since a fetch moves only that. Default: the remote's default
+    branch, else the current one."""
     service: str | None = None
+    """In place of `services`: every commit belongs to this one."""
     services: dict[str, Texts] = {}
-    kind: str = COMMIT  # `release`, where landing on the branch is what deploys
+    """For each service, its folders or globs, from `path`. `*` also matches `/`. Default: by the layout."""
+    kind: str = COMMIT
+    """Set `release` where landing on the branch is what deploys, as with GitOps."""
     ui_url: WebAddress | None = None
+    """The repository's web page. Evidence links to `/commit/ID` under it."""
     max_rows: int = Field(default=2000, ge=1)
+    """Beyond this many changes, those nearest the onset are kept."""
 
     @field_validator("path", mode="before")
     @classmethod

@@ -38,7 +38,9 @@ T = TypeVar("T")
 
 class _Common(BaseModel):
     type: str
+    """One of the types below, or one that an installed package adds."""
     deadline: Duration = deadline.DEFAULT
+    """The time for all that one query needs. What has arrived by then is used."""
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,20 @@ def _all_namespaces(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class KubernetesSettings(HttpSettings):
-    url: WebAddress = ""  # without it, a kubeconfig or the pod's own service account says where the cluster is
+    url: WebAddress = ""
+    """The API server, in place of a kubeconfig, as for `kubectl proxy`."""
     kubeconfig: ConfigPath | None = None
+    """A kubeconfig file. Default: those in `KUBECONFIG`, merged; else `~/.kube/config`; else the pod's service
+    account."""
     context: str = ""
-    namespaces: Annotated[Texts, AfterValidator(_all_namespaces)] = ()  # read when the event names none
-    max_rows: int = Field(default=20_000, ge=1)  # objects of one kind
-    max_logs: int = Field(default=50, ge=0, le=1000)  # containers' logs; 0 leaves pod logs alone
+    """Set it, or a diagnosis follows `kubectl config use-context`. Default: the current one."""
+    namespaces: Annotated[Texts, AfterValidator(_all_namespaces)] = ()
+    """What to read when neither the alert nor `--namespace` names one. Default: all, or if that is forbidden, the
+    context's."""
+    max_rows: int = Field(default=20_000, ge=1)
+    """The most objects of one kind, in each namespace that is named or across the cluster."""
+    max_logs: int = Field(default=50, ge=0, le=1000)
+    """The most containers whose logs are read. 0 reads none, for when a log store has them."""
 
     @model_validator(mode="after")
     def _one_way_in(self) -> Self:

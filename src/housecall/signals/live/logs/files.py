@@ -40,10 +40,15 @@ def _zone(name: str) -> str:
 
 class LogFilesSettings(Record):
     paths: Patterns
-    service: str | None = None  # of every line
-    service_field: Annotated[str, Field(pattern=r"^[\w@./-]+$")] | None = None  # a key of JSON lines
-    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"  # of times that are written without an offset
+    """Files, folders or patterns; `**` goes to any depth. End with `*` to take rotated files too."""
+    service: str | None = None
+    """The service of every line. Default: detected."""
+    service_field: Annotated[str, Field(pattern=r"^[\w@./-]+$")] | None = None
+    """The key of JSON lines that names the service. Default: detected."""
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """The zone of times that have no offset. An hour that the clocks repeat is read as the first."""
     max_rows: MaxRows = MAX_ROWS
+    """The most lines in one answer."""
 
 
 class LogFiles(Source):

@@ -56,9 +56,13 @@ def _matchers(selector: str) -> str:
 
 class LokiSettings(HttpSettings):
     service_label: Annotated[str, Field(pattern=f"^{_NAME}$")] | None = None
+    """The stream label that names the service. Default: detected."""
     selector: Annotated[str, AfterValidator(_matchers)] = ""
+    """Label matchers that are added to every query. Quote them, or YAML takes the braces for its own."""
     max_rows: MaxRows = MAX_ROWS
-    datasource_uid: str = "loki"  # of this Loki in the Grafana at `ui_url`
+    """The most lines in one answer."""
+    datasource_uid: str = "loki"
+    """Of this Loki in the Grafana (10 or later) at `ui_url`. Evidence links to Explore there."""
 
 
 class Loki(HttpSource):

@@ -31,15 +31,25 @@ FieldName = Annotated[str, Field(pattern=r"^[^*,]+$")]
 
 
 class OpenSearchSettings(HttpSettings):
-    index: Texts = ()  # names or patterns; none means every index that holds logs
-    selector: str = ""  # a Lucene query that every line must match
+    index: Texts = ()
+    """Names or patterns. Indexes of the system, of spans and of metrics are not detected. Default: every index and data
+    stream with a time, a message and a service."""
+    selector: str = ""
+    """A Lucene query that every line must match, such as `env:prod`."""
     time_field: FieldName | None = None
+    """The field that holds a line's time. Default: detected."""
     message_field: FieldName | None = None
+    """The field that holds its text. Default: detected."""
     service_field: FieldName | None = None
+    """The field that names its service: a keyword, or text with a `.keyword`. Default: detected."""
     level_field: FieldName | None = None
+    """The field that holds its level. Default: detected."""
     namespace_field: FieldName | None = None
-    api_key: Secret | None = None  # Elasticsearch's, in its encoded form
+    """The field that names its namespace: a keyword, or text with a `.keyword`. Default: detected."""
+    api_key: Secret | None = None
+    """An Elasticsearch API key, in its encoded form."""
     max_rows: MaxRows = MAX_ROWS
+    """The most lines in one answer."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

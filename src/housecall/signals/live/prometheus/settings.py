@@ -21,9 +21,13 @@ Label = Annotated[str, AfterValidator(_label)]
 
 class PrometheusSettings(HttpSettings):
     service_label: Label | None = None
+    """The label that names a service. Series without it are named as usual. Default: detected."""
     version_label: Label | None = None
+    """The label that names a version. Default: detected."""
     max_rows: int = Field(default=2_000_000, ge=1000)
-    datasource_uid: str | None = None  # with this, `ui_url` is a Grafana
+    """The most points in one answer."""
+    datasource_uid: str | None = None
+    """Makes links lead to this data source in the Grafana at `ui_url`."""
 
     @model_validator(mode="after")
     def _has_grafana(self) -> Self:

@@ -39,7 +39,9 @@ _ALL_TIME = Window(start=datetime(2002, 1, 1, tzinfo=UTC), end=datetime(2200, 1,
 
 class OtlpFilesSettings(Record):
     paths: Patterns
+    """Files of OTLP JSON, or folders or patterns of them."""
     max_rows: int = Field(default=MAX_ROWS, ge=1)
+    """The most spans in one answer. Beyond it, whole traces are left out."""
 
 
 class OtlpFiles(Source):

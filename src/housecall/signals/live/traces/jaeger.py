@@ -40,7 +40,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class JaegerSettings(StoreSettings):
+    """`url` is the query service, usually on port 16686."""
+
     api: Literal["auto", "legacy", "v3"] = "auto"
+    """`auto` uses the legacy API where it still exists."""
     max_traces: int = Field(default=1200, ge=1, le=100_000)
 
 

@@ -35,8 +35,10 @@ T = TypeVar("T")
 
 
 class StoreSettings(HttpSettings):
-    max_traces: int = Field(ge=1, le=100_000)  # shared out evenly among the searches
+    max_traces: int = Field(ge=1, le=100_000)
+    """The most traces that are read, shared out evenly among the searches."""
     max_rows: int = Field(default=MAX_ROWS, ge=1)
+    """The most spans in one answer. Beyond it, whole traces are left out."""
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,11 @@ _NO_ROOT = "<root span not yet received>"
 
 
 class TempoSettings(StoreSettings):
+    """`url` is the query front end, usually on port 3200. It needs TraceQL, so Tempo 2.0 or later."""
+
     max_traces: int = Field(default=320, ge=1, le=100_000)
-    datasource_uid: str = "tempo"  # in the Grafana at `ui_url`
+    datasource_uid: str = "tempo"
+    """Of this Tempo in the Grafana (10 or later) at `ui_url`. Evidence links to Explore there."""
 
 
 class Tempo(TraceStore):
