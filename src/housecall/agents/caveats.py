@@ -5,10 +5,10 @@ from datetime import datetime
 
 from housecall.analysis.periods import STALE
 from housecall.analysis.study import Study
-from housecall.analysis.wording import listing
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.events import Event
+from housecall.core.phrases import first_few
 from housecall.core.report import SourceStatus
 
 
@@ -48,9 +48,9 @@ def misnamed(study: Study, event: Event) -> list[str]:
     if not study.services:
         return []
     mapped = {name for edge in study.graph.edges for name in edge}
-    known, warnings = listing(sorted(study.services)), []
+    known, warnings = first_few(sorted(study.services)), []
     if event.service and event.service not in study.services | mapped:
         warnings.append(f"The data has no service {event.service}; it has {known}.")
     if mapped and mapped.isdisjoint(study.services):
-        warnings.append(f"The call graph names {listing(sorted(mapped))}, not {known}. Names must match exactly.")
+        warnings.append(f"The call graph names {first_few(sorted(mapped))}, not {known}. Names must match exactly.")
     return warnings

@@ -8,10 +8,10 @@ from typing import TypeVar
 from housecall.agents.ranking import Suspect
 from housecall.analysis.periods import Periods
 from housecall.analysis.study import Study
-from housecall.analysis.wording import listing
 from housecall.core.cluster import Cluster
 from housecall.core.events import Event
 from housecall.core.facts import Evidence, Fact
+from housecall.core.phrases import first_few
 from housecall.core.report import Cause, Chart, Moment, Placement
 from housecall.skills.checks import Finding
 from housecall.skills.templates import fill_step
@@ -71,7 +71,7 @@ def _steps(suspect: Suspect, study: Study) -> tuple[str, ...]:
         return best.next_steps
     step = fill_step(
         "Check {unseen} too, which {component} calls and the data does not cover.",
-        {"unseen": listing(unseen), "component": suspect.component},
+        {"unseen": first_few(unseen), "component": suspect.component},
     )
     return (step, *best.next_steps)
 

@@ -11,9 +11,10 @@ from housecall.analysis.logs.excerpts import has_gaps
 from housecall.analysis.releases.lacking import Lack
 from housecall.analysis.releases.messages import excerpt_of
 from housecall.analysis.releases.study import ReleaseStudy
-from housecall.analysis.wording import duration, listing
+from housecall.analysis.wording import duration
 from housecall.core.bundle import Bundle
 from housecall.core.gate import Comparison, GateVerdict, Wait
+from housecall.core.phrases import first_few
 from housecall.core.records import Window
 from housecall.core.report import SkillRun, SourceStatus
 from housecall.skills.pool import Pool
@@ -69,7 +70,9 @@ def _summaries(found: Sequence[Comparison]) -> list[str]:
 
 def _cleared(study: ReleaseStudy) -> str:
     signals = list(dict.fromkeys(each.signal for each in study.comparisons if each.status == "ok"))
-    named = listing([name.replace("cpu", "CPU").replace("custom", "custom metrics") for name in signals], len(signals))
+    named = first_few(
+        [name.replace("cpu", "CPU").replace("custom", "custom metrics") for name in signals], len(signals)
+    )
     against = "before" if study.against == "before" else study.release.baseline or "the baseline"
     requests = f" and about {study.requests:,.0f} requests" if study.requests else ""
     return f"No meaningful harm against {against} in {named}, over {duration(study.watched)}{requests}."

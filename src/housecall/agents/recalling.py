@@ -10,6 +10,7 @@ from housecall.analysis.study import Study
 from housecall.core.events import Event
 from housecall.core.facts import Fact
 from housecall.core.lessons import Lesson, Outline
+from housecall.core.phrases import counted
 from housecall.core.report import SUMMARY_LIMIT, Passage
 from housecall.knowledge.lessons.clues import Names, clue_of, clues_of, is_open
 from housecall.knowledge.lessons.incident import Incident
@@ -180,6 +181,6 @@ def _passage(one: Recollection, note: str) -> Passage:
     said = f"{note}. " if note else ""
     return Passage(
         source=f"{SOURCE}{lesson.id}",
-        title=f"Learned from {lesson.support} case{'s' * (lesson.support != 1)}{by}",
+        title=f"Learned from {counted(lesson.support, 'case')}{by}",
         text=f"{said}Known by: {lesson.sign} Runs: {', '.join(lesson.runs[-RUNS_NAMED:])}.",
     )

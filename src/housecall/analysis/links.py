@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
-from housecall.analysis import wording
 from housecall.analysis.graph import CallGraph
 from housecall.analysis.metrics.measures import is_median
 from housecall.core.facts import Fact
+from housecall.core.phrases import first_few
 
 CLEAR = 0.5
 FAINT = 0.25
@@ -58,5 +58,5 @@ def _link_fact(
     if not (len(callees) > 1 or others_are_well or followed - began >= CLEARLY_LATER):
         return None
     evidence = (*median.evidence, *(slow[name][0].evidence[0] for name in callees[:2]))
-    update = {"details": {"callees": wording.listing(callees)}, "evidence": evidence, "explains": tuple(below)}
+    update = {"details": {"callees": first_few(callees)}, "evidence": evidence, "explains": tuple(below)}
     return median.model_copy(update={"kind": "metric.link_latency", "role": "origin", **update})

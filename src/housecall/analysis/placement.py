@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from math import comb
 
-from housecall.analysis import wording
 from housecall.analysis.graph import CallGraph
 from housecall.core.facts import Fact
+from housecall.core.phrases import first_few
 
 CLEAR = 0.5
 TOGETHER = timedelta(minutes=2)  # two exporters' scrapes and averaging windows differ by up to this
@@ -55,7 +55,7 @@ def node_facts(
                 expected=f"{len(sources) - len(hit)} of {len(witnesses) - len(here)}",
                 strength=strength,
                 since=min(filter(None, (slow[name].since for name in hit)), default=None),
-                details={"workloads": wording.listing(hit)},
+                details={"workloads": first_few(hit)},
                 evidence=tuple(slow[name].evidence[0] for name in hit[:3]),
                 explains=tuple(sorted((hosted | victims) & slow.keys())),
             )

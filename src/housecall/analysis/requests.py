@@ -7,7 +7,6 @@ from datetime import datetime
 
 import polars as pl
 
-from housecall.analysis import wording
 from housecall.analysis.derived import derive_series
 from housecall.analysis.logs.counts import count_facts
 from housecall.analysis.logs.excerpts import split_excerpts, with_ticks
@@ -23,6 +22,7 @@ from housecall.analysis.traces.tree import build_tree, call_edges
 from housecall.core.events import Event
 from housecall.core.excerpts import Excerpt
 from housecall.core.facts import Fact
+from housecall.core.phrases import first_few
 from housecall.core.records import Window
 from housecall.core.report import Chart
 from housecall.core.tables import Signals
@@ -82,7 +82,7 @@ def _study_excerpt(excerpt: Excerpt, logs: pl.DataFrame, event: Event, known: li
         for each in splits(extent, event, list(filter(None, [derived.episode, *known])))
     ]
     if not tried:
-        names = wording.listing(sorted(logs["service"].unique()))
+        names = first_few(sorted(logs["service"].unique()))
         return RequestStudy(notes=[f"The lines read from {names} begin too late to tell what is usual."])
     facts, periods = max(tried, key=lambda pair: _clarity(pair[0]))
     draw = Plotter(with_ticks(lines, excerpt), tree, extent, periods.baseline).draw

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from housecall.core.phrases import first_few
+from housecall.core.phrases import clip
 
 QUOTE_LIMIT = 400
 SHORT_LINE = 150  # fits a summary whole
@@ -44,8 +44,4 @@ def quote(line: str) -> str:
         line = "… " + _FRAMES.split(links[-1], maxsplit=1)[0]
     elif len(line) > SHORT_LINE and _TRACEBACK in line and (raised := list(_RAISED.finditer(line))):
         line = "… " + line[raised[-1].start() :]
-    return line if len(line) <= QUOTE_LIMIT else line[: QUOTE_LIMIT - 1] + "…"
-
-
-def listing(names: list[str], most: int = 3) -> str:
-    return first_few(names, most)
+    return clip(line, QUOTE_LIMIT)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from housecall.core.actions import Action, Condition, Invocation, Parameter, Value
 from housecall.core.errors import ActionError
+from housecall.core.phrases import clip
 from housecall.devices.kinds import nearest
 
 Values = Mapping[str, Value]
@@ -200,8 +201,7 @@ def why_not(condition: Condition, values: Values) -> str:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split()) or "empty"
-    return text if len(text) <= MOST_SHOWN else text[: MOST_SHOWN - 1] + "…"
+    return clip(" ".join(text.split()) or "empty", MOST_SHOWN)
 
 
 def digest(action: Action) -> str:

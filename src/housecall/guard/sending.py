@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from housecall.core.actions import Action, Call, Strategy
 from housecall.core.fixes import Outcome
+from housecall.core.phrases import sentence
 from housecall.devices.connection import Result
 from housecall.devices.kinds import changes
 from housecall.guard.changes import Aim, Readings
@@ -92,11 +93,6 @@ def verdict(sight: Sight, said: str, if_unchanged: Outcome) -> Verdict:
     elif sight.kind == "unchanged" and if_unchanged == "unknown":
         words = "The state is as it was, but cannot show whether the first of its calls was carried out."
     return Verdict(outcomes.get(sight.kind, if_unchanged), f"{said} {words}", sight.state, if_unchanged)
-
-
-def sentence(text: str) -> str:
-    text = text.strip()
-    return text if not text or text[-1] in ".!?…" else f"{text}."
 
 
 def _effects(calls: Sequence[Call]) -> int:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from housecall.core.actions import Action
 from housecall.core.errors import ActionError, ConfigError
+from housecall.core.phrases import sentence
 from housecall.core.policy import Policy
 from housecall.core.redaction import redact
 from housecall.core.stabilizing import Holding, Knob, same
@@ -18,7 +19,7 @@ from housecall.guard.changes import Aim, Readings, aim_at
 from housecall.guard.granting import ForbiddenError, NotNowError, Setting, admit
 from housecall.guard.holdings import as_read, returned, with_note
 from housecall.guard.rules import rule_on
-from housecall.guard.sending import Sent, send, sentence
+from housecall.guard.sending import Sent, send
 from housecall.guard.watching import FIRST_PAUSE, LONGEST_PAUSE
 from housecall.store import Store
 from housecall.store.grants import Amendment, Footing

@@ -8,8 +8,9 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from housecall.core.incidents import Entry, Episode, Incident, Page
+from housecall.core.phrases import counted
 from housecall.reports.screen import Screen
-from housecall.reports.text import clock, count, day, instant
+from housecall.reports.text import clock, day, instant
 
 NARROWEST_LAST = 24
 SHORT_ID = 8  # of an alert; enough to name it within one incident
@@ -30,7 +31,7 @@ def render_incident(incident: Incident, alerts: Page[Episode], journal: Sequence
         lines += _wrapped(sentence, screen)
     if alerts.items:
         shown = f", the latest {len(alerts.items)}" if alerts.total > len(alerts.items) else ""
-        lines += [Text(), Text(f"{count(alerts.total, 'alert')}, {incident.firing_count:,} firing{shown}", "bold")]
+        lines += [Text(), Text(f"{counted(alerts.total, 'alert')}, {incident.firing_count:,} firing{shown}", "bold")]
     for alert in reversed(alerts.items):
         state = "ended" if alert.status == "resolved" else "silenced" if alert.silenced else "firing"
         what = f"{alert.name} on {alert.service}" if alert.service else alert.name

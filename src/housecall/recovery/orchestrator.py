@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Category, Change, Done, FailureEvent, Fix, Replan
+from housecall.core.phrases import sentence
 from housecall.core.policy import Permission
 from housecall.core.undoing import half_done
 from housecall.devices.device import Device
@@ -16,7 +17,7 @@ from housecall.recovery.experience import Experience
 from housecall.recovery.foresight import Foreseen, Lookout, Preview
 from housecall.recovery.replanning import FINAL, Replanner, Revision, RuleReplanner
 from housecall.recovery.strategies import Escalate, Execute, LocalPlanner, StrategyPlanner, Undo, attempts_at
-from housecall.recovery.wording import sentence, why_stopped
+from housecall.recovery.wording import why_stopped
 
 __all__ = ["Foreseen", "Orchestrator", "Preview"]
 

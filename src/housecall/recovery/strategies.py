@@ -6,12 +6,13 @@ from typing import Protocol
 
 from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Attempt, Category, Change, Fix, every_step
+from housecall.core.phrases import sentence
 from housecall.core.undoing import half_done
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
 from housecall.recovery.experience import Experience
 from housecall.recovery.trials import connections
-from housecall.recovery.wording import NAMES, sentence, tried
+from housecall.recovery.wording import NAMES, tried
 
 
 @dataclass(frozen=True)

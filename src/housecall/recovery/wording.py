@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 from housecall.core.actions import Strategy
 from housecall.core.fixes import Attempt, Fix, Replan
+from housecall.core.phrases import sentence
 from housecall.core.undoing import so_far
 
 NAMES: dict[Strategy | None, str] = {"api": "the API", "cli": "the CLI", "gui": "the GUI", None: "reading"}
-
-
-def sentence(text: str) -> str:
-    text = text.strip()
-    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 
 
 def tried(attempts: Sequence[Attempt]) -> str:

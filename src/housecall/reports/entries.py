@@ -6,10 +6,11 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from housecall.core.facts import Evidence
+from housecall.core.phrases import counted, first_few
 from housecall.core.report import Run, SourceStatus
 from housecall.reports import story as says
 from housecall.reports.screen import COMMAND, MARGIN, Entry, Screen
-from housecall.reports.text import count, instant, period, some
+from housecall.reports.text import instant, period
 
 HEIGHT = 23  # of a 24-row screen; the prompt takes the last
 NARROWEST, WIDEST = 40, 110  # below, labels leave no room for text; above, lines are tiring to read
@@ -71,9 +72,9 @@ def fitting(names: Sequence[str], screen: Screen, room: int, lines: int = 1) -> 
     margin = screen.width - max(room, 12)
     clipped = [screen.clip(name, room - len(" and 1,000 more") * (len(names) > 1)) for name in names]
     for shown in range(min(len(names), lines * room // 3), 1, -1):
-        if len(screen.wrap(some(clipped, shown), margin=margin, limit=lines + 1)) <= lines:
-            return some(clipped, shown)
-    return some(clipped, 1)
+        if len(screen.wrap(first_few(clipped, shown), margin=margin, limit=lines + 1)) <= lines:
+            return first_few(clipped, shown)
+    return first_few(clipped, 1)
 
 
 def skills(report: Run, screen: Screen) -> Iterator[Entry]:
@@ -89,7 +90,7 @@ def skills(report: Run, screen: Screen) -> Iterator[Entry]:
 def provenance(report: Run, setting: Iterable[tuple[str, str]], screen: Screen) -> Iterator[Entry]:
     yield from (Entry(label, screen.wrap(text)) for label, text in setting)
     for source in says.worst_first(report):
-        rows = f", {count(source.rows, 'row')}" if source.rows else ""
+        rows = f", {counted(source.rows, 'row')}" if source.rows else ""
         lines = screen.wrap(source.name, rows, f": {source.detail}" if source.detail else "", indent=2)
         if source.query:
             lines.append(Text.assemble("  ", (screen.clean(source.query), "dim")))

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from housecall.core.documents import Added, Document
+from housecall.core.phrases import counted
 from housecall.core.report import Passage
 from housecall.reports import entries
 from housecall.reports import markup as md
 from housecall.reports.screen import BLANK, MARGIN, Entry, Screen, compose
-from housecall.reports.text import count, plain_lines
+from housecall.reports.text import plain_lines
 
 _REMEMBERED = ("run ", "lesson ")  # how the source of an engineer's note starts
 
@@ -18,9 +19,9 @@ _REMEMBERED = ("run ", "lesson ")  # how the source of an engineer's note starts
 def tally(results: Sequence[Added]) -> str:
     outcomes = Counter(each.outcome for each in results)
     kept = [each.document for each in results if each.document and each.outcome != "missing"]
-    passages = count(sum(each.passages for each in kept), "passage")
+    passages = counted(sum(each.passages for each in kept), "passage")
     how = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items())
-    return f"{count(len(kept), 'document')} with {passages}: {how}."
+    return f"{counted(len(kept), 'document')} with {passages}: {how}."
 
 
 def render_list(documents: Sequence[Document], *, width: int = 80, encoding: str = "utf-8") -> Text:
@@ -30,7 +31,7 @@ def render_list(documents: Sequence[Document], *, width: int = 80, encoding: str
         scope = [
             f"{what} {', '.join(names)}" for what, names in (("for", each.services), ("Skill", each.skills)) if names
         ]
-        about = "; ".join([count(each.passages, "passage"), *scope])
+        about = "; ".join([counted(each.passages, "passage"), *scope])
         pieces = [(f"{each.id}  ", "dim"), (each.name, "bold"), (f"  {about}", "dim")]
         lines += screen.wrap(*pieces, margin=0, indent=len(each.id) + 2)
     return compose([Entry("", lines, margin=0)])

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from housecall.core.phrases import counted, first_few
 from housecall.core.trajectories import Hit, Listed, MemoryStats, Source, Trajectory, Turn
 from housecall.reports.screen import BLANK, COMMAND, Entry, Screen, compose
-from housecall.reports.text import count, instant, plain_lines, some
+from housecall.reports.text import instant, plain_lines
 
 STEP_MARGIN = 11
 BRIEF_LINES = 2  # of a task or an observation, in a list of hits
@@ -15,8 +16,8 @@ BRIEF_LINES = 2  # of a task or an observation, in a list of hits
 def tally(added: int, merged: int, replaced: int, rejected: int) -> str:
     counts = ((merged, "already known"), (replaced, "in place of one with the same id"))
     among = ", ".join(f"{number:,} {what}" for number, what in counts if number)
-    left_out = f" Left out {count(rejected, 'row')}." if rejected else ""
-    return f"Added {count(added, 'run')}{f' ({among})' if among else ''}.{left_out}"
+    left_out = f" Left out {counted(rejected, 'row')}." if rejected else ""
+    return f"Added {counted(added, 'run')}{f' ({among})' if among else ''}.{left_out}"
 
 
 def render_hits(hits: Sequence[Hit], screen: Screen) -> Text:
@@ -51,7 +52,7 @@ def render_list(runs: Sequence[Listed], screen: Screen) -> Text:
             (screen.clean(each.id).ljust(widths[0] + 2), "dim"),
             screen.clean(each.producer).ljust(widths[1] + 2),
             ("ok      ", "green") if each.success else ("failed  ", "red"),
-            (count(each.length, "step").rjust(9) + "  ", "dim"),
+            (counted(each.length, "step").rjust(9) + "  ", "dim"),
         )
         lines.append(line.append(screen.clip(each.task, max(screen.width - line.cell_len, 30))))
     return compose([Entry("", lines, margin=0)])
@@ -62,19 +63,21 @@ def render_stats(
 ) -> Text:
     search = f"by words and by meaning ({stats.embedder})" if stats.embedder else "by words"
     if stats.unembedded:
-        search += f"; `housecall memory rebuild` embeds the {count(stats.unembedded, 'run')} that it has not read"
+        search += f"; `housecall memory rebuild` embeds the {counted(stats.unembedded, 'run')} that it has not read"
     elif not stats.embedder:
         search += "; `housecall models pull` adds meaning"
     others = [each for each in spaces if each != stats.space]
     rows = [
-        ("Space", stats.space + (f" (others: {some(others, 10)})" if others else "")),
-        ("Runs", f"{stats.runs:,}, of which {stats.successful:,} succeeded; {count(stats.chunks, 'step')} indexed"),
+        ("Space", stats.space + (f" (others: {first_few(others, 10)})" if others else "")),
+        ("Runs", f"{stats.runs:,}, of which {stats.successful:,} succeeded; {counted(stats.chunks, 'step')} indexed"),
         ("Search", search),
         ("Ranker", ranker),
     ]
     for each in stats.producers:
         standing = f"; standing {standings[each.name]:+.2f}" if each.name in standings else ""
-        rows.append(("Producers", f"{each.name}: {count(each.runs, 'run')}, {each.successful:,} successful{standing}"))
+        rows.append(
+            ("Producers", f"{each.name}: {counted(each.runs, 'run')}, {each.successful:,} successful{standing}")
+        )
     return compose([Entry(label, screen.wrap(text, margin=STEP_MARGIN), margin=STEP_MARGIN) for label, text in rows])
 
 

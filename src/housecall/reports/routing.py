@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
+from housecall.core.phrases import counted
 from housecall.core.routing import ROOT, Chooser, InstalledPolicy, Mask, Savings, Workflow, WorkflowStep
 from housecall.reports.screen import COMMAND, Screen
 from housecall.reports.spending import money
-from housecall.reports.text import count, instant, plain, plain_lines
+from housecall.reports.text import instant, plain, plain_lines
 
 CHOSEN: dict[Chooser, str] = {
     "policy": "policy's choice",
@@ -81,7 +82,7 @@ def models_of(workflow: Workflow) -> str:
 
 
 def comparison(workflow: Workflow) -> str:
-    total = f"{cost(workflow.spend.dollars)} for {count(workflow.spend.calls, 'call')}"
+    total = f"{cost(workflow.spend.dollars)} for {counted(workflow.spend.calls, 'call')}"
     total += f" in {workflow.spend.seconds:.1f} s"
     if not workflow.best or not workflow.model or workflow.best_dollars == workflow.spend.dollars:
         return f"{total}."
@@ -92,14 +93,14 @@ def savings_text(savings: Savings) -> str:
     if not savings.workflows:
         return "No question has had a choice of models yet."
     gain = f"saved {cost(savings.saved)}" if savings.saved >= 0 else f"cost {cost(-savings.saved)} more"
-    paid = f"{count(savings.workflows, 'question')} cost {cost(savings.dollars)}"
+    paid = f"{counted(savings.workflows, 'question')} cost {cost(savings.dollars)}"
     best = " or ".join(savings.best)
     said = f"Routing {gain}, by estimate: {paid}, against {cost(savings.best_dollars)} with {best} alone."
     return f"{said} {unsaved(savings)}".strip()
 
 
 def unsaved(savings: Savings) -> str:
-    return f"No saving is counted for {count(savings.wrong, 'answer')} marked wrong." if savings.wrong else ""
+    return f"No saving is counted for {counted(savings.wrong, 'answer')} marked wrong." if savings.wrong else ""
 
 
 def workflow_text(workflow: Workflow, screen: Screen, *, hint: bool = False) -> Text:

@@ -9,12 +9,13 @@ from rich.text import Text
 
 from housecall.analysis.kinds import KINDS
 from housecall.core.catalogue import CATALOGUE
+from housecall.core.phrases import counted
 from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.reports.entries import screen_of
 from housecall.reports.gate.rules import rule_lines
 from housecall.reports.screen import BLANK, Entry, Screen, compose
-from housecall.reports.text import count, plain_lines
+from housecall.reports.text import plain_lines
 from housecall.skills.pool import Pool
 from housecall.skills.skill import Skill
 
@@ -102,7 +103,7 @@ def _standing(skill: Skill) -> str:
     parts = [
         skill.origin,
         f"version {skill.version}",
-        count(len(skill.checks), "check") if skill.enabled else "disabled",
+        counted(len(skill.checks), "check") if skill.enabled else "disabled",
     ]
     return ", ".join([*parts, *([f"extends {skill.extends}"] if skill.extends else [])])
 

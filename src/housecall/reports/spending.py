@@ -1,5 +1,6 @@
 """What models cost, in words."""
 
+from housecall.core.phrases import counted
 from housecall.core.spending import ModelCall, Spend
 
 
@@ -11,7 +12,7 @@ def money(dollars: float) -> str:
 
 
 def spend_text(spend: Spend) -> str:
-    return f"{spend.calls:,} call{'s' * (spend.calls != 1)}, {spend.tokens:,} tokens, {money(spend.dollars)}"
+    return f"{counted(spend.calls, 'call')}, {spend.tokens:,} tokens, {money(spend.dollars)}"
 
 
 def call_line(call: ModelCall) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from housecall.core.facts import Fact
 from housecall.core.folding import folded
+from housecall.core.phrases import counted
 from housecall.core.report import (
     CallStatus,
     Cause,
@@ -18,7 +19,7 @@ from housecall.core.report import (
     SourceStatus,
 )
 from housecall.reports.spending import spend_text
-from housecall.reports.text import count, instant, period
+from housecall.reports.text import instant, period
 
 _VERDICTS = {"cause_found": "Cause found", "inconclusive": "Inconclusive", "no_fault": "No fault found"}
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "partial", "empty", "data")
@@ -120,7 +121,7 @@ def subject(moment: Moment) -> str:
 
 
 def skill_result(skill: SkillRun) -> str:
-    return f"ran, {count(skill.findings, 'finding')}" if skill.ran else "did not run"
+    return f"ran, {counted(skill.findings, 'finding')}" if skill.ran else "did not run"
 
 
 def call_name(call: CallStatus) -> str:
@@ -133,7 +134,7 @@ def call_result(call: CallStatus) -> str:
 
 
 def answer(status: SourceStatus | CallStatus) -> str:
-    rows = f", {count(status.rows, 'row')}" if status.rows else ""
+    rows = f", {counted(status.rows, 'row')}" if status.rows else ""
     return status.outcome + rows + (f": {status.detail}" if status.detail else "")
 
 
@@ -159,6 +160,6 @@ def remarks(said: Explanation) -> list[str]:
         f"It asked for {' '.join(filter(None, [each.capability, each.service, each.name]))}: {each.detail}"
         for each in said.lookups
     )
-    dropped = f"Dropped for want of evidence: {count(said.dropped, 'statement')}." if said.dropped else ""
+    dropped = f"Dropped for want of evidence: {counted(said.dropped, 'statement')}." if said.dropped else ""
     cut = f"Cut from its prompt: {'; '.join(said.cut)}." if said.cut else ""
     return list(filter(None, [promotion(said), *calls, dropped, cut]))

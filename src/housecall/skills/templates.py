@@ -4,6 +4,8 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 
+from housecall.core.phrases import clip_middle
+
 # `{name}` or `{labels.team}`. Other braces, as in JSON or PromQL, are plain text.
 PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*(?:\.[A-Za-z0-9_./-]+)?)\}")
 MISSING = "unknown"
@@ -35,13 +37,7 @@ def fill_within(template: str, values: Mapping[str, str], limit: int) -> str:
     """Fill a summary. If it is too long, the longest values are cut, so that the sentence keeps its end."""
     values = {name: " ".join(values.get(name, MISSING).split()) for name in placeholders(template)}
     for room in range(limit, 19, -10):
-        text = fill(template, {name: shorten(value, room) for name, value in values.items()})
+        text = fill(template, {name: clip_middle(value, room) for name, value in values.items()})
         if len(text) <= limit:
             return text
-    return shorten(fill(template, values), limit)
-
-
-def shorten(text: str, limit: int) -> str:
-    """Cut from the middle: an error's reason usually comes last."""
-    head = limit // 3
-    return text if len(text) <= limit else f"{text[:head]}…{text[head + 1 - limit :]}"
+    return clip_middle(fill(template, values), limit)

@@ -13,12 +13,12 @@ from housecall.agents.inspection.sightings import INFO, Sighting, digest_of, fol
 from housecall.analysis.inspection.history import History
 from housecall.analysis.inspection.risks import ANY, Key
 from housecall.analysis.inspection.survey import survey_of
-from housecall.analysis.wording import listing
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import CATALOGUE
 from housecall.core.events import Event
 from housecall.core.facts import Fact
 from housecall.core.inspection import Tracked
+from housecall.core.phrases import first_few
 from housecall.core.records import Window
 from housecall.core.redaction import redact_record
 from housecall.core.report import SkillRun, SourceStatus
@@ -144,5 +144,5 @@ def _misnamed(event: Event, components: set[str], matched: bool) -> list[str]:
     if matched or not components:
         return []
     if event.service and event.service not in components:
-        return [f"The data has no service {event.service}; it has {listing(sorted(components))}."]
+        return [f"The data has no service {event.service}; it has {first_few(sorted(components))}."]
     return [f"The data has nothing in the namespace {event.namespace}."]

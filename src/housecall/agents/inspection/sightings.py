@@ -10,11 +10,10 @@ from housecall.agents.citing import Citer
 from housecall.agents.inspection.regrades import regraded
 from housecall.agents.inspection.scoping import Panel
 from housecall.analysis.inspection.risks import Key, Risk
-from housecall.analysis.wording import listing
 from housecall.core.inspection import Finding, Level, Severity
+from housecall.core.phrases import clip_middle, first_few
 from housecall.core.report import SUMMARY_LIMIT
 from housecall.skills import checks
-from housecall.skills.templates import shorten
 
 # By score. A finding opens at INFO and closes only under HOLDS, so one that hovers does not come and go.
 CRITICAL, WARNING, INFO, HOLDS = 0.75, 0.45, 0.2, 0.1
@@ -109,8 +108,10 @@ def _likewise(summary: str, others: list[str]) -> str:
     """The first's own numbers matter more than the others' names."""
     if not others:
         return summary
-    named = f"{summary} Likewise {listing(others)}."
-    return named if len(named) <= SUMMARY_LIMIT else shorten(f"{summary} Likewise {len(others)} more.", SUMMARY_LIMIT)
+    named = f"{summary} Likewise {first_few(others)}."
+    return (
+        named if len(named) <= SUMMARY_LIMIT else clip_middle(f"{summary} Likewise {len(others)} more.", SUMMARY_LIMIT)
+    )
 
 
 def severity_of(score: float) -> Severity:

@@ -12,9 +12,10 @@ from housecall.core.events import Event
 from housecall.core.facts import Evidence
 from housecall.core.gate import GateReport
 from housecall.core.inspection import Finding, Inspection
+from housecall.core.phrases import counted, first_few
 from housecall.core.report import Cause, Passage, Report, Run
 from housecall.reports.story import unread
-from housecall.reports.text import count, instant, some
+from housecall.reports.text import instant
 from housecall.skills.pool import Pool
 
 MOST_LEADS = 8
@@ -77,7 +78,7 @@ def rare_lines(logs: pl.DataFrame, services: Sequence[str]) -> tuple[list[Item],
     """The gravest and rarest lines, which a flood would hide; and what became of the rest."""
     own = logs.filter(pl.col("service").is_in(list(services)))
     sent = log_patterns(own, routine=False)[:MOST_PATTERNS]
-    folded = f"{own.height:,} log lines were reduced to {count(len(sent), 'grave or rare pattern')}"
+    folded = f"{own.height:,} log lines were reduced to {counted(len(sent), 'grave or rare pattern')}"
     return sent, [folded] if own.height > len(sent) else []
 
 
@@ -110,7 +111,7 @@ def event_text(event: Event) -> str:
 
 
 def _findings(lead: Lead, *, first: bool) -> Iterator[Item]:
-    text = lead.summary + (f" (Also in trouble: {some(lead.affected, 3)}.)" if lead.affected else "")
+    text = lead.summary + (f" (Also in trouble: {first_few(lead.affected, 3)}.)" if lead.affected else "")
     found = Evidence(source="check", query="/".join(filter(None, [lead.skill, lead.check])), detail=text)
     yield Item(lead.component, text, ESSENTIAL if first else STRONG, found)
     for place, evidence in enumerate(lead.evidence[: MOST_EVIDENCE if first else MOST_FOR_RIVAL]):

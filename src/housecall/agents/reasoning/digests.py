@@ -8,7 +8,8 @@ from housecall.agents.reasoning.dossier import ITEM_LIMIT, STRONG, Item, one_lin
 from housecall.analysis.logs.templates import with_templates
 from housecall.core.cluster import Cluster, Pod
 from housecall.core.facts import Evidence
-from housecall.reports.text import count, instant, number
+from housecall.core.phrases import counted
+from housecall.reports.text import instant, number
 
 MOST_LINES = 500  # of any digest; no prompt holds more
 RARE = 0.001  # of the lines: a pattern that is worth showing whatever its level
@@ -51,7 +52,7 @@ def log_patterns(logs: pl.DataFrame, *, routine: bool = True) -> list[Item]:
         .sort("gravity", "lines", descending=[True, False], maintain_order=True)
     )
     return [
-        _item(row["service"], "logs", "", f"{count(row['lines'], 'line')} like: {row['message']}")
+        _item(row["service"], "logs", "", f"{counted(row['lines'], 'line')} like: {row['message']}")
         for row in patterns.head(MOST_LINES).to_dicts()
     ]
 
@@ -108,7 +109,7 @@ def cluster_state(cluster: Cluster | None, prefix: str = "") -> list[Item]:
 
 
 def _standing(pod: Pod) -> str:
-    return f"pod is {pod.status}{', not ready' * (pod.ready is False)}, {count(pod.restarts, 'restart')}"
+    return f"pod is {pod.status}{', not ready' * (pod.ready is False)}, {counted(pod.restarts, 'restart')}"
 
 
 def _level(value: float | None) -> str:

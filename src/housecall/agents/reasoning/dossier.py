@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from housecall.core.facts import Evidence
+from housecall.core.phrases import counted
 from housecall.core.report import Passage
-from housecall.reports.text import count
 from housecall.routing import count_tokens
 
 ITEM_LIMIT = 400  # characters; the rest of a longer line is a stack trace or a payload
@@ -76,7 +76,7 @@ def write_page(dossier: Dossier, closing: str, room: int) -> Page:
 def _losses(every: Sequence[Item], kept: Sequence[Item]) -> list[str]:
     losses = []
     if len(kept) < len(every):
-        losses.append(f"{len(every) - len(kept)} of {count(len(every), 'item')}, for want of room")
+        losses.append(f"{len(every) - len(kept)} of {counted(len(every), 'item')}, for want of room")
     if long := sum(len(item.text) > item.limit for item in kept):
-        losses.append(f"the end of {count(long, 'long item')}")
+        losses.append(f"the end of {counted(long, 'long item')}")
     return losses

@@ -15,9 +15,10 @@ from housecall.core import globs
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER, CATALOGUE, Request, window_around
 from housecall.core.facts import Evidence
+from housecall.core.phrases import counted
 from housecall.core.records import Window
 from housecall.core.report import Edge, Lookup, Outcome, Report, Run
-from housecall.reports.text import clock, count
+from housecall.reports.text import clock
 from housecall.signals.answer import Answer
 from housecall.signals.recorded import RecordedSource
 
@@ -113,7 +114,7 @@ class Lookups:
         shown = f"{MOST_ITEMS} of " if len(items) > MOST_ITEMS else ""
         partly = f" The source was {answer.detail}." if answer.outcome == "partial" else ""
         calm = f" {CALM}" * (table == "logs" and not answer.table["level"].is_in(digests.GRAVE).any())
-        return "partial" if partly else "data", f"{shown}{count(len(items), 'result')}.{partly}{calm}", items
+        return "partial" if partly else "data", f"{shown}{counted(len(items), 'result')}.{partly}{calm}", items
 
     def _held(self, service: str) -> list[str]:
         metrics = self.bundle.signals.metrics
@@ -187,7 +188,7 @@ class Lookups:
             recorded = self.bundle.signals.changes.height
             return "None is recorded near that time." if recorded else "No record of any was read, so it is not known."
         if table == "logs" and answer.table.height:
-            return f"None of {count(answer.table.height, 'line')} has that word."
+            return f"None of {counted(answer.table.height, 'line')} has that word."
         return "No data, which does not show health."
 
     def _no_metric(self, metric: str, service: str) -> str:

@@ -22,9 +22,10 @@ from housecall.analysis.inspection.risks import (
 )
 from housecall.analysis.inspection.stocks import Stock, filled, find_stocks, subject_of
 from housecall.analysis.numbers import Array, mean
-from housecall.analysis.wording import listing, number, percent
+from housecall.analysis.wording import number, percent
 from housecall.core.facts import Evidence
 from housecall.core.inspection import Due, Outlook
+from housecall.core.phrases import first_few
 
 REACH = 6  # a forecast looks at most this many times as far ahead as the growth has lasted
 # Strength by days left: critical within two days, a warning within a week, worth knowing within two.
@@ -107,7 +108,9 @@ def examine_capacity(history: History, survey: Survey) -> set[int]:
     unsized = [(key, risks) for key, risks in unsized if key not in survey.limited]  # another series may have the size
     survey.risks += [risk for _, risks in unsized for risk in risks]
     if names := sorted({key.component for key, _ in unsized}):
-        survey.notes.append(f"The data gives no size for disks of {listing(names)}, so how full they are is not known.")
+        survey.notes.append(
+            f"The data gives no size for disks of {first_few(names)}, so how full they are is not known."
+        )
     return troubled
 
 

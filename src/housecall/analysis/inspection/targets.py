@@ -6,7 +6,7 @@ import numpy as np
 
 from housecall.analysis.inspection.history import DAY, MINUTE, History
 from housecall.analysis.inspection.risks import Key, Risk, Survey, key_of, measured, span, stated
-from housecall.analysis.wording import listing
+from housecall.core.phrases import first_few
 
 _STATES = {"up": "down", "probe_success": "failing"}
 DEAD_SECONDS = 10 * MINUTE  # a restart or a rollout is over sooner
@@ -55,7 +55,7 @@ def _down(history: History, key: Key, dead: list[int], rows: list[int], seconds:
         key,
         "target",
         first.metric,
-        f"{len(dead)} of {len(rows)}" + f" ({listing(names, 2)})" * ("instance" in first.labels),
+        f"{len(dead)} of {len(rows)}" + f" ({first_few(names, 2)})" * ("instance" in first.labels),
         "1",
         ALL_DOWN if len(dead) == len(rows) else SOME_DOWN,
         [measured(history, row, _outage(history, row), f"0 for {span(_outage(history, row))}") for row in dead[:3]],

@@ -9,8 +9,9 @@ from housecall.analysis.inspection.risks import ANY, Key, Risk, Survey, between,
 from housecall.analysis.logs.excerpts import split_excerpts
 from housecall.analysis.logs.severity import IS_ERROR, with_levels
 from housecall.analysis.logs.templates import with_templates
-from housecall.analysis.wording import listing, quote
+from housecall.analysis.wording import quote
 from housecall.core.facts import Evidence
+from housecall.core.phrases import counted, first_few
 from housecall.core.records import Window
 from housecall.core.tables import TIME
 
@@ -70,7 +71,7 @@ def _unbroken(lines: pl.DataFrame, now: datetime, survey: Survey) -> pl.DataFram
             parts.append(own.with_columns(opens=opens, ends=ends, sifted=excerpt.kind == "trouble"))
     kept = pl.concat(parts)
     if left_out := sorted({*lines["service"].unique()} - {*kept["service"].unique()}):
-        survey.notes.append(f"Too little of the logs of {listing(left_out)} was read to tell new errors from old.")
+        survey.notes.append(f"Too little of the logs of {first_few(left_out)} was read to tell new errors from old.")
     return kept
 
 
@@ -114,7 +115,7 @@ def _risk(burst: list[dict[str, Any]]) -> Risk:
         key,
         "log",
         first["template"],
-        f"{count:,} line{'s' * (count > 1)} in {span(recent)}",
+        f"{counted(count, 'line')} in {span(recent)}",
         "none",
         between(count, *BY_LINES) if first["new"] else STANDING,
         evidence,

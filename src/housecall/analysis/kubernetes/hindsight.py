@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC
 
 from housecall.analysis.kubernetes.stating import SUSPECT
-from housecall.analysis.wording import listing
 from housecall.core.catalogue import AFTER
 from housecall.core.cluster import Cluster
 from housecall.core.events import Event
 from housecall.core.facts import Fact
+from housecall.core.phrases import first_few
 from housecall.core.records import Window
 
 MOST_NAMED = 5
@@ -38,7 +38,7 @@ def caveats(cluster: Cluster, then: Window, stated: Sequence[Fact], present: Seq
             new.setdefault(fact.component, f"{fact.component} ({fact.kind})")
     if new:
         notes.append(
-            f"Wrong now, with no sign that it was then: {listing(list(new.values()), MOST_NAMED)}. "
+            f"Wrong now, with no sign that it was then: {first_few(list(new.values()), MOST_NAMED)}. "
             "Diagnose without --at or --alert to see why."
         )
     return notes

@@ -8,6 +8,7 @@ from housecall.analysis.kubernetes.apps import App
 from housecall.analysis.kubernetes.messages import gist
 from housecall.core.cluster import Event, Listing, Pod
 from housecall.core.facts import Evidence, Fact, Role
+from housecall.core.phrases import clip_middle
 
 VERIFIED = 1.0  # both sides were seen, and something is failing now
 STRONG = 0.9  # it is failing, and this is its own account of why
@@ -131,7 +132,4 @@ def unlisted(listing: Listing | None, name: str) -> Proof | None:
 
 
 def clip(text: str, limit: int = QUOTE_LIMIT) -> str:
-    """Cut from the middle: a chain of errors starts with what was tried and ends with why it failed."""
-    text = " ".join(text.split())
-    head = limit // 3
-    return text if len(text) <= limit else f"{text[:head]}…{text[head + 1 - limit :]}"
+    return clip_middle(" ".join(text.split()), limit)

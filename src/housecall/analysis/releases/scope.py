@@ -7,7 +7,7 @@ import polars as pl
 
 from housecall.analysis.metrics.measures import CPU, MEMORY, SATURATION, THROTTLING, VOLUME, measure_of
 from housecall.analysis.releases.sides import Sides
-from housecall.analysis.wording import listing
+from housecall.core.phrases import first_few
 from housecall.core.tables import Signals
 
 PAST_SAMPLES = 288  # a day at five minutes. More would only force the grid to a coarser step
@@ -58,4 +58,4 @@ def known_services(metrics: pl.DataFrame, service: str) -> str:
     if not (names := sorted(metrics["service"].unique())):
         return f"There are no metrics of {service}."
     near = get_close_matches(service, names)
-    return f"There are no metrics of {service}, only of {listing([*near, *(n for n in names if n not in near)], 5)}."
+    return f"There are no metrics of {service}, only of {first_few([*near, *(n for n in names if n not in near)], 5)}."

@@ -24,8 +24,8 @@ def judged(ahead: "orchestrator.Preview", kit: Equipment) -> Preview:
 
 def _obstacle(fix: Fix, seen: "orchestrator.Foreseen") -> str:
     """What no replan would get round."""
+    from housecall.core.phrases import sentence
     from housecall.recovery.chain import leader, overtaken
-    from housecall.recovery.wording import sentence
 
     step, problem = seen.step, seen.problem
     if seen.change and (moved := overtaken(fix, step, seen.change)):

@@ -74,7 +74,3 @@ async def connected(url: str, secrets: set[str], **more: Any) -> AsyncIterator[H
         raise UndeliveredError(redact(str(error), distinctive(secrets))) from None
     finally:
         await http.close()
-
-
-def clip(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from housecall.core.notices import Bulletin, Kind
-from housecall.incidents.notify.channel import Update, clip, connected
+from housecall.core.phrases import clip
+from housecall.incidents.notify.channel import Update, connected
 from housecall.incidents.notify.settings import PagerDutySettings
 from housecall.incidents.webhooks import OWN_TITLE
 

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from housecall.core.notices import Bulletin, Kind
+from housecall.core.phrases import clip
 from housecall.incidents.notify import slack_blocks
-from housecall.incidents.notify.channel import UndeliveredError, Update, clip, connected
+from housecall.incidents.notify.channel import UndeliveredError, Update, connected
 from housecall.incidents.notify.settings import SlackSettings
 
 _HOPELESS = (

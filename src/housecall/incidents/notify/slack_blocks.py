@@ -5,7 +5,8 @@ from itertools import accumulate
 from typing import Any
 
 from housecall.core.notices import Bulletin
-from housecall.incidents.notify.channel import Update, clip
+from housecall.core.phrases import clip
+from housecall.incidents.notify.channel import Update
 
 # Slack refuses a whole message that is over any of these.
 HEADER_LIMIT, TEXT_LIMIT, MOST_BLOCKS = 150, 3000, 50

@@ -4,7 +4,8 @@ import re
 from datetime import UTC
 
 from housecall.core.inspection import Due, Finding, Inspection
-from housecall.reports.text import clock, count, day, instant, period
+from housecall.core.phrases import counted
+from housecall.reports.text import clock, day, instant, period
 
 _TITLES = {"clear": "All clear", "incomplete": "Incomplete"}
 _TOPICS = {
@@ -24,7 +25,7 @@ _TOPICS = {
 
 
 def title(report: Inspection) -> str:
-    return _TITLES.get(report.verdict) or count(len(report.findings), "finding")
+    return _TITLES.get(report.verdict) or counted(len(report.findings), "finding")
 
 
 def reason(report: Inspection) -> str:

@@ -10,6 +10,7 @@ from jinja2 import ChoiceLoader, DictLoader, Environment, PackageLoader, StrictU
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from housecall.core.phrases import counted, first_few
 from housecall.reports import story as says
 from housecall.reports import text
 
@@ -55,7 +56,7 @@ def templates(*packages: str, framed: bool = True) -> Environment:
         keep_trailing_newline=True,
         finalize=_printable,
     )
-    environment.globals.update(says=says, text=text, passage_html=_passage_html)
+    environment.globals.update(says=says, text=text, counted=counted, first_few=first_few, passage_html=_passage_html)
     return environment
 
 

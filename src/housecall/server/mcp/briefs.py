@@ -8,10 +8,10 @@ from pydantic import AwareDatetime, Field
 from housecall.core.facts import Evidence
 from housecall.core.gate import Comparison, GateReport, GateVerdict, Status
 from housecall.core.inspection import Finding, Inspection, Severity
+from housecall.core.phrases import counted
 from housecall.core.records import Record, Window
 from housecall.core.report import Cause, Outcome, Passage, Report, Run, Verdict
 from housecall.reports import story
-from housecall.reports.text import count
 
 MOST_CAUSES = 3
 MOST_COMPARISONS = 6
@@ -158,9 +158,9 @@ def _brief(run: Run, left_out: tuple[str, ...]) -> Brief:
 
 
 def _beyond(things: Sequence[object], limit: int, noun: str) -> tuple[str, ...]:
-    return (count(len(things) - limit, noun),) if len(things) > limit else ()
+    return (counted(len(things) - limit, noun),) if len(things) > limit else ()
 
 
 def _evidence(claims: Sequence[Cause | Comparison | Finding], limit: int) -> tuple[str, ...]:
     more = sum(len(claim.evidence[limit:]) for claim in claims)
-    return (f"{count(more, 'piece')} of evidence",) if more else ()
+    return (f"{counted(more, 'piece')} of evidence",) if more else ()

@@ -5,13 +5,14 @@ from collections.abc import Collection
 import polars as pl
 
 from housecall.core.errors import BundleError
+from housecall.core.phrases import counted
 from housecall.core.redaction import redact
 from housecall.core.tables import METRICS
 from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.fields import Fields, as_text, label_name
 from housecall.signals.bundle.quantities import BLANKS
 from housecall.signals.bundle.series_names import name_series
-from housecall.signals.bundle.sheets import Sheet, counted, quoted
+from housecall.signals.bundle.sheets import Sheet, quoted
 
 _USUAL_LABELS = ("instance", "version", "caller", "callee")
 # In a wide table these hold numbers, yet are labels.

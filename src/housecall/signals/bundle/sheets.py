@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from housecall.core.phrases import counted
 from housecall.core.redaction import redact
 from housecall.core.report import Outcome, SourceStatus
 
@@ -43,10 +44,6 @@ class Sheet:
     def status(self, name: str, rows: int) -> SourceStatus:
         outcome: Outcome = ("partial" if rows else "failed") if self.losses else ("data" if rows else "empty")
         return SourceStatus(name=name, outcome=outcome, rows=rows, detail="; ".join(self.losses + self.notes))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(text: str) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
+from housecall.core.phrases import counted
 from housecall.signals.bundle.columns import find_columns
 from housecall.signals.bundle.formats import parquet_rows, parquet_slice
-from housecall.signals.bundle.sheets import Sheet, counted
+from housecall.signals.bundle.sheets import Sheet
 from housecall.signals.timestamps import strays
 
 SLICE_ROWS = 1_000_000

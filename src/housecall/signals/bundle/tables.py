@@ -3,11 +3,12 @@
 import polars as pl
 
 from housecall.core.errors import BundleError
+from housecall.core.phrases import counted
 from housecall.core.tables import CHANGES, CITATIONS, LOGS, SPANS, TOPOLOGY
 from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.fields import Fields, as_label, as_text
 from housecall.signals.bundle.quantities import unit_in_name
-from housecall.signals.bundle.sheets import Sheet, counted, quoted
+from housecall.signals.bundle.sheets import Sheet, quoted
 from housecall.signals.log_lines import STATUS_KEYS, levels, strip_ansi, with_status
 
 # OpenTelemetry's code 2, HTTP 5xx, and the gRPC codes that blame the server.

@@ -13,17 +13,17 @@ from pydantic import Field, field_validator, model_validator
 from housecall.core.config import ConfigPath, Texts
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
+from housecall.core.phrases import clip, counted, first_few
 from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.core.report import Outcome
 from housecall.core.tables import CHANGES
 from housecall.net.settings import WebAddress
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.git_layout import Layout
 from housecall.signals.live.git_repository import Commit, Repository
 from housecall.signals.live.source import Query, Source
-from housecall.signals.live.wording import age, census, some
+from housecall.signals.live.wording import age, census
 
 COMMIT = "commit"
 MOST_COMMITS = 5000  # looked at, back from the window's end: their times need not be in order
@@ -145,7 +145,7 @@ class Git(Source):
             f"last fetched {age(fetched)} ago" if fetched else "",
             "a shallow clone" if shallow else "",
             census(services),
-            f"no file matches the paths of {some(sorted(unmatched))}" if unmatched else "",
+            f"no file matches the paths of {first_few(sorted(unmatched), 5)}" if unmatched else "",
         ]
         return "; ".join(filter(None, parts))
 
@@ -206,7 +206,7 @@ class Git(Source):
         is_merge = len(commit.parents) > 1 and commit.subject.startswith("Merge ")
         title = commit.body if is_merge and commit.body and not _NO_TITLE.match(commit.body) else commit.subject
         title = " ".join(_ADDRESS.sub("[address]", redact(title[:10_000])).split())
-        title = title if len(title) <= LONGEST_SUBJECT else title[: LONGEST_SUBJECT - 1] + "…"
+        title = clip(title, LONGEST_SUBJECT)
         doubt = "; not known to be deployed" if self.settings.kind == COMMIT else ""
         return f"{commit.id[:SHORT_ID]} {title}".strip() + doubt
 

@@ -1,21 +1,16 @@
 """Phrases that several sources' messages share."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import UTC, datetime
 
-from housecall.core.phrases import first_few
-from housecall.signals.bundle.sheets import counted
+from housecall.core.phrases import counted, first_few
 
 _UNITS = ((86_400, "days"), (3600, "h"), (60, "min"))
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
-    return first_few(names, most)
-
-
 def census(services: Collection[str], named_by: str = "") -> str:
     by = f" by {named_by}" if named_by else ""
-    return f"{counted(len(services), 'service')}{by} ({some(sorted(services))})"
+    return f"{counted(len(services), 'service')}{by} ({first_few(sorted(services), 5)})"
 
 
 def age(time: datetime) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 from housecall.core.errors import SourceError
+from housecall.core.phrases import counted
 from housecall.net.failures import RefusedError
 from housecall.signals.kubernetes.tree import Tree
 from housecall.signals.live.kubernetes.api import Api
@@ -33,7 +34,7 @@ async def check_cluster(inventory: Inventory, reads_logs: bool) -> str:
         raise SourceError(f"{api.http.settings.url} has no pod in {scope}. Check `context` and `namespaces`.")
     count = sum(len(one.items) + one.remaining for one in pods)
     who = f" as {api.access.who}" if api.access.who else ""
-    found = f"Kubernetes{await _version(api)}{who}: {count:,} pod{'s' * (count > 1)} in {scope}."
+    found = f"Kubernetes{await _version(api)}{who}: {counted(count, 'pod')} in {scope}."
     # A Role cannot grant these, and a team that has only a namespace is served all the same.
     limits = rights and rights.replace(GRANT, "Faults in those will be missed, and reports will say so.")
     excess = _TOO_MIGHTY if api.access.administrator else ""

@@ -11,9 +11,9 @@ import polars as pl
 from pydantic import AfterValidator, Field
 
 from housecall.core.errors import SourceError
+from housecall.core.phrases import counted, first_few
 from housecall.core.records import Record, Window
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.logs.file_blocks import DISORDER
 from housecall.signals.live.logs.file_lines import Dialect
 from housecall.signals.live.logs.file_names import LogFile, find_files
@@ -23,7 +23,7 @@ from housecall.signals.live.logs.reading import read_logs
 from housecall.signals.live.logs.store import MAX_ROWS, MaxRows, Span, moment, nanoseconds
 from housecall.signals.live.paths import Patterns
 from housecall.signals.live.source import Query, Source
-from housecall.signals.live.wording import age, census, some
+from housecall.signals.live.wording import age, census
 
 CHECKED = timedelta(hours=1)
 PROBLEMS_SHOWN = 3
@@ -72,7 +72,7 @@ class LogFiles(Source):
         if answer.outcome == "empty":
             whose = f" from {', '.join(query.services)}" if query.services else ""
             return replace(answer, detail=f"No line{whose} is of that time. {self._freshness(scan, files)}")
-        cited = {name: some(sorted(map(_printable, paths))) for name, paths in sorted(scan.paths.items())}
+        cited = {name: first_few(sorted(map(_printable, paths)), 5) for name, paths in sorted(scan.paths.items())}
         return replace(answer, citations=pl.DataFrame({"service": list(cited), "query": list(cited.values())}))
 
     async def check(self) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from housecall.core.errors import SourceError
+from housecall.core.phrases import first_few
 from housecall.net.client import Http
 from housecall.net.failures import RefusedError
-from housecall.signals.live.wording import some
 from housecall.signals.log_lines import STATUS_KEYS
 
 
@@ -112,7 +112,7 @@ async def discover(http: Http, index: str | None, given: Mapping[str, str | None
     for meaning in (*_NEEDED, *filter(given.get, given)):
         if not present[meaning]:
             kind = "date field" if meaning == "time" else "field"
-            raise SourceError(f"{index} has no {kind} named {some(wanted[meaning])}. Set `{meaning}_field`.")
+            raise SourceError(f"{index} has no {kind} named {first_few(wanted[meaning], 5)}. Set `{meaning}_field`.")
     exact = {each: tuple(filter(None, map(found.exact, present[each]))) for each in ("service", "namespace")}
     for meaning, names in exact.items():
         if not names and (meaning == "service" or given.get(meaning)):
@@ -156,13 +156,19 @@ def _log_indices(found: _Capabilities, wanted: Mapping[str, Sequence[str]]) -> s
 
     chosen = patterns(set.intersection(*(found.holding(wanted[meaning]) for meaning in _NEEDED)))
     if not chosen:
-        there = f"There are: {some(others)}" if (others := patterns(found.indices)) else "These credentials see none"
+        there = (
+            f"There are: {first_few(others, 5)}"
+            if (others := patterns(found.indices))
+            else "These credentials see none"
+        )
         raise SourceError(
             f"No index has fields for a time, a message and a service. {there}. "
             "Set `index`, and if need be `time_field`, `message_field` or `service_field`."
         )
     if len(_path(",".join(chosen))) > _LONGEST_TARGET:
-        raise SourceError(f"{len(chosen):,} families of indices hold logs: {some(chosen)}. Choose with `index`.")
+        raise SourceError(
+            f"{len(chosen):,} families of indices hold logs: {first_few(chosen, 5)}. Choose with `index`."
+        )
     return ",".join(chosen)
 
 

@@ -10,12 +10,12 @@ from housecall.core.deadline import deadline, seconds_left
 from housecall.core.errors import SourceError
 from housecall.core.excerpts import EXCERPT, GAPS, Excerpt
 from housecall.core.globs import fits
+from housecall.core.phrases import first_few
 from housecall.signals.answer import Answer
 from housecall.signals.live.logs.plan import Part, make_plan
 from housecall.signals.live.logs.store import Selection, Span, Store, moment, nanoseconds
 from housecall.signals.live.logs.stretch import Stretch, read_part
 from housecall.signals.live.source import Query
-from housecall.signals.live.wording import some
 
 COUNTING_SHARE = 0.4  # of the time left: counts only guide the reading, and must not use it all up
 DAY = 86_400.0  # stands in for no deadline at all
@@ -85,7 +85,7 @@ def _left_out(stretches: Sequence[Stretch], totals: Mapping[str, int], span: Spa
     """The stretches are those of one part."""
     selection, spans = stretches[0].selection, [each.span for each in stretches if each.span.start < each.span.end]
     loudest_first = sorted(selection.services, key=lambda name: (-totals[name], name))
-    whose = f" of {some(loudest_first)}" if loudest_first else ""
+    whose = f" of {first_few(loudest_first, 5)}" if loudest_first else ""
     what = "warnings and errors" if selection.trouble else "lines"
     if stretches[0].span == span:
         return f"Only the {what}{whose} were read." if selection.trouble else ""

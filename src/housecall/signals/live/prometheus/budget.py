@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from housecall.core.phrases import first_few
 from housecall.signals.live.prometheus.api import Remarks
 from housecall.signals.live.prometheus.plans import Plan
 from housecall.signals.live.prometheus.timing import USUAL_POINTS, Timing
-from housecall.signals.live.prometheus.wording import some
 
 # Series read, times steps. A server takes a second or two of CPU for a million, and it may be struggling already.
 USUAL_WORK = 5_000_000
@@ -53,8 +53,8 @@ def _needed(plans: Sequence[Plan], timing: Timing, max_rows: int, remarks: Remar
     summed = [metric for metric in summed if metric not in dropped]
     given_up = [
         *([f"points are {step()} s apart and not {usual} s"] if step() > usual else []),
-        *([f"instances are combined in {some(summed)}"] if summed else []),
-        *([f"{some(dropped)} went unread"] if dropped else []),
+        *([f"instances are combined in {first_few(summed)}"] if summed else []),
+        *([f"{first_few(dropped)} went unread"] if dropped else []),
     ]
     if given_up:
         # A long window can spare points.

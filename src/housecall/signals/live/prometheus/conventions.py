@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from housecall.core.phrases import first_few
 from housecall.signals.live.prometheus import others, requests, resources, views
 from housecall.signals.live.prometheus.api import Api, Remarks
 from housecall.signals.live.prometheus.census import Census, native_histograms, take_census
@@ -14,7 +15,6 @@ from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
 from housecall.signals.live.prometheus.recipes import Recipe
 from housecall.signals.live.prometheus.requests import Family, Side
 from housecall.signals.live.prometheus.settings import PrometheusSettings
-from housecall.signals.live.prometheus.wording import some
 from housecall.signals.live.source import Query
 
 MOST_CANDIDATES = 300  # families whose labels are looked at
@@ -29,7 +29,7 @@ async def plan_conventions(
     """The plans are in the order in which they are worth keeping."""
     families = requests.candidates(names)
     if unseen := families[MOST_CANDIDATES:]:
-        remarks.losses.append(f"there are too many metrics to look at {some([each.name for each in unseen])}")
+        remarks.losses.append(f"there are too many metrics to look at {first_few([each.name for each in unseen])}")
     families = families[:MOST_CANDIDATES]
     native = await native_histograms(api, [each.name for each in families if each.shape == "native"], query.window)
     families = [each for each in families if each.shape != "native" or each.name in native]
@@ -123,5 +123,7 @@ def _choose(found: dict[Side, Plan], query: Query, remarks: Remarks) -> list[Sid
     small = [side for side in ranked if side.family.shape in ("gauge", "failures")]
     large = [side for side in ranked if side not in small]
     if left := [side.family.name for side in (*large[MOST_SIDES:], *small[MOST_SMALL:])]:
-        remarks.losses.append(f"to bound the number of queries, {some(left)} went unread; a Skill can name any of them")
+        remarks.losses.append(
+            f"to bound the number of queries, {first_few(left)} went unread; a Skill can name any of them"
+        )
     return [*large[:MOST_SIDES], *small[:MOST_SMALL]]

@@ -8,6 +8,7 @@ from typing import Any
 
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
+from housecall.core.phrases import first_few
 from housecall.signals.live.prometheus import resources, views
 from housecall.signals.live.prometheus.absence import every_name, no_such_metric
 from housecall.signals.live.prometheus.api import Api, Remarks
@@ -16,7 +17,6 @@ from housecall.signals.live.prometheus.directory import LISTINGS, Directory
 from housecall.signals.live.prometheus.plans import Plan, Planner, census_labels
 from housecall.signals.live.prometheus.recipes import QUANTILES, Recipe, Scope, Writer
 from housecall.signals.live.prometheus.settings import PrometheusSettings
-from housecall.signals.live.prometheus.wording import some
 from housecall.signals.live.source import Query
 
 MOST_NAMED = 40  # families, at one or two queries each
@@ -32,7 +32,7 @@ async def plan_named(
     await _explain([pattern for pattern, found in matched.items() if not found], bool(chosen), api, query, remarks)
     chosen = [name for name in chosen if not _is_part(name, chosen, names)]
     if left := chosen[MOST_NAMED:]:
-        remarks.losses.append(f"to bound the number of queries, {some(left)} went unread; name fewer metrics")
+        remarks.losses.append(f"to bound the number of queries, {first_few(left)} went unread; name fewer metrics")
     chosen = chosen[:MOST_NAMED]
     recipes = await recipes_by_type(api, chosen, names, query)
     wanted = {recipe.family for recipe in recipes} | {name for name in LISTINGS if recipes and name in names}
@@ -70,7 +70,7 @@ async def _explain(unmatched: Sequence[str], others: bool, api: Api, query: Quer
     if wrong:
         remarks.losses.append(no_such_metric(wrong, ever))
     if rest := [pattern for pattern in unmatched if pattern not in wrong]:
-        remarks.notes.append(f"nothing in the window matches {some(rest)}")
+        remarks.notes.append(f"nothing in the window matches {first_few(rest)}")
 
 
 def _is_part(name: str, chosen: Collection[str], names: Collection[str]) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from housecall.core.phrases import first_few
 from housecall.core.tables import METRICS, TIME
 from housecall.signals.labels import is_exporter
 from housecall.signals.live.prometheus import views
 from housecall.signals.live.prometheus.api import Labels, Remarks, Series
 from housecall.signals.live.prometheus.directory import Place
 from housecall.signals.live.prometheus.plans import Plan, Reader, further_labels
-from housecall.signals.live.prometheus.wording import some
 
 _CITED = pl.Schema(dict.fromkeys(("service", "metric", "query", "link"), pl.String()))
 _NAMESPACE = "namespace"
@@ -96,7 +96,7 @@ def within(lines: Sequence[Line], max_rows: int, leads: Collection[str | None], 
         return list(lines)
     ranked = sorted(lines, key=lambda line: (line.service not in leads, line.service))
     count = int(np.searchsorted(np.cumsum([len(line.series.times) for line in ranked]), max_rows, side="right"))
-    services = some(line.service for line in ranked[count:])
+    services = first_few(line.service for line in ranked[count:])
     remarks.losses.append(f"to stay within `max_rows` ({max_rows:,}), series of {services} were left out")
     return ranked[:count]
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 from housecall.core.errors import SourceError
+from housecall.core.phrases import counted, first_few
 from housecall.core.records import Window
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.prometheus.absence import holds_nothing, why_empty
 from housecall.signals.live.prometheus.alerting import alert_lines
@@ -22,7 +22,7 @@ from housecall.signals.live.prometheus.reading import Reading
 from housecall.signals.live.prometheus.rows import Line, citations_of, table_of, within
 from housecall.signals.live.prometheus.settings import PrometheusSettings
 from housecall.signals.live.prometheus.timing import Timing, find_timing
-from housecall.signals.live.prometheus.wording import moment, some
+from housecall.signals.live.prometheus.wording import moment
 from housecall.signals.live.prometheus.written import read_written
 from housecall.signals.live.source import Query
 
@@ -54,7 +54,7 @@ class Prometheus(HttpSource):
         if query.alert and names and not query.metrics:
             reads = {"the alert's expression": alert_lines(self._api, query, steps, remarks), **reads}
         lines = await _all_that_answer(list(reads), list(reads.values()), remarks)
-        asked = f"{counted(len(reads), 'expression')} at a step of {step} s: {some(reads)}" if reads else ""
+        asked = f"{counted(len(reads), 'expression')} at a step of {step} s: {first_few(reads)}" if reads else ""
         return await self._answer(lines, steps, query, asked, remarks)
 
     async def check(self) -> str:
@@ -76,10 +76,10 @@ class Prometheus(HttpSource):
         if (chosen := self.settings.service_label) and chosen not in labels:
             raise SourceError(
                 f"No service is named by a label `{chosen}`. Correct `service_label`, or leave it out: "
-                f"they are named by {some(labels) or 'nothing'}."
+                f"they are named by {first_few(labels) or 'nothing'}."
             )
         server = await self._api.server()
-        named = f" (by {some(label for label, _ in labels.most_common())})" if labels else ""
+        named = f" (by {first_few(label for label, _ in labels.most_common())})" if labels else ""
         return (
             f"{server.product} {server.version}".strip()
             + f": {counted(len(names), 'metric')}, {counted(len(components - nodes), 'service')}{named} "
@@ -105,7 +105,7 @@ class Prometheus(HttpSource):
 
     async def _answer(self, lines: list[Line], steps: Steps, query: Query, asked: str, remarks: Remarks) -> Answer:
         if not lines:
-            what = "the expression" if query.promql else some(query.metrics) or _USUAL
+            what = "the expression" if query.promql else first_few(query.metrics) or _USUAL
             remarks.notes.insert(0, await why_empty(self._api, query, what))
             return Answer("partial" if remarks.losses else "empty", detail=str(remarks), query=asked)
         lines = within(lines, self.settings.max_rows, {query.service, *query.leads}, remarks)
@@ -129,5 +129,5 @@ async def _all_that_answer(
             lines += result
     if failures and not lines:
         raise SourceError(next(iter(failures)))
-    remarks.losses += [f"{some(failed)} could not be read: {why}" for why, failed in failures.items()]
+    remarks.losses += [f"{first_few(failed)} could not be read: {why}" for why, failed in failures.items()]
     return lines

@@ -1,15 +1,9 @@
 """Phrases that several of this source's messages share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from housecall.core.phrases import first_few
-
-SHOWN = 3
-
-
-def some(names: Iterable[str]) -> str:
-    return first_few(names, SHOWN)
 
 
 def moment(seconds: float) -> str:
@@ -19,4 +13,4 @@ def moment(seconds: float) -> str:
 def not_read(names: Collection[str]) -> str:
     distinct = len(set(names))
     subject = "1 other metric was" if distinct == 1 else f"{distinct:,} other metrics were"
-    return f"{subject} not read ({some(names)}), though a Skill can name any"
+    return f"{subject} not read ({first_few(names)}), though a Skill can name any"

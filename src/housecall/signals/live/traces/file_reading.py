@@ -16,8 +16,8 @@ import polars as pl
 
 from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
+from housecall.core.phrases import counted
 from housecall.core.records import Window
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.traces.otlp import read_otlp
 from housecall.signals.live.traces.spans import Batch, documents, hex_id, listed, mapping
 from housecall.signals.live.traces.whole import SETTLING, TRACE_ORDER, Account

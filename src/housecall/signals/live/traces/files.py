@@ -12,9 +12,9 @@ from pydantic import Field
 
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
+from housecall.core.phrases import counted, first_few
 from housecall.core.records import Record, Window
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.paths import Patterns, matching, why_none
 from housecall.signals.live.source import Query, Source
 from housecall.signals.live.traces.file_reading import FileReader
@@ -28,7 +28,7 @@ from housecall.signals.live.traces.whole import (
     whole_traces,
     within,
 )
-from housecall.signals.live.wording import census, some
+from housecall.signals.live.wording import census
 
 MOST_FILES = 1000
 MOST_MATCHES = 100_000
@@ -82,7 +82,7 @@ class OtlpFiles(Source):
             account.notes += [unknown(lead, set(names.values())) for lead in query.leads if lead not in known]
         spans = within(spans, self.settings.max_rows, account)
         holders = spans.group_by("service").agg(pl.col("file").unique()).sort("service").rows()
-        citations = [(service, some(sorted(paths), 3), "") for service, paths in holders]
+        citations = [(service, first_few(sorted(paths), 3), "") for service, paths in holders]
         return account.answer(spans.drop("file"), ", ".join(self.settings.paths), citations)
 
     def _check(self) -> str:

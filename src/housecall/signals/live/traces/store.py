@@ -13,19 +13,19 @@ from pydantic import Field
 
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
+from housecall.core.phrases import counted, first_few
 from housecall.core.records import Window
 from housecall.core.redaction import distinctive
 from housecall.net.failures import Reply, refusal
 from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.http_source import HttpSource
 from housecall.signals.live.source import Query
 from housecall.signals.live.traces.names import plain_names, unknown
 from housecall.signals.live.traces.sampling import balanced, choose, slices, spread
 from housecall.signals.live.traces.spans import Batch, documents
 from housecall.signals.live.traces.whole import MAX_ROWS, Account, mark_incidental, settled, whole_traces, within
-from housecall.signals.live.wording import census, some
+from housecall.signals.live.wording import census
 
 PILOT_TRACES = 10  # of one service, to learn where its requests begin
 MOST_PILOTS = 5
@@ -226,11 +226,11 @@ async def attempts(work: Iterable[Awaitable[T]]) -> list[T | SourceError]:
 
 def _sampled(spans: pl.DataFrame, services: Sequence[str], found: Searches, onset: datetime) -> str:
     if spans.is_empty():
-        return f"no traces through {some(sorted(services))} in this window"
+        return f"no traces through {first_few(sorted(services), 5)} in this window"
     starts = spans.group_by("trace_id").agg(pl.col("start").min())["start"]
     before = int((starts < onset.astimezone(UTC)).sum())
     return (
-        f"a sample of {counted(len(starts), 'trace')} through {some(sorted(services))}: {before:,} before "
+        f"a sample of {counted(len(starts), 'trace')} through {first_few(sorted(services), 5)}: {before:,} before "
         f"{onset.astimezone(UTC):%H:%M:%S} UTC and {len(starts) - before:,} after, "
         f"from {counted(len({part for part, _ in found}), 'slice')} of time"
     )

@@ -10,10 +10,10 @@ from datetime import UTC, timedelta
 import numpy as np
 import polars as pl
 
+from housecall.core.phrases import counted
 from housecall.core.records import Window
 from housecall.core.report import Outcome
 from housecall.signals.answer import Answer
-from housecall.signals.bundle.sheets import counted
 from housecall.signals.live.source import Query
 
 MAX_ROWS = 200_000
