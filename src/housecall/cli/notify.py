@@ -28,7 +28,7 @@ def handover(
     as_json: JsonOption = False,
     config: options.ConfigOption = None,
 ) -> None:
-    """Sum up a shift: open incidents, what may page next, the noisiest rules, and spend."""
+    """Sum up a shift: incidents, releases, fixes, settings still held, corrections, findings and spend."""
     from housecall.core.config import Settings
     from housecall.core.errors import HousecallError
     from housecall.core.home import home

@@ -1,19 +1,21 @@
 """The handover and an inspection's news, as messages that any channel or a terminal can show."""
 
+import textwrap
 from collections.abc import Sequence
 
 from rich.text import Text
 
-from housecall.core.handover import Handover
+from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRelease
 from housecall.core.incidents import Incident
 from housecall.core.inspection import Finding
 from housecall.core.notices import Bulletin, Part
+from housecall.reports import handover as words
 from housecall.reports.screen import Screen
-from housecall.reports.spending import spend_text
 from housecall.reports.stabilizing import summary
 from housecall.reports.text import count
 
 MOST_LINES = 5  # in one part; the console has the rest
+LONGEST_NOTE = 160
 
 
 def handover_bulletin(handover: Handover) -> Bulletin:
@@ -27,18 +29,26 @@ def handover_bulletin(handover: Handover) -> Bulletin:
         for rule in figures.noisiest[:MOST_LINES]
     ]
     undelivered = f"{count(handover.undelivered, 'notification')}. `housecall notify list` says why."
+    proposals = f"{count(handover.proposal_count, 'proposed edit')}. `housecall skills proposals` lists them."
+    held = sorted(handover.stabilizing, key=lambda account: account.status != "owing")
     parts = {
+        "All changes are stopped": _stop(handover),
+        "Stabilising now": _first(list(map(summary, held)), len(held)),
         "Open": _first(list(map(_incident, handover.open)), handover.open_count),
-        "Stabilize": _first(list(map(summary, handover.stabilizing)), len(handover.stabilizing)),
+        "Fixes": _first(list(map(_fix, handover.fixes)), handover.fix_count),
         "Not delivered": [undelivered] if handover.undelivered else [],
         "May page next": _first(list(map(_finding, handover.findings)), handover.finding_count),
-        "Latest resolved": list(map(_incident, handover.resolved[:MOST_LINES])),
+        "Releases stopped": _first(list(map(_release, handover.releases)), handover.release_count),
+        "Latest resolved": _first(list(map(_incident, handover.resolved)), handover.resolved_count),
+        "Stabilised": _first(list(map(summary, handover.stabilized)), handover.stabilized_count),
+        "Learned": _first(list(map(_correction, handover.corrections)), handover.correction_count),
+        "Skills to review": [proposals] if handover.proposal_count else [],
         "Latest marked as noise": [f"{each.id} {each.title}. {each.noise}" for each in handover.noise[:MOST_LINES]],
         "Noisiest rules": rules,
-        "In all": [totals, f"Models since {handover.since:%Y-%m-%d %H:%M} UTC: {spend_text(handover.spend)}"],
+        "In all": [totals, *words.tallies(handover), *words.model_lines(handover)],
     }
     return Bulletin(
-        title=f"Handover: {count(handover.open_count, 'open incident') if handover.open_count else 'no open incident'}",
+        title=words.title(handover),
         parts=tuple(Part(heading=heading, lines=tuple(lines)) for heading, lines in parts.items() if lines),
         page="/handover",
     )
@@ -64,9 +74,31 @@ def _first(lines: list[str], total: int) -> list[str]:
 
 def _incident(incident: Incident) -> str:
     unknown = "No cause found." if incident.verdict else "Not diagnosed."
-    answer = f"Cause: {incident.component}. {incident.summary}" if incident.component else unknown
+    cause = {"": "Cause", "confirmed": "Cause, confirmed", "corrected": "Cause, as corrected"}[incident.feedback]
+    answer = f"{cause}: {incident.component}. {incident.summary}" if incident.component else unknown
     began = f"{incident.opened_at:%m-%d %H:%M} UTC"
     return f"{incident.id} {incident.title} ({count(incident.alert_count, 'alert')}, from {began}). {answer}"
+
+
+def _stop(handover: Handover) -> list[str]:
+    if not (stop := handover.stop):
+        return []
+    why = f": {stop.reason.rstrip('.')}" if stop.reason else ""
+    return [f"By {stop.by}, at {stop.at:%m-%d %H:%M} UTC{why}. `housecall resume` allows them again."]
+
+
+def _release(release: ShiftRelease) -> str:
+    return f"{release.run_id} {words.release_state(release)}: {release.title}. {release.summary}"
+
+
+def _fix(fix: ShiftFix) -> str:
+    incident = f" (incident {fix.incident_id})" if fix.incident_id else ""
+    return f"{fix.id} {words.fix_state(fix)}: {fix.task.rstrip('.')}{incident}. {words.fix_detail(fix)}".strip()
+
+
+def _correction(taught: ShiftCorrection) -> str:
+    note = textwrap.shorten(taught.correction.note, LONGEST_NOTE, placeholder="...")
+    return " ".join([f"{words.correction_title(taught)}.", *[f'"{note}"'] * bool(note), words.learned(taught)])
 
 
 def _finding(finding: Finding) -> str:

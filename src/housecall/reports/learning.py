@@ -18,7 +18,7 @@ _BLAME = {
 def learned_text(learned: Learned) -> str:
     said = learned.correction
     verb = "Undone" if said.status == "undone" else "Confirmed" if said.kind == "confirmation" else "Corrected"
-    rows = [(verb, f"{learned.id}: {_change(said)}"), ("Memory", learned.remembered)]
+    rows = [(verb, f"{learned.id}: {what_changed(said)}"), ("Memory", learned.remembered)]
     rows += [("Retired", f"Lesson {each.id}: {each.title}") for each in learned.retired]
     rows += [("Blame", _BLAME.get(learned.blame, "")), ("Skills", learned.edit)]
     rows += [("Refused", f"The edit breaks {case}.") for case in learned.breaks]
@@ -41,7 +41,7 @@ def corrections_text(found: Sequence[Correction]) -> str:
             each.author,
             ("" if each.status == "active" else f"({each.status}) ")
             + ("confirmed " if each.kind == "confirmation" else "")
-            + _change(each)
+            + what_changed(each)
             + (f": {textwrap.shorten(each.note[:200], 60, placeholder='…')}" if each.note else ""),
         )
         for each in found
@@ -83,7 +83,7 @@ def replay_text(found: Sequence[Replayed]) -> str:
     return head + ("\n" + _table(("WRONG", "SCENE", "SHOULD BE", "IS"), rows) if rows else "")
 
 
-def _change(said: Correction) -> str:
+def what_changed(said: Correction) -> str:
     if said.no_action:
         return "needed no action"
     return said.answer if said.answer == said.was else f"{said.answer}, not {said.was}"

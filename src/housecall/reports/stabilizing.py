@@ -94,8 +94,11 @@ def summary(account: Account) -> str:
     if account.status == "owing":
         return debt(account)
     in_force = f" Until then {first_few(map(_in_force, account.owed), MOST_NAMED)}." if account.owed else ""
-    services = first_few(account.session.services, MOST_NAMED)
-    return f"Session {account.session.id}, of {services}. {headline(account)}{in_force}"
+    session, services = account.session, first_few(account.session.services, MOST_NAMED)
+    acted = ""
+    if account.status == "ended" and (grant := session.grant):
+        acted = f" Approved by {grant.by}, and ended at {session.ended_at or account.seen_at:%m-%d %H:%M} UTC."
+    return f"Session {session.id}, of {services}.{acted} {headline(account)}{in_force}"
 
 
 def holding_state(holding: Holding) -> str:

@@ -113,10 +113,12 @@ class Fixes:
         run_id: str = "",
         incident_id: str = "",
         undoes: str = "",
+        since: datetime | None = None,
         offset: int = 0,
     ) -> list[Fix]:
         wanted = {"run_id": run_id, "incident_id": incident_id, "undoes": undoes}
         where = [fixes.c[name] == storable(value) for name, value in wanted.items() if value]
+        where += [fixes.c.created_at >= naive(since)] if since else []
         query = sa.select(fixes.c.record).where(_among(statuses), *where).order_by(*_NEWEST)
         with self._database.reading() as connection:
             records = connection.scalars(query.limit(min(limit, _LARGEST)).offset(min(offset, _LARGEST))).all()

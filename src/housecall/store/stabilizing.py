@@ -85,6 +85,10 @@ class Stabilizing:
         """Those that have not ended, or still hold a knob."""
         return self._kept(_UNFINISHED, None)
 
+    def since(self, moment: datetime, limit: int) -> list[Kept]:
+        """The unfinished, however many and old, and then the latest others that were alive after a moment."""
+        return [*self.unfinished(), *self._kept(~_UNFINISHED & (sessions.c.seen_at >= naive(moment)), limit)]
+
     def count(self) -> int:
         with self._database.reading() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(sessions)).scalar_one()

@@ -228,7 +228,8 @@ def test_the_handover_names_what_is_in_force(rig):
     end(rig)()
     assert "NOT handed back: cart replicas is 5 (was 2)." in told()
     rig.hand_back()
-    assert "Session" not in told()
+    assert "no open incident Stabilised - Session" in told()
+    assert "Every setting is back as it was found." in told()
 
 
 def test_the_terms_show_arguments_that_the_target_does_not(rig, script):

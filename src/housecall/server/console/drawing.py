@@ -17,6 +17,7 @@ from housecall.core.redaction import redact
 from housecall.guard.wording import particulars
 from housecall.reports import fixes as fix_words
 from housecall.reports import routing as routes
+from housecall.reports import stabilizing as session_words
 from housecall.reports.inspection import story as digest
 from housecall.reports.page.frame import templates
 from housecall.reports.spending import money
@@ -139,6 +140,7 @@ def _templates(package: str | None) -> Environment:
         particulars=particulars,
         prose=prose,
         routes=routes,
+        session_words=session_words,
         share=share,
         tone=tone,
     )

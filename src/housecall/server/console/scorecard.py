@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 from housecall.core.spending import Spend
+from housecall.reports import handover as shift_words
 from housecall.reports.spending import money
-from housecall.reports.stabilizing import summary
 from housecall.server.console.bars import Series, bar_chart
 from housecall.server.console.drawing import View
 from housecall.server.console.routes import Pages, Visit
@@ -71,4 +71,4 @@ def handover_page(visit: Visit) -> View:
 
     hours = visit.asked("hours") if visit.asked("hours") in SHIFTS else ""
     shift = handover(visit.store, visit.now - SHIFTS.get(hours, USUAL_SHIFT), visit.now)
-    return View("handover.html", "handover", shift=shift, hours=hours, summary=summary)
+    return View("handover.html", "handover", shift=shift, hours=hours, words=shift_words)
