@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from functools import lru_cache
 
 from housecall.analysis.kinds import KINDS
 from housecall.core.catalogue import CATALOGUE
@@ -55,7 +54,7 @@ def _call_problems(call: Call) -> Iterator[str]:
 def _check_problems(check: Check) -> Iterator[str]:
     for condition in (check.when, *check.also, *check.unless):
         for pattern in condition.kind:
-            if not any(fits(name, [pattern]) for name in KINDS):
+            if not _kinds(pattern):
                 yield _unknown("fact kind", pattern, KINDS)
                 return
         details = _details(condition.kind)
@@ -68,9 +67,12 @@ def _check_problems(check: Check) -> Iterator[str]:
         yield f"take the quotes from around {{{name}}} in its command: values are quoted when they are filled in"
 
 
-@lru_cache(maxsize=1024)
-def _details(kinds: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(detail for kind in KINDS.values() if fits(kind.name, kinds) for detail in kind.details)
+def _kinds(pattern: str) -> list[str]:
+    return [pattern] if pattern in KINDS else [name for name in KINDS if fits(name, [pattern])]
+
+
+def _details(patterns: tuple[str, ...]) -> set[str]:
+    return {detail for pattern in patterns or ("*",) for name in _kinds(pattern) for detail in KINDS[name].details}
 
 
 def _unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -29,8 +29,16 @@ for _name, _which in (
         memory_receipts.c.space,
         memory_receipts.c.issued_at,
         sqlite_where=_which,
-        postgresql_where=_which,
     )
+
+
+@sa.event.listens_for(memory_receipts, "before_create")
+def _partial_on_postgres_too(table: sa.Table, connection: sa.Connection, **_: object) -> None:
+    """Naming `postgresql_where` above would make every command import that dialect."""
+    if connection.dialect.name == "postgresql":
+        for index in table.indexes:
+            index.dialect_kwargs["postgresql_where"] = index.dialect_kwargs["sqlite_where"]
+
 
 memory_standings = sa.Table(
     "memory_standings",
