@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from housecall.core.actions import Action
 from housecall.core.fixes import Change, FailureEvent, Fix
 from housecall.devices.device import Device
-from housecall.recovery.replanning import Revision, RuleReplanner, again
+from housecall.recovery.chain import again
+from housecall.recovery.replanning import Revision, RuleReplanner
 from housecall.recovery.strategies import Decision, Escalate, Execute, LocalPlanner, Undo, attempts_at
 
 RETRIES = 3  # more than any passing fault lasts

@@ -8,8 +8,9 @@ import pytest
 
 from housecall.api.fixing.endings import called_off
 from housecall.core.undoing import changes_made, undo_steps
+from housecall.recovery.chain import again
 from housecall.recovery.orchestrator import MOST_REPLANS
-from housecall.recovery.replanning import Revision, again
+from housecall.recovery.replanning import Revision
 from housecall.recovery.strategies import Execute
 from housecall.reports.fixes import news
 from housecall.server.console.stages import stages

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from housecall.core.actions import Invocation
 from housecall.core.fixes import Change, Fix, Step, every_step
 from housecall.core.phrases import first_few
 
@@ -19,6 +20,17 @@ def half_done(fix: Fix, origin: str) -> Literal["", "left", "stuck"]:
         elif state and attempt.step in undos and attempt.outcome == "done":
             state = "" if undos[attempt.step] else "stuck"
     return state
+
+
+def way_back(fix: Fix, step: Step, change: Change | None, *, has_another_way: bool) -> Invocation | None:
+    """The undo to run unasked for a step that is left half done, if one may be. Both planners go by this.
+
+    An undo is never itself undone. A diagnosis's fix is undone only to be made another way: with nothing left to try,
+    that would just bring the fault back.
+    """
+    if not change or step.role == "undo" or half_done(fix, step.origin) != "left":
+        return None
+    return change.undo if has_another_way or not fix.run_id else None
 
 
 def unsure_changes(fix: Fix) -> list[Change]:

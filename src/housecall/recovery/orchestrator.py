@@ -8,18 +8,16 @@ from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Category, Change, Done, FailureEvent, Fix, Replan
 from housecall.core.phrases import sentence
 from housecall.core.policy import Permission
-from housecall.core.undoing import half_done
+from housecall.core.undoing import half_done, way_back
 from housecall.devices.device import Device
 from housecall.guard.door import Guard
 from housecall.recovery.advising import Adviser
 from housecall.recovery.chain import filled, overtaken, places, recovery_step, references, results
 from housecall.recovery.experience import Experience
-from housecall.recovery.foresight import Foreseen, Lookout, Preview
+from housecall.recovery.foresight import Lookout, Preview
 from housecall.recovery.replanning import FINAL, Replanner, Revision, RuleReplanner
 from housecall.recovery.strategies import Escalate, Execute, LocalPlanner, StrategyPlanner, Undo, attempts_at
 from housecall.recovery.wording import why_stopped
-
-__all__ = ["Foreseen", "Orchestrator", "Preview"]
 
 # The rules stay well within these. They hold whatever planners are passed in.
 MOST_REPLANS = 24  # for one step of the plan, with its recovery steps
@@ -138,8 +136,8 @@ class Orchestrator:
             return _escalated(fix, "refused", last.observed)
         if last and last.outcome == "unknown":
             return await self._recheck(fix, change)
-        if isinstance(decision, Undo) and change.undo and half_done(fix, fix.remaining[0].origin) == "left":
-            back = recovery_step(fix, fix.remaining[0], change.device, "undo", change.undo, UNDOING)
+        if isinstance(decision, Undo) and (undo := way_back(fix, fix.remaining[0], change, has_another_way=True)):
+            back = recovery_step(fix, fix.remaining[0], change.device, "undo", undo, UNDOING)
             return _with(fix, remaining=(back, *fix.remaining), current=None)
         if not isinstance(decision, Execute) or len(attempts) >= MOST_ATTEMPTS:
             return _escalated(fix, "exhausted", f"It is not done after {len(attempts)} attempts.")

@@ -7,14 +7,12 @@ from typing import Literal, Protocol
 
 from housecall.core.actions import Action
 from housecall.core.fixes import Category, FailureEvent, Fix, Step
-from housecall.core.undoing import half_done
+from housecall.core.undoing import half_done, way_back
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
 from housecall.recovery.chain import again, leader, places, recovery_step
 from housecall.recovery.experience import Experience
 from housecall.recovery.moving import Mover
-
-__all__ = ["FINAL", "Replanner", "Revision", "RuleReplanner", "again"]
 
 PAUSES = (2.0, 8.0)  # seconds before each retry of a step: a restart or a failover is over by then, an outage is not
 
@@ -68,14 +66,13 @@ class RuleReplanner:
     def _mend(self, fix: Fix, event: FailureEvent) -> Revision:
         """A half-done change is put back or finished where it is. It is never left behind for another device."""
         step, rest, action = event.step, fix.remaining[1:], self._actions.get(event.step.action)
-        undo = event.change.undo if event.change and step.role != "undo" else None
-        if undo and half_done(fix, step.origin) == "left" and not fix.run_id:
+        if undo := way_back(fix, step, event.change, has_another_way=False):
             back = recovery_step(fix, step, _device(fix, event), "undo", undo, f"It puts back half of {step.origin}.")
             retried = again(fix, step, "It is tried again once the half-done change is undone.")
             return Revision("recover", "Undo the half-done change, then try again.", (back, retried, *rest))
         if action and action.repeatable and (retry := self._retry(fix, event)):
             return retry["retry"]
-        if undo and fix.run_id:
+        if fix.run_id and step.role != "undo" and event.change and event.change.undo:
             return Revision("stop", "It is not undone unasked, since that would bring back what was diagnosed.")
         return Revision("stop", "It can be neither undone nor finished, so the half-done change is still there.")
 

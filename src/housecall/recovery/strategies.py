@@ -7,7 +7,7 @@ from typing import Protocol
 from housecall.core.actions import Action, Strategy
 from housecall.core.fixes import Attempt, Category, Change, Fix, every_step
 from housecall.core.phrases import sentence
-from housecall.core.undoing import half_done
+from housecall.core.undoing import half_done, way_back
 from housecall.devices.device import Device
 from housecall.recovery.advising import Adviser, Matter
 from housecall.recovery.experience import Experience
@@ -75,8 +75,7 @@ class LocalPlanner:
         step, action = every_step(fix)[change.step], self._actions.get(change.action)
         left, half = self._untried(fix, change, attempts), half_done(fix, step.origin)
         if half and not (left and action and action.repeatable):
-            # Undone with nothing left to try, a diagnosis's fix would only bring the fault back.
-            if half == "left" and change.undo and step.role != "undo" and (left or not fix.run_id):
+            if way_back(fix, step, change, has_another_way=bool(left)):
                 return Undo()
             return Escalate("partial", f"It was left half done on {change.device}. {tried(attempts)}")
         return await self._choose(fix, change, left, attempts) if left else _escalate(change, attempts)
