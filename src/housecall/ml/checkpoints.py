@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from housecall.core.errors import HousecallError
-from housecall.ml.optimiser import Adam
+from housecall.ml.adam import Adam
 from housecall.ml.weights import Weights, pack, read_file, unpack, write_file
 
 KIND, VERSION = "training checkpoint", 1

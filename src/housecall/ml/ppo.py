@@ -11,9 +11,10 @@ from autograd.tracer import getval
 from numpy.typing import NDArray
 
 from housecall.ml import checkpoints
+from housecall.ml.adam import Adam
 from housecall.ml.checkpoints import Training
 from housecall.ml.networks import FORBIDDEN, Network, Observation, Tensor
-from housecall.ml.optimiser import Adam, training
+from housecall.ml.optimiser import descend, training
 from housecall.ml.rollouts import Environments, Rollout, play
 from housecall.ml.weights import Floats, Weights
 
@@ -142,5 +143,5 @@ def _update(state: Training, objective: _Objective, rollout: Rollout) -> float:
     rate = tuning.rate * (1 - state.steps / tuning.steps)
     for _ in range(tuning.epochs):
         for rows in np.array_split(state.random.permutation(len(logs)), max(1, len(logs) // tuning.batch)):
-            state.optimiser.descend(partial(objective.loss, samples.at(rows)), rate)
+            descend(state.optimiser, partial(objective.loss, samples.at(rows)), rate)
     return float(-(np.exp(logs) * logs).sum(axis=1).mean())

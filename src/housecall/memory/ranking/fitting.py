@@ -4,6 +4,7 @@ import numpy as np
 
 from housecall.memory.ranking.examples import Examples
 from housecall.memory.ranking.models import Linear, Network, Scores, activations, sigmoid
+from housecall.ml.adam import EPSILON, Adam
 
 RIDGE = 0.02  # outcomes are noisy, and many features say nearly the same
 NEWTON_STEPS = 8
@@ -33,9 +34,9 @@ def fit_linear(standard: Scores, data: Examples, random: np.random.Generator) ->
 def fit_network(standard: Scores, data: Examples, random: np.random.Generator) -> Network:
     """RankNet, by Adam, on pairs drawn in proportion to their stakes."""
     width = standard.shape[1]
-    hidden, bias, output = random.normal(0, width**-0.5, (width, HIDDEN)), np.zeros(HIDDEN), np.zeros(HIDDEN)
-    parameters = [hidden, bias, output]
-    moments = [(np.zeros_like(each), np.zeros_like(each)) for each in parameters]
+    first = random.normal(0, width**-0.5, (width, HIDDEN))
+    optimiser = Adam({"hidden": first, "bias": np.zeros(HIDDEN), "output": np.zeros(HIDDEN)}, np.float64)
+    hidden, bias, output = optimiser.weights.values()
     batches = random.choice(len(data.better), (UPDATES, BATCH), p=data.stakes / data.stakes.sum())
     for step, pairs in enumerate(batches, 1):
         rows = standard[np.concatenate([data.better[pairs], data.worse[pairs]])]
@@ -44,11 +45,8 @@ def fit_network(standard: Scores, data: Examples, random: np.random.Generator) -
         wrong = sigmoid(scores[BATCH:] - scores[:BATCH]) / BATCH
         by_score = np.concatenate([-wrong, wrong])
         by_unit = by_score[:, None] * output * (1 - active**2)
-        gradients = (rows.T @ by_unit, by_unit.sum(axis=0), by_score @ active)
-        rate = RATE * (1 - step / (UPDATES + 1))
-        for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
-            gradient += DECAY * parameter
-            mean += 0.1 * (gradient - mean)
-            square += 0.001 * (gradient**2 - square)
-            parameter -= rate * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+        gradients = {"hidden": rows.T @ by_unit, "bias": by_unit.sum(axis=0), "output": by_score @ active}
+        decayed = {name: each + DECAY * optimiser.weights[name] for name, each in gradients.items()}
+        # Scaled so, epsilon counts as added after the correction for bias, as in the textbook form.
+        optimiser.step(decayed, RATE * (1 - step / (UPDATES + 1)), EPSILON * (1 - 0.999**step) ** 0.5)
     return Network(hidden=hidden.tolist(), bias=bias.tolist(), output=output.tolist())
