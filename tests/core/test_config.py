@@ -4,8 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from housecall.core.config import load_config
-from housecall.core.errors import ConfigError
+from housecall.core.config import Secret, Settings, load_config
+from housecall.core.errors import ConfigError, SourceError
+from housecall.core.policy import Policy
+from housecall.core.redaction import redact
+from housecall.core.serving import ServerSettings
 
 TEXT = "lookback: 2h\nsources:\n  metrics: {type: prometheus, headers: {X-Scope-OrgID: 007}}  # café\n"
 
@@ -50,6 +53,50 @@ def test_a_mistake_is_named_without_quoting_a_credential(load, text, complaint):
     with pytest.raises(ConfigError, match=complaint) as caught:
         load(text)
     assert "hunter2" not in str(caught.value)
+
+
+def section(tmp_path, name, shape, text):
+    (tmp_path / "housecall.yaml").write_text(f"{name}: {text}")
+    return Settings.load(None, tmp_path).section(name, shape)
+
+
+@pytest.mark.parametrize("blank", ["", '""', "null"])
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "{approvers: BLANK }",
+        "{allow: [{RULE, approvers: BLANK }]}",
+        "{allow: [{RULE, strategies: BLANK }]}",
+        "{allow: [{RULE, arguments: {replicas: BLANK }}]}",
+        "{allow: [{RULE, arguments: {replicas: {minimum: 1, maximum: BLANK }}}]}",
+    ],
+)
+def test_a_blank_never_lifts_a_restriction(tmp_path, policy, blank):
+    written = policy.replace("RULE", "actions: a, devices: d, targets: t").replace("BLANK", blank)
+    with pytest.raises(ConfigError, match="it is blank"):
+        section(tmp_path, "policy", Policy, written)
+
+
+def test_any_other_blank_or_null_is_as_good_as_left_out(load):
+    config = load("lookback: null\nsources: {a: {url: , token: null, tenant: 'null'}}\npolicy: {deny: , limits: }")
+    assert (config.lookback, config.sources, config.policy) == (timedelta(hours=1), {"a": {"tenant": "null"}}, {})
+
+
+def test_a_denial_that_was_pasted_from_a_wiki_still_denies(tmp_path):
+    policy = section(tmp_path, "policy", Policy, "{deny: [{targets: \u201cprod/*\u201d, devices: db\xa0}]}")
+    assert (policy.deny[0].targets, policy.deny[0].devices) == (("prod/*",), ("db",))
+
+
+def test_a_complaint_about_a_secret_survives_redaction(tmp_path):
+    with pytest.raises(ConfigError) as caught:
+        section(tmp_path, "server", ServerSettings, "{password: x}")
+    assert "password (Extra inputs" in redact(str(caught.value))
+
+
+def test_a_credential_is_never_cut_short(tmp_path):
+    (tmp_path / "token").write_bytes(b"a" * 1_000_001)
+    with pytest.raises(SourceError, match="larger than"):
+        Secret(file=tmp_path / "token").reveal()
 
 
 PIECES = [

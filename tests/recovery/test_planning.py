@@ -89,6 +89,11 @@ def test_a_plan_file_reads_alike_however_it_was_saved(tmp_path, encoding):
     ]
 
 
+def test_a_reference_needs_no_quotes_as_in_an_action(tmp_path):
+    (path := tmp_path / "plan.yaml").write_text(PLAN.replace('"{steps.fetch.build}"', "{steps.fetch.build}"))
+    assert planned(str(path)).steps[1].arguments == {"version": "{steps.fetch.build}"}
+
+
 def test_a_task_from_the_network_reads_no_file(tmp_path):
     (path := tmp_path / "plan.yaml").write_text(PLAN)
     with pytest.raises(HousecallError, match="only from the command line"):
@@ -105,7 +110,7 @@ def test_a_task_from_the_network_reads_no_file(tmp_path):
         ("fetch.build", "later.build", "no earlier step"),
         ("fetch.build", "fetch", r"is written \{steps.ID.NAME\}"),
         ("fetch.device", "fetch.build", "may not choose another"),
-        ('"{steps.fetch.build}"', "{steps.fetch.build}", "line 13.*in quotes"),
+        ('"{steps.fetch.build}"', "{steps.fetch.build}-x", "line 13.*needs quotes"),
         ("- action: shop.deploy", "- id: fetch\n    action: shop.deploy", "same id"),
         ("devices: web-10", "device: web-10", "line 7.*given twice"),
         ("build: 1.10", "build: [1]", "Step 1: arguments.build"),

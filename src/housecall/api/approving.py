@@ -12,11 +12,12 @@ from tempfile import TemporaryDirectory
 
 from housecall.core import approvals
 from housecall.core.approvals import Decision, Sending, Stop
-from housecall.core.config import MAX_FILE_BYTES, Settings, config_path, decode
+from housecall.core.config import MAX_FILE_BYTES, Settings, config_path
 from housecall.core.errors import ConfigError, HousecallError
 from housecall.core.fixes import ENDED, Fix
 from housecall.core.home import home as usual_home
 from housecall.core.policy import Policy
+from housecall.core.text_files import NotTextError, read_text
 from housecall.guard import deciding
 from housecall.guard.rules import SLACK
 from housecall.store import Store, open_store
@@ -162,9 +163,8 @@ def _by_its_section(path: Path, home: Path) -> Iterator[Store]:
 
 def _database_section(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            text = decode(file.read(MAX_FILE_BYTES)).replace("\r\n", "\n")
-    except (OSError, UnicodeError):
+        text = read_text(path, MAX_FILE_BYTES)
+    except (OSError, NotTextError):
         text = ""
     found = re.search(r"(?m)^database *:.*(?:\n(?:[ #].*)?$)*", text)
     return found[0] if found else "database: unreadable"

@@ -1,10 +1,7 @@
 """The work behind `housecall router train` and `housecall router choose`."""
 
-import io
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +9,7 @@ from pathlib import Path
 from housecall.api.running import Progress
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
-from housecall.memory.reading import read_rows
+from housecall.memory.reading import open_rows
 from housecall.ml import embedder
 from housecall.ml.weights import read_file, write_file
 from housecall.routing.cases import training_cases
@@ -25,7 +22,6 @@ from housecall.routing.policies import install_policy, load_policy, stored_polic
 from housecall.routing.roster import Roster
 from housecall.store import open_store
 
-STDIN = "-"
 USUAL_COST_WEIGHT = 20.0  # a right answer is worth five cents
 FEWEST_QUERIES = 25  # a fifth is held out, and on fewer than five a win is chance
 
@@ -97,7 +93,7 @@ def choices(queries: str, policy_file: Path | None, home: Path) -> Iterator[dict
             if (data := stored_policy(store)) is None:
                 raise HousecallError("No policy is in use. Name one with --policy, or run `housecall router train`.")
         policy = load_policy(data, home, "The policy in use")
-    with _rows(queries) as rows:
+    with open_rows(queries) as rows:
         for line, row in rows:
             try:
                 asked = read_query(row, line)
@@ -148,7 +144,7 @@ def _cases(request: Request, settings: Settings, warnings: list[str]) -> tuple[l
                 "So the held-out utility is a forecast."
             )
         return cases, roster.described()
-    with _rows(request.table) as rows:
+    with open_rows(request.table) as rows:
         table = read_table(rows, request.table)
     if table.empty_rows:
         warnings.append(f"Rows with no score were left out: {table.empty_rows:,}.")
@@ -165,12 +161,3 @@ def _too_few(request: Request, cases: Sequence[Case]) -> str:
         "Add rows." if request.table else "Ask more, and confirm or correct the answers; or name a table of outcomes."
     )
     return f"Training needs {FEWEST_QUERIES} different queries that a model answered. {found}. {more}"
-
-
-@contextmanager
-def _rows(file: str) -> Iterator[Iterator[tuple[int, object]]]:
-    try:
-        with io.FileIO(sys.stdin.fileno(), closefd=False) if file == STDIN else io.FileIO(file) as raw:
-            yield read_rows(io.BufferedReader(raw), file)
-    except OSError as error:
-        raise HousecallError(f"Cannot read {file}: {error.strerror}.") from error

@@ -1,21 +1,17 @@
 """The memory, for the command line and for Python."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from housecall import memory
-from housecall.core.errors import HousecallError
 from housecall.core.home import home as default_home
 from housecall.core.trajectories import Added, Turn
 from housecall.memory.library import Memory, Progress
-from housecall.memory.reading import read_rows
+from housecall.memory.reading import open_rows
 from housecall.memory.rows import turns_of
 from housecall.store import has_store, open_store
 from housecall.store.location import following
-
-STDIN = "-"
 
 
 @contextmanager
@@ -30,13 +26,13 @@ def open_memory(
 
 
 def add_file(into: Memory, file: str, producer: str | None, progress: Progress) -> Added:
-    with _rows(file) as rows:
+    with open_rows(file) as rows:
         return into.add_numbered(rows, producer=producer, progress=progress)
 
 
 def read_steps(file: str) -> Sequence[Turn]:
     """A consumer's steps so far, one a line."""
-    with _rows(file) as rows:
+    with open_rows(file) as rows:
         return turns_of(rows)
 
 
@@ -46,12 +42,3 @@ def embed_stored(home: Path, progress: Progress) -> None:
         with open_store(home) as store:
             for space in store.trajectories.spaces():
                 Memory(store, home, space).catch_up(progress)
-
-
-@contextmanager
-def _rows(file: str) -> Iterator[Iterator[tuple[int, object]]]:
-    try:
-        with open(sys.stdin.fileno(), "rb", closefd=False) if file == STDIN else open(file, "rb") as opened:  # noqa: PTH123
-            yield read_rows(opened, file)
-    except OSError as error:
-        raise HousecallError(f"Cannot read {file}: {error.strerror}.") from error

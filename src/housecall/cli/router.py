@@ -159,16 +159,16 @@ def reset() -> None:
 
 
 def _piped() -> str:
-    from housecall.core.config import decode
     from housecall.core.errors import HousecallError
     from housecall.core.routing import QUESTION_LIMIT
+    from housecall.core.text_files import NotTextError, decode
 
     most = 4 * QUESTION_LIMIT + 4  # bytes: four a character, and a byte order mark
     if len(content := sys.stdin.buffer.read(most + 1)) > most:
         raise HousecallError(f"A question may have {QUESTION_LIMIT:,} characters.")
     try:
-        return decode(content).replace("\r\n", "\n")
-    except UnicodeError:
+        return decode(content)
+    except NotTextError:
         raise HousecallError("The question is not UTF-8 text.") from None
 
 

@@ -18,13 +18,16 @@ from pydantic import (
     model_validator,
 )
 
+from housecall.core import yaml_text
 from housecall.core.errors import ConfigError, HousecallError, SourceError, explain
 from housecall.core.records import Record
+from housecall.core.text_files import NotTextError, read_text
 from housecall.core.times import parse_duration
-from housecall.core.yaml_size import TooLargeError, check_size
 
 FILE_NAME = "housecall.yaml"
 MAX_FILE_BYTES = 1_000_000
+
+_NARROWING = re.compile(r"\.policy\.(approvers$|allow\.(approvers$|strategies$|arguments\.))")
 
 T = TypeVar("T")
 
@@ -81,10 +84,11 @@ class Secret(Record):
         """Read anew each time, because tokens in files are rotated. Raises SourceError."""
         if self.file:
             try:
-                with self.file.open("rb") as file:
-                    value = decode(file.read(MAX_FILE_BYTES)).strip()
+                value = read_text(self.file, MAX_FILE_BYTES).strip()
+            except NotTextError as error:
+                raise SourceError(f"{self.file} {error}.") from None
             except (OSError, ValueError) as error:
-                raise SourceError(f"Cannot read {self.file}: {getattr(error, 'strerror', 'it is not text')}.") from None
+                raise SourceError(f"Cannot read {self.file}: {getattr(error, 'strerror', 'no such path')}.") from None
             if not value:
                 raise SourceError(f"{self.file} is empty. Put the credential in it.")
             return value
@@ -148,12 +152,7 @@ def config_path(chosen: Path | str | None, home: Path) -> Path:
 
 def load_config(path: Path) -> Config:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ConfigError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes.")
-        check_size(text := decode(content))
-        written = yaml.load(text, _Loader) or {}
+        written = _without_blanks(yaml_text.load(read_text(path, MAX_FILE_BYTES), _value) or {}, "")
         if not isinstance(written, dict):
             raise ConfigError(f"{path} must hold keys and values, such as `sources:`.")
         return Config.model_validate(written)
@@ -161,35 +160,31 @@ def load_config(path: Path) -> Config:
         raise ConfigError(f"There is no {path}. Write it with `housecall init --prometheus URL`.") from None
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except TooLargeError as error:
-        raise ConfigError(f"{path}: {error}") from None
-    except yaml.YAMLError as error:
-        # The parser's own message quotes the line, which may hold a credential.
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "unreadable"
-        raise ConfigError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML ({problem}).") from None
+    except NotTextError as error:
+        raise ConfigError(f"{path} {error}.") from None
+    except yaml_text.YamlError as error:
+        raise ConfigError(f"{error.in_file(path)}.") from None
     except ValidationError as error:
         raise ConfigError(f"{path}: {explain(error)}.") from None
 
 
-def decode(content: bytes) -> str:
-    """PowerShell saves UTF-16, and Notepad adds a mark to UTF-8."""
-    return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+def _value(node: yaml.Node) -> object:
+    """Helm writes `null` for what is not set. Chats and wikis curl quotes, and a rule with them would fit nothing."""
+    if not isinstance(node, yaml.ScalarNode) or node.style:
+        return yaml_text.as_written(node)
+    text = node.value.strip("\xa0")
+    curled = re.fullmatch("[\u201c\u2018]([^\u201c\u201d\u2018\u2019]*)[\u201d\u2019]", text)
+    return curled[1] if curled else "" if text == "null" else text
 
 
-class _Loader(yaml.BaseLoader):
-    """Every value is read as text and typed by its field, so that a tenant `007` does not become 7."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        pairs = super().construct_mapping(node, deep)
-        merged: dict[Any, Any] = {}
-        shared = pairs.pop("<<", [])
-        for anchor in reversed(shared if isinstance(shared, list) else [shared]):
-            merged |= anchor if isinstance(anchor, dict) else {}
-        return merged | {key: value for key, value in pairs.items() if value != ""}  # a blank is as good as left out
+def _without_blanks(written: object, path: str) -> object:
+    """A blank is as good as left out, except where that would allow more: there it is left to be refused."""
+    if isinstance(written, list):
+        return [_without_blanks(each, path) for each in written]
+    if not isinstance(written, dict):
+        return written
+    return {
+        key: _without_blanks(value, f"{path}.{key}")
+        for key, value in written.items()
+        if value != "" or _NARROWING.match(f"{path}.{key}")
+    }

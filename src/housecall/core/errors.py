@@ -2,6 +2,8 @@
 
 from pydantic import ValidationError
 
+from housecall.core.redaction import is_secret_name
+
 
 class HousecallError(Exception):
     """Bad input or usage. The command line prints the message and exits with status 2."""
@@ -41,7 +43,11 @@ class StoreError(HousecallError):
 
 def explain(error: ValidationError) -> str:
     """Name each bad field. The values are left out, because one may be a secret."""
-    return "; ".join(
-        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")]))
-        for problem in error.errors()[:5]
-    )
+    return "; ".join(_explained(problem["loc"], problem["msg"]) for problem in error.errors()[:5])
+
+
+def _explained(place: tuple[int | str, ...], message: str) -> str:
+    field, problem = ".".join(map(str, place)), message.removeprefix("Value error, ")
+    if place and is_secret_name(str(place[-1])):  # what follows `password:` would be masked
+        return f"{field} ({problem})"
+    return f"{field}: {problem}" if field else problem

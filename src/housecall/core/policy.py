@@ -23,13 +23,21 @@ def _known_version(value: object) -> int:
     return 1
 
 
-Globs = Annotated[Texts, Field(min_length=1)]  # an empty list must not pass for "everything"
-Strategies = Annotated[tuple[Strategy, ...], BeforeValidator(_listed), Field(min_length=1)]
+def _filled(value: object) -> object:
+    """A template's unset variable leaves a blank, which must not lift a restriction."""
+    if value == "":
+        raise ValueError("it is blank; fill it in, or take the key out")
+    return value
+
+
+_Filled = BeforeValidator(_filled)
+Globs = Annotated[Texts, Field(min_length=1), _Filled]  # an empty list must not pass for "everything"
+Strategies = Annotated[tuple[Strategy, ...], BeforeValidator(_listed), Field(min_length=1), _Filled]
 
 
 class Bound(Record):
-    minimum: float | None = None
-    maximum: float | None = None
+    minimum: Annotated[float | None, _Filled] = None
+    maximum: Annotated[float | None, _Filled] = None
     matches: Globs | None = None
 
     @model_validator(mode="after")
@@ -45,7 +53,7 @@ class Allow(Record):
     actions: Globs
     devices: Globs
     targets: Globs
-    arguments: dict[str, Bound] = {}
+    arguments: dict[str, Annotated[Bound, _Filled]] = {}
     strategies: Strategies = USUAL_STRATEGIES
     approval: Literal["required", "waived"] = "required"
     approvers: Globs | None = None  # in place of the policy's

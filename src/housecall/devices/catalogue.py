@@ -10,9 +10,10 @@ from pathlib import Path
 import yaml
 
 from housecall.core.actions import Action
-from housecall.core.config import MAX_FILE_BYTES, Settings, decode
+from housecall.core.config import MAX_FILE_BYTES, Settings
 from housecall.core.errors import ActionError
 from housecall.core.redaction import redact
+from housecall.core.text_files import NotTextError, read_text
 from housecall.devices.notation import MisplacedError, line_of, read_action, read_declarations
 from housecall.devices.vetting import vet, vet_references
 
@@ -130,13 +131,13 @@ def _files(place: Path, problems: list[str]) -> Iterator[Path]:
 
 def _read(file: Path) -> tuple[tuple[_Declared, ...], tuple[str, ...]]:
     try:
-        if file.stat().st_size > MAX_FILE_BYTES or not file.is_file():
-            return (), (f"{file}: it must be a file of at most {MAX_FILE_BYTES:,} bytes",)
-        return _parse(decode(file.read_bytes()), file)
+        if file.exists() and not file.is_file():  # a pipe could not be read again for the next move
+            return (), (f"{file}: it must be a file",)
+        return _parse(read_text(file, MAX_FILE_BYTES), file)
     except OSError as error:
         return (), (f"{file}: cannot be read: {error.strerror}",)
-    except UnicodeError:
-        return (), (f"{file}: it is not UTF-8 text; save it as UTF-8",)
+    except NotTextError as error:
+        return (), (f"{file}: it {error}",)
 
 
 @lru_cache(maxsize=256)  # the files are read anew for each move of a fix, so that an edit is seen

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from housecall.core.actions import Action, Condition
 from housecall.core.errors import ActionError, explain
-from housecall.core.yaml_size import TooLargeError, check_size
+from housecall.core.yaml_text import YamlError, compose, pairs, plain, with_placeholders
 from housecall.devices.kinds import nearest
 
 FORMAT = 1
@@ -16,7 +16,6 @@ FORMAT = 1
 _TESTS = get_args(Condition.model_fields["test"].annotation)
 _KEYS = [name for name in Action.model_fields if name not in ("format", "name")]
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class MisplacedError(ActionError):
@@ -30,9 +29,8 @@ class MisplacedError(ActionError):
 def read_declarations(text: str) -> dict[str, yaml.Node]:
     """Each action's part of the file, by name. Raises ActionError, whose message follows the file's name."""
     try:
-        check_size(text)
-        root = yaml.compose(text, _Loader)
-        top = _pairs(root) if isinstance(root, yaml.MappingNode) else {}
+        root = compose(text)
+        top = pairs(root) if isinstance(root, yaml.MappingNode) else {}
         if "format" not in top:
             raise ActionError(f": start it with `format: {FORMAT}`, and put the actions under `actions:`")
         if top["format"].value != str(FORMAT):
@@ -41,13 +39,9 @@ def read_declarations(text: str) -> dict[str, yaml.Node]:
             raise ActionError(f": there is no key {unknown[0]!r}; actions go under `actions:`, and anchors under `x-…`")
         if not isinstance(actions := top.get("actions"), yaml.MappingNode):
             raise ActionError(": under `actions:`, give each action's name as a key")
-        return _pairs(actions)
-    except TooLargeError as error:
-        raise ActionError(f": {error}") from None
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "unreadable"
-        hint = " Text that starts with {, or holds one between [ ] or { }, needs quotes" * ("twice" not in problem)
-        raise ActionError(f"{f', line {mark.line + 1}' if mark else ''}: not valid YAML ({problem}).{hint}") from None
+        return pairs(actions)
+    except YamlError as error:
+        raise ActionError(error.in_file("")) from None
 
 
 def line_of(node: yaml.Node, path: tuple[str | int, ...]) -> int:
@@ -68,9 +62,9 @@ def line_of(node: yaml.Node, path: tuple[str | int, ...]) -> int:
 def read_action(name: str, node: yaml.Node) -> Action:
     """Raises MisplacedError."""
     try:
-        written = _mapping(_plain(node), ())
-    except yaml.MarkedYAMLError as error:
-        raise MisplacedError((), str(error.problem)) from None
+        written = _mapping(plain(node, _typed), ())
+    except YamlError as error:
+        raise MisplacedError((), str(error)) from None
     for key in written:
         if key not in _KEYS:
             raise MisplacedError((key,), f"there is no such key{nearest(key, _KEYS)}")
@@ -142,37 +136,9 @@ def _mapping(written: Any, path: tuple[str | int, ...]) -> dict[str, Any]:
     return written
 
 
-def _pairs(node: yaml.MappingNode) -> dict[str, yaml.Node]:
-    own: dict[str, yaml.Node] = {}
-    for key, value in node.value:
-        name = _plain(key) if _is_placeholder(key) else key.value
-        if not isinstance(name, str) or name in own:
-            problem = f"the key {name} is given twice" if isinstance(name, str) else "a key must be text"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-        own[name] = value
-    shared = own.pop("<<", None)
-    merged: dict[str, yaml.Node] = {}
-    for each in reversed(shared.value) if isinstance(shared, yaml.SequenceNode) else [shared]:
-        merged |= _pairs(each) if isinstance(each, yaml.MappingNode) else {}
-    return merged | own
-
-
-def _is_placeholder(node: yaml.Node) -> bool:
-    """To YAML, `{unit}` without quotes is a mapping."""
-    if not isinstance(node, yaml.MappingNode) or not node.flow_style or len(node.value) != 1:
-        return False
-    [(key, value)] = node.value
-    return isinstance(key, yaml.ScalarNode) and value.value == "" and not value.style
-
-
-def _plain(node: yaml.Node) -> Any:
-    if _is_placeholder(node):
-        return f"{{{node.value[0][0].value}}}"
-    if isinstance(node, yaml.MappingNode):
-        return {key: _plain(value) for key, value in _pairs(node).items()}
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(each) for each in node.value]
-    return node.value if getattr(node, "style", None) else _scalar(node.value)
+def _typed(node: yaml.Node) -> Any:
+    text = with_placeholders(node)
+    return text if getattr(node, "style", None) else _scalar(text)
 
 
 def _scalar(text: str) -> Any:

@@ -7,12 +7,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import charset_normalizer
-import yaml
 
+from housecall.core import yaml_text
 from housecall.core.documents import Scope, Section
 from housecall.core.errors import HousecallError
 from housecall.core.redaction import redact
-from housecall.core.yaml_size import TooLargeError, check_size
 from housecall.knowledge.html import Page
 from housecall.knowledge.masking import Lines, masked
 from housecall.knowledge.splitting import markdown_headings, plain_headings, shortened, split
@@ -103,11 +102,10 @@ def _front_matter(text: str) -> tuple[Lines, dict[str, Any]]:
     if not (found := _FRONT_MATTER.match(text)):
         return lines, {}
     try:
-        check_size(found[1])
-        about = yaml.load(found[1], yaml.BaseLoader)
-    except (yaml.YAMLError, TooLargeError):
+        about = yaml_text.load("\n" + found[1])
+    except yaml_text.YamlError as error:
         if re.search(r"^(service|skill)s?\s*:", found[1], re.MULTILINE | re.IGNORECASE):
-            raise HousecallError("its front matter sets a scope, but is not valid YAML") from None
+            raise HousecallError(error.in_file("its front matter, which sets a scope")) from None
         about = {}
     if not isinstance(about, dict):  # two rules with prose between them
         return lines, {}

@@ -2,13 +2,16 @@
 
 import codecs
 import io
-import json
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import IO
 
+from housecall.core import json_text
 from housecall.core.errors import HousecallError
 
+STDIN = "-"
 LONGEST_LINE = 64 * 2**20  # characters: room for a run with its screenshots, which are then dropped
 
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\x28\xb5\x2f\xfd")
@@ -20,6 +23,16 @@ _MARKS = (
 )
 
 Line = tuple[int, str | None]  # its number, and its text unless that is too long
+
+
+@contextmanager
+def open_rows(file: str) -> Iterator[Iterator[tuple[int, object]]]:
+    """As `read_rows`, of a file's name or of STDIN. Raises HousecallError."""
+    try:
+        with io.FileIO(sys.stdin.fileno(), closefd=False) if file == STDIN else io.FileIO(file) as raw:
+            yield read_rows(io.BufferedReader(raw), file)
+    except OSError as error:
+        raise HousecallError(f"Cannot read {file}: {error.strerror}.") from error
 
 
 def read_rows(file: io.BufferedReader, name: str) -> Iterator[tuple[int, object]]:
@@ -88,9 +101,6 @@ def _parsed(line: str | None) -> object:
     except UnicodeEncodeError:  # not UTF-8, so most likely saved on Windows
         line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
     try:
-        return json.loads(line.strip(), strict=False)
-    except json.JSONDecodeError as error:
-        place = f"column {error.colno}" + (f" of the row's line {error.lineno}" if error.lineno > 1 else "")
-        return HousecallError(f"it is not valid JSON ({error.msg.removesuffix(' at')} at {place})")
-    except (ValueError, RecursionError):
-        return HousecallError("it is nested too deeply, or holds too long a number")
+        return json_text.load(line.strip())
+    except json_text.JsonError as error:
+        return HousecallError(f"it is {error}".replace(" at line ", " at the row's line "))

@@ -114,6 +114,8 @@ def _turns(row: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _turn(where: str, step: object) -> tuple[str, str]:
     if isinstance(step, Turn):
         return step.observation, step.action
+    if isinstance(step, HousecallError):  # its line could not be read
+        raise HousecallError(f"{where}: {step}")
     if not isinstance(step, Mapping) or step.get("action") is None:
         raise HousecallError(f"{where}: give an object with an observation and an action")
     return as_text(step.get("observation")), as_text(step["action"])

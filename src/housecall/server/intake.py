@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
+from housecall.core import json_text
 from housecall.core.errors import StoreError
 from housecall.core.incidents import Batch, Delivery
 from housecall.incidents.webhooks import read_webhook
@@ -95,7 +96,7 @@ class Intake:
 def _read(source: str, body: bytes) -> Batch:
     try:
         # One stray byte in an annotation is no reason to lose a group of alerts.
-        document = json.loads(body.decode(json.detect_encoding(body), errors="replace"), strict=False)
-    except (ValueError, RecursionError):
-        raise HTTPException(400, "The body is not JSON.") from None
+        document = json_text.load(body.decode(json.detect_encoding(body), errors="replace"))
+    except json_text.JsonError as error:
+        raise HTTPException(400, f"The body is not JSON: {error}.") from None
     return read_webhook(source, document)

@@ -4,16 +4,16 @@ import re
 from functools import lru_cache
 from pathlib import Path
 from posixpath import normpath
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import yaml
 from pydantic import ValidationError
 
+from housecall.core import yaml_text
 from housecall.core.errors import SkillError, explain
 from housecall.core.proposals import Files
 from housecall.core.records import Record
 from housecall.core.report import Passage
-from housecall.core.yaml_size import TooLargeError, check_size
+from housecall.core.text_files import NotTextError, read_text
 from housecall.skills.document import Header, section, split_front_matter
 from housecall.skills.skill import Origin, Reading, Skill
 from housecall.skills.spec import Knowledge, Spec
@@ -23,8 +23,6 @@ SPEC = "skill.yaml"
 MAX_FILE_BYTES = 1_000_000  # the specification advises 500 lines
 
 R = TypeVar("R", bound=Record)
-# Every value is read as text, and typed by its field: `1.10` must not become 1.1, nor `no` false.
-_Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # ten times as fast, where PyYAML has it
 
 
 class Source(Record):
@@ -95,14 +93,11 @@ def mentions_gate(folder: Path, files: Files | None = None) -> bool:
 
 def _text(folder: Path, name: str) -> str:
     try:
-        path = folder / name
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SkillError(f"{name} is larger than {MAX_FILE_BYTES:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        return read_text(folder / name, MAX_FILE_BYTES)
     except FileNotFoundError:
         raise SkillError(f"{name} is missing") from None
-    except UnicodeDecodeError:
-        raise SkillError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+    except NotTextError as error:
+        raise SkillError(f"{name} {error}") from None
     except OSError as error:
         raise SkillError(f"{name} cannot be read: {error.strerror}") from None
 
@@ -110,15 +105,9 @@ def _text(folder: Path, name: str) -> str:
 @lru_cache(maxsize=512)  # a pool is built anew for each run, and for each edit that is tried
 def _parse(model: type[R], text: str, name: str) -> R:
     try:
-        check_size(text)
-        content = yaml.load(text, _Loader)
-    except TooLargeError as error:
-        raise SkillError(f"{name}: {error}") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{name}, line {mark.line + 1}" if mark else name
-        hint = "Text that starts with {, * or ` or holds ': ' needs quotes"
-        raise SkillError(f"{where}: not valid YAML ({getattr(error, 'problem', 'unreadable')}). {hint}") from None
+        content = yaml_text.load(text)
+    except yaml_text.YamlError as error:
+        raise SkillError(error.in_file(name)) from None
     if not isinstance(content, dict):
         raise SkillError(f"{name} must hold keys and values")
     try:

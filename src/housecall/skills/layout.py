@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from housecall.core import yaml_text
+
 WIDTH = 110  # a collection that fits is written on one line
 _UNWRAPPED = 10**9
 
@@ -27,7 +29,7 @@ class _Splice(NamedTuple):
 
 def load(text: str) -> Any:
     """Mappings, lists and text: nothing is typed."""
-    return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    return yaml_text.load(text)
 
 
 def dump(data: Any, *, top: bool = True) -> str:
@@ -46,14 +48,14 @@ def rewrite(text: str, data: Any) -> str:
     """The text, changed as little as it takes to say `data`."""
     text = text if text.endswith("\n") else text + "\n"
     changed = text
-    root = yaml.compose(text, yaml.BaseLoader)
+    root = next(yaml.compose_all(text, yaml.BaseLoader), None)
     splices = list(_splices(text, root, data)) if root else []
     for _, splice in sorted(enumerate(splices), key=lambda each: (each[1].start, each[0]), reverse=True):
         changed = changed[: splice.start] + splice.text + changed[splice.end :]
     try:
         if load(changed) == data:
             return changed
-    except yaml.YAMLError:
+    except yaml_text.YamlError:
         pass
     # An alias ties two places together, so neither can change alone. The comments at least are kept.
     comments = [line.strip() for line in text.splitlines() if line.lstrip().startswith("#")]

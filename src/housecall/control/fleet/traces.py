@@ -67,9 +67,7 @@ def _rows(path: Path) -> tuple[Rows, str]:
 
 def _read(path: Path) -> str:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise FleetError(f"{path} is larger than {MOST_BYTES >> 20} MB. Export fewer samples.")
-        return read_text(path)
+        return read_text(path, MOST_BYTES)
     except OSError as error:
         raise FleetError(f"Cannot read {path}: {error.strerror}.") from None
     except BundleError as error:

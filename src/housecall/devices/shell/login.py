@@ -5,8 +5,8 @@ from typing import Any
 
 import asyncssh
 
-from housecall.core.config import decode
 from housecall.core.errors import SourceError
+from housecall.core.text_files import NotTextError, decode
 from housecall.devices.shell.settings import Login
 from housecall.devices.stopping import StopError
 
@@ -78,7 +78,7 @@ def _known_hosts(login: Login) -> Any:
         lines = decode(file.read_bytes()).splitlines()
     except FileNotFoundError:
         lines = []
-    except (OSError, UnicodeError):
+    except (OSError, NotTextError):
         raise StopError("refused", f"Cannot read {file}, so the host's key cannot be checked.") from None
     known = asyncssh.SSHKnownHosts()
     for line in lines:

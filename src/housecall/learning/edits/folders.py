@@ -4,8 +4,9 @@ from pathlib import Path
 
 from housecall.core.errors import SkillError
 from housecall.core.proposals import Files, SkillVersion
+from housecall.core.text_files import NotTextError, read_text
 from housecall.learning.edits.keeping import keep, standing
-from housecall.skills.folder import read_source
+from housecall.skills.folder import MAX_FILE_BYTES, read_source
 from housecall.skills.pool import BUILT_IN
 
 
@@ -45,5 +46,12 @@ def export_folder(home: Path, name: str, parent: Path, author: str = "", *, forc
 
 
 def _differing(folder: Path, files: Files, kept: Files) -> str | None:
-    held = {path: (folder / path).read_text("utf-8-sig", "replace") for path in files if (folder / path).exists()}
-    return next((path for path, text in held.items() if text not in (files[path], kept.get(path))), None)
+    there = (path for path in files if (folder / path).exists())
+    return next((path for path in there if _held(folder / path) not in (files[path], kept.get(path))), None)
+
+
+def _held(path: Path) -> object:
+    try:
+        return read_text(path, MAX_FILE_BYTES)
+    except NotTextError as error:
+        return error  # which equals no text

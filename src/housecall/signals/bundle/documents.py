@@ -1,20 +1,22 @@
 """The JSON files of a bundle, other than the alert."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from housecall.core import json_text
 from housecall.core.cluster import Cluster
 from housecall.core.errors import BundleError, explain
 from housecall.core.events import Alert, Focus, Release
 from housecall.core.report import Outcome, SourceStatus
 from housecall.signals.alerts import WrittenTime
+from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.files import read_text
 
 VERSION = 1
 CLUSTER_VERSION = 1
+MOST_BYTES = 256 * 2**20  # of a JSON file or a manifest: every pod of a large cluster. Parsing takes many times as much
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -64,15 +66,11 @@ class _StoredCluster(BaseModel):
     cluster: Cluster
 
 
-def load_json(path: Path) -> Any:
+def load_json(path: Path, *, exact_numbers: bool = False) -> Any:
     try:
-        document = json.loads(read_text(path), strict=False)
-        # Text that was cut inside an emoji leaves half a surrogate pair, which cannot be stored.
-        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
-    except json.JSONDecodeError as error:
-        raise BundleError(f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
-    except (RecursionError, ValueError):
-        raise BundleError("its JSON is nested too deeply, or holds an overlong number") from None
+        return json_text.load(read_text(path, MOST_BYTES), exact_numbers=exact_numbers)
+    except json_text.JsonError as error:
+        raise BundleError(str(error)) from None
 
 
 def read_index(document: object) -> Index:
@@ -81,6 +79,9 @@ def read_index(document: object) -> Index:
 
 
 def read_release(document: object) -> Release:
+    if isinstance(document, dict):  # `startedAt` must not be passed over as a key of someone else's
+        names = {plain(name): name for name in _Release.model_fields}
+        document = {names.get(plain(key), key): value for key, value in document.items()} | document
     return Release(**_validated(_Release, document).model_dump())
 
 

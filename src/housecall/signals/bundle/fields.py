@@ -1,7 +1,7 @@
 """A sheet's cells as typed columns, by what they mean."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import polars as pl
@@ -17,6 +17,8 @@ from housecall.signals.log_lines import strip_ansi
 from housecall.signals.timestamps import AmbiguousError, parse_times, plausible, strays
 
 _NO_TEXT = ["", "null", "NULL", "None", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-"]
+# Labels that analysis looks up by name.
+_MEANINGFUL = {"version", "previous", "query", "link", "namespace", "node", "route", "le", "quantile", "incidental"}
 _TEXT = pl.first()
 _UNTIDY = (
     _TEXT.str.starts_with(" ").any()
@@ -104,7 +106,7 @@ class Fields:
         """The finished table: the schema's columns, then the labels."""
         labels = {name: self.rows[name] for name in extra}
         for key, name in self.others().items():
-            name = label_name(name)
+            name = label_name(name if self.sheet.packed else _meant(name, self.sheet.header))
             if name not in schema and name not in labels and key in self.rows.columns:
                 labels[name] = as_label(self.rows[key]).rename(name)
         return self.rows.select(schema.names()).with_columns(list(labels.values()))
@@ -124,6 +126,11 @@ class Fields:
             return cells
         self.places["date"] = int(key)
         return as_text(self.rows[key]) + " " + as_text(cells)
+
+
+def _meant(name: str, header: Collection[str]) -> str:
+    """A spreadsheet's `Version` is `version`, unless the table has both."""
+    return plain(name) if plain(name) in _MEANINGFUL and plain(name) not in header else name
 
 
 def label_name(name: str) -> str:

@@ -68,7 +68,20 @@ def open_files(path: Path) -> Iterator[Files]:
 def encoding_of(path: Path) -> str:
     """Raises BundleError if the file is not text."""
     with path.open("rb") as file:
-        sample = file.read(ENCODING_SAMPLE)
+        return _encoding(file.read(ENCODING_SAMPLE))
+
+
+def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
+    """It is opened once, so a pipe will do. Raises BundleError if it is too large, or not text."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size  # a pipe has none
+        content = b"" if size > most_bytes else file.read() if size else file.read(min(most_bytes, GIB) + 1)
+    if max(size, len(content)) > most_bytes:
+        raise BundleError(f"it is larger than {most_bytes >> 20} MiB")
+    return io.TextIOWrapper(io.BytesIO(content), _encoding(content[:ENCODING_SAMPLE]), "replace").read()
+
+
+def _encoding(sample: bytes) -> str:
     _require_text(sample)
     if len(sample) == ENCODING_SAMPLE:  # end on a whole character, in UTF-8 and UTF-16 alike
         sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
@@ -78,10 +91,6 @@ def encoding_of(path: Path) -> str:
     )
     fitting = {name for match in matches for name in match.could_be_from_charset}
     return next((codec for name, codec in _CODECS.items() if name in fitting), UTF8)
-
-
-def read_text(path: Path) -> str:
-    return path.read_text(encoding_of(path), errors="replace")
 
 
 def _require_text(start: bytes) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from housecall.signals.labels import component_of
 
@@ -26,7 +26,9 @@ def name_series(names: Sequence[str], services: Collection[str]) -> list[dict[st
         for beginning, ending in _cuts(name, "_"):
             owners[ending].add(beginning)
     shared = {ending for ending, beginnings in owners.items() if len(beginnings) > 1}
-    return [_selector(name) or _legend(name, services, shared) for name in names]
+    # A spreadsheet's `Cart` is the topology's `cart`.
+    known = {service.casefold(): service for service in sorted(services)} | {each: each for each in services}
+    return [_selector(name) or _legend(name, known, shared) for name in names]
 
 
 def _cuts(name: str, separator: str) -> list[tuple[str, str]]:
@@ -47,18 +49,22 @@ def _selector(name: str) -> dict[str, str] | None:
     return labels | {"service": service, "metric": metric}
 
 
-def _legend(name: str, services: Collection[str], shared: set[str]) -> dict[str, str]:
+def _legend(name: str, services: Mapping[str, str], shared: set[str]) -> dict[str, str]:
     service, metric = _by_known_service(name, services) or _by_form(name, shared)
     return {"service": service, "metric": metric}
 
 
-def _by_known_service(name: str, services: Collection[str]) -> tuple[str, str] | None:
-    if name in services:
-        return name, UNNAMED_METRIC
+def _by_known_service(name: str, services: Mapping[str, str]) -> tuple[str, str] | None:
+    def spelt(text: str) -> str | None:
+        return services.get(text) or services.get(text.casefold())
+
+    if service := spelt(name):
+        return service, UNNAMED_METRIC
     cuts = [cut for separator in (*_SEPARATORS, "-") for cut in _cuts(name, separator)]
     # A hyphen is also part of names: `cart-db` is not the metric `db` of `cart`.
     cuts = [cut for cut in cuts if "-".join(cut) != name or _METRIC_WORDS.match(cut[1])]
-    readings = [cut for cut in cuts if cut[0] in services] or [cut[::-1] for cut in cuts if cut[1] in services]
+    readings = [(service, rest) for first, rest in cuts if (service := spelt(first))]
+    readings = readings or [(service, rest) for rest, last in cuts if (service := spelt(last))]
     return max(readings, key=lambda reading: len(reading[0]), default=None)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from housecall.core.yaml_size import TooLargeError, check_size
+from housecall.core.yaml_text import explained
 from housecall.signals.kubernetes.commands import is_built_in
 from housecall.signals.kubernetes.tree import Json, Tree, UnreadableError
 
@@ -40,12 +41,9 @@ def _load(document: str, line: int) -> object:
         return yaml.load(document, _Loader)
     except TooLargeError as error:
         raise UnreadableError(str(error)) from None
-    except yaml.MarkedYAMLError as error:
-        # The parser's own message quotes the text, which may be a Secret's.
-        where = line + (error.problem_mark.line if error.problem_mark else 0)
-        raise UnreadableError(f"not valid YAML at line {where}") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError):  # the last three: a value unfit for its tag
-        raise UnreadableError(f"the document at line {line} holds a character or value that YAML forbids") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three: unfit for its tag
+        slip = explained(error, document, line)
+        raise UnreadableError(f"line {slip.line or line}: {slip}") from None
 
 
 def flaw(found: Json) -> str | None:

@@ -132,7 +132,7 @@ def test_mistakes_in_the_settings_are_explained(secure, tmp_path):
     (broken := tmp_path / "broken").write_text("users:\n- token: hush-42\n  : [")
     for source, said in (
         (good | {"context": "prod"}, "no context prod. Set `context` to one of: test"),
-        (good | {"kubeconfig": str(broken)}, r"not valid YAML at line \d\.$"),
+        (good | {"kubeconfig": str(broken)}, r"line \d: not valid YAML"),
         (good | {"url": secure.url}, "not both"),
         (good | {"bearer_token": "abc"}, "need url"),
         (good | {"namespaces": "shop, data"}, r"as \[shop, data\]"),

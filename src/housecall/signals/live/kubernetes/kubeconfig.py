@@ -8,9 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from housecall.core.config import decode
 from housecall.core.errors import SourceError
+from housecall.core.text_files import NotTextError, decode
 from housecall.core.yaml_size import TooLargeError, check_size
+from housecall.core.yaml_text import explained
 from housecall.signals.kubernetes.tree import Tree
 
 MOST_BYTES = 16 * 2**20  # a thousand clusters, each with its certificates
@@ -91,10 +92,12 @@ def _load(path: Path) -> Tree:
     try:
         check_size(text := decode(content))
         return Tree(yaml.load(text, _Loader))
-    except (yaml.YAMLError, TooLargeError, ValueError, LookupError, AttributeError) as error:
-        # The parser's own message quotes the text, which may be a key.
-        mark = getattr(error, "problem_mark", None)
-        raise SourceError(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
+    except NotTextError as error:
+        raise SourceError(f"{path} {error}.") from None
+    except TooLargeError as error:
+        raise SourceError(f"{path}: {error}.") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three: unfit for its tag
+        raise SourceError(f"{explained(error, text).in_file(path)}.") from None
 
 
 def _entries(documents: Sequence[tuple[Tree, Path]], kind: str) -> dict[str, Entry]:

@@ -1,0 +1,121 @@
+"""The one way to read YAML that a person wrote.
+
+Every value is text until its field types it, so that `007` does not become 7, `1.10` 1.1, nor `no` false.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from housecall.core.errors import HousecallError
+from housecall.core.yaml_size import TooLargeError, check_size
+
+_Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # ten times as fast, where PyYAML has it
+_NO_BREAK = "it has a no-break space, as text copied from a web page does; type a plain one"
+# What the parser's own words would not lead anybody to, by how it looks on the line.
+_SLIPS = (
+    (r"^ *\t", "it is indented with a tab; use spaces"),
+    (r"^ *\xa0|^ *-\xa0|^[ -]*[\w.-]+:\xa0", _NO_BREAK),
+    (r"^```", "it has a Markdown fence; take the ``` lines out"),
+)
+_QUOTES = "Text that starts with {, * or `, holds ': ', or has a { between [ ] or { }, needs quotes"
+
+Leaf = Callable[[yaml.Node], Any]
+
+
+class YamlError(HousecallError):
+    """It quotes no value, since the line may hold a credential."""
+
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        super().__init__(problem)
+        self.line = line
+
+    def in_file(self, name: object) -> str:
+        return f"{name}{f', line {self.line}' if self.line else ''}: {self}"
+
+
+def as_written(node: yaml.Node) -> Any:
+    """A scalar's text. `{unit}` stays the mapping that it is to YAML."""
+    return node.value if isinstance(node, yaml.ScalarNode) else {node.value[0][0].value: ""}
+
+
+def with_placeholders(node: yaml.Node) -> str:
+    """A scalar's text, or that of a `{unit}` whose quotes were left out."""
+    return str(node.value) if isinstance(node, yaml.ScalarNode) else f"{{{node.value[0][0].value}}}"
+
+
+def load(text: str, leaf: Leaf = as_written) -> Any:
+    """Mappings, lists and what `leaf` makes of the rest; None for an empty text. Raises YamlError."""
+    root = compose(text)
+    return None if root is None else plain(root, leaf)
+
+
+def compose(text: str) -> yaml.Node | None:
+    """The nodes, which know their lines. Raises YamlError."""
+    try:
+        check_size(text)
+        roots = [root for root in yaml.compose_all(text, _Loader) if root.value != ""]
+    except TooLargeError as error:
+        raise YamlError(str(error)) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise explained(error, text) from None
+    if len(roots) > 1:
+        raise YamlError("a second document starts here; take out the `---` above it", _line(roots[1]))
+    return roots[0] if roots else None
+
+
+def explained(error: Exception, text: str, first_line: int = 1) -> YamlError:
+    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
+        return YamlError("not valid YAML (it holds a character or value that YAML forbids)")
+    at, lines = error.problem_mark.line, text.split("\n")
+    for number in (at, at - 1):  # a key without its space shows only on the next line
+        for looks, slip in _SLIPS:
+            if 0 <= number < len(lines) and re.match(looks, lines[number]):
+                return YamlError(f"not valid YAML ({slip})", first_line + number)
+    # The parser quotes a tag or an alias that it does not know, which may be a password that starts with ! or *.
+    problem = re.sub(r""" (['"]).{4,}""", "", error.problem or "unreadable")
+    if isinstance(error, yaml.constructor.ConstructorError):
+        problem = "a value does not fit its tag, or starts with ! and needs quotes"
+    needs_quotes = re.search(r"[{*`]|: .*: ", "".join(lines[at : at + 1]))
+    return YamlError(f"not valid YAML ({problem}){f'. {_QUOTES}' if needs_quotes else ''}", first_line + at)
+
+
+def plain(node: yaml.Node, leaf: Leaf = as_written) -> Any:
+    """Raises YamlError."""
+    if isinstance(node, yaml.ScalarNode) or _is_placeholder(node):
+        return leaf(node)
+    if isinstance(node, yaml.MappingNode):
+        return {key: plain(value, leaf) for key, value in pairs(node).items()}
+    return [plain(each, leaf) for each in node.value]
+
+
+def pairs(node: yaml.MappingNode) -> dict[str, yaml.Node]:
+    """With those that `<<` brings in. Raises YamlError where PyYAML would drop the first of two in silence."""
+    own: dict[str, yaml.Node] = {}
+    for key, value in node.value:
+        if not (isinstance(key, yaml.ScalarNode) or _is_placeholder(key)):
+            raise YamlError("not valid YAML (a key must be text)", _line(key))
+        if (name := with_placeholders(key)) in own:
+            raise YamlError(f"not valid YAML (the key {name} is given twice)", _line(key))
+        if re.match(r"\xa0|-\xa0", name):
+            raise YamlError(f"not valid YAML ({_NO_BREAK})", _line(key))
+        own[name] = value
+    shared = own.pop("<<", None)
+    merged: dict[str, yaml.Node] = {}
+    for each in reversed(shared.value) if isinstance(shared, yaml.SequenceNode) else [shared]:
+        merged |= pairs(each) if isinstance(each, yaml.MappingNode) else {}
+    return merged | own
+
+
+def _is_placeholder(node: yaml.Node) -> bool:
+    """To YAML, `{unit}` without quotes is a mapping."""
+    if not isinstance(node, yaml.MappingNode) or not node.flow_style or len(node.value) != 1:
+        return False
+    [(key, value)] = node.value
+    return isinstance(key, yaml.ScalarNode) and value.value == "" and not value.style
+
+
+def _line(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
