@@ -39,7 +39,7 @@ def test_a_prefix_must_single_out_one_run(runs):
         runs.add(slow_price(id=run_id))
     assert runs.get("abc").id == "abc"
     assert runs.get("ABE").id == "abe"
-    with pytest.raises(StoreError, match="3 runs start with 'ab', among them abe, abcd, abc"):
+    with pytest.raises(StoreError, match="Several runs start with 'ab', among them abe, abcd, abc"):
         runs.get("ab")
 
 

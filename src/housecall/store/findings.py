@@ -12,6 +12,7 @@ from housecall.core.errors import StoreError
 from housecall.core.incidents import Page
 from housecall.core.inspection import SEVERITIES, Shelf, Tracked
 from housecall.store.database import Database
+from housecall.store.ids import starts_with, the_one
 from housecall.store.schema.runs import findings
 from housecall.store.values import naive, storable
 
@@ -100,9 +101,6 @@ def _delete(connection: sa.Connection, ids: Sequence[str]) -> None:
 
 def _resolve(connection: sa.Connection, name: str) -> Tracked:
     name = storable(name).strip()
-    found = _read(connection, findings.c.id.istartswith(name, autoescape=True)) if name else []
-    if len(found) > 1:
-        raise StoreError(f"{len(found)} findings start with '{name}'. Give more of the id.")
-    if not found:
-        raise StoreError(f"No finding starts with '{name}'. `housecall findings --all` lists them.")
-    return found[0]
+    found = _read(connection, starts_with(findings.c.id, name))
+    missing = StoreError(f"No finding starts with '{name}'. `housecall findings --all` lists them.")
+    return the_one({each.finding.id: each for each in found}, name, "findings", missing)

@@ -11,7 +11,7 @@ from housecall.core.errors import StoreError, explain
 from housecall.core.fixes import ENDED, Fix, Status
 from housecall.core.offers import NoSuchFixError
 from housecall.store.database import Database
-from housecall.store.runs import CANDIDATES_NAMED, LAST
+from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.fixes import fixes
 from housecall.store.values import naive, storable
 
@@ -84,20 +84,15 @@ class Fixes:
         start = storable(start).strip()
         if not start:
             raise NoSuchFixError(f"Give a fix's id, the start of one, or `{LAST}`.")
-        query = sa.select(fixes.c.id, fixes.c.record).order_by(*_NEWEST).limit(1 if start == LAST else CANDIDATES_NAMED)
-        if start != LAST:
-            query = query.where(fixes.c.id.istartswith(start, autoescape=True))
-        with self._database.reading() as connection:
-            found = connection.execute(query).all()
-        found = [row for row in found if row.id == start] or found
-        if len(found) == 1:
-            return _fix(found[0].record)
-        if found:
-            named = ", ".join(row.id for row in found)
-            raise NoSuchFixError(f"Several fixes start with '{start}', among them {named}. Give more of the id.")
+        newest = sa.select(fixes.c.id, fixes.c.record).order_by(*_NEWEST)
         if start == LAST:
-            raise NoSuchFixError("No fix has been carried out yet.")
-        raise NoSuchFixError(f"No fix starts with '{start}'. `housecall fixes` lists them.")
+            query, missing = newest.limit(1), "No fix has been carried out yet."
+        else:
+            query = newest.where(starts_with(fixes.c.id, start)).limit(CANDIDATES)
+            missing = f"No fix starts with '{start}'. `housecall fixes` lists them."
+        with self._database.reading() as connection:
+            found = {row.id: row.record for row in connection.execute(query)}
+        return _fix(the_one(found, start, "fixes", NoSuchFixError(missing), NoSuchFixError))
 
     def custody(self, fix_id: str) -> Custody | None:
         return next(iter(self._custodies(fixes.c.id == storable(fix_id))), None)

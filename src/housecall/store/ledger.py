@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from housecall.core.grouping import Case, Memory
 from housecall.core.incidents import EntryKind, Episode, NoSuchIncidentError
 from housecall.store.episodes import EPISODE_COLUMNS, Row, aware, chunks, episode_of, update
+from housecall.store.ids import CANDIDATES, the_one
 from housecall.store.schema.incidents import episodes, incidents, journal, untriaged
 from housecall.store.tallies import count
 from housecall.store.values import naive, storable
@@ -66,13 +67,10 @@ def find(connection: sa.Connection, incident: str) -> sa.RowMapping:
     """By its id, or a unique start of it."""
     start = storable(incident).strip().lower()[:64]
     # Ids are hexadecimal, so this range holds those with that start in any collation.
-    query = sa.select(incidents).where(incidents.c.id >= start, incidents.c.id <= start + "z").limit(2)
+    query = sa.select(incidents).where(incidents.c.id >= start, incidents.c.id <= start + "z").limit(CANDIDATES)
     found = [row for row in connection.execute(query).mappings() if start and row["id"].startswith(start)]
-    if len(found) > 1:
-        raise NoSuchIncidentError(f"Several incidents start with '{start}'. Give more of the id.")
-    if not found:
-        raise NoSuchIncidentError(f"No incident starts with '{start}'. `housecall incidents` lists them.")
-    return found[0]
+    missing = NoSuchIncidentError(f"No incident starts with '{start}'. `housecall incidents` lists them.")
+    return the_one({each["id"]: each for each in found}, start, "incidents", missing, NoSuchIncidentError)
 
 
 def case_of(stored: sa.RowMapping) -> Case:

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from housecall.core.errors import StoreError
 from housecall.core.spending import ModelCall, Spend
 from housecall.store.database import Database
+from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.model_calls import model_calls as calls
 from housecall.store.values import naive, storable
 
-LAST = "last"
 _SUMS = [sa.func.coalesce(sa.func.sum(calls.c[name]), 0).label(name) for name in Spend.model_fields]
 
 # Given the spend of the run and of the day, and the earlier calls that asked the same: the call to log.
@@ -63,12 +63,9 @@ class ModelCalls:
             if call == LAST:
                 found = _read(connection, sa.true(), 1)
             else:
-                found = _read(connection, calls.c.id.istartswith(call, autoescape=True), 2) if call else []
-        if len(found) > 1:
-            raise StoreError(f"Several calls start with '{call}'. Give more of the id.")
-        if not found:
-            raise StoreError(f"There is no call '{call}'. `housecall models log` lists them.")
-        return found[0]
+                found = _read(connection, starts_with(calls.c.id, call), CANDIDATES)
+        missing = StoreError(f"There is no call '{call}'. `housecall models log` lists them.")
+        return the_one({each.id: each for each in found}, call, "calls", missing)
 
     def spend(self, since: datetime | None = None) -> Spend:
         with self._database.reading() as connection:

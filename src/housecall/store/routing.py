@@ -12,10 +12,10 @@ from housecall.core.corrections import Correction
 from housecall.core.errors import StoreError
 from housecall.core.routing import Savings, Verdict, Workflow
 from housecall.store.database import Database
+from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.routing import routing_workflows as workflows
 from housecall.store.values import naive, storable
 
-LAST = "last"
 MOST_KEPT = 100_000
 MOST_LISTED = 200  # of one run; its cap on calls is 20 unless raised
 READ_AT_ONCE = 2000
@@ -61,13 +61,10 @@ class Routing:
         name = storable(name).strip()
         if name == LAST:
             found = self._read(_ASKED_DIRECTLY, 1)
-        elif not (found := self._read(workflows.c.id == name, 1)) and name:  # a search by its start reads every id
-            found = self._read(workflows.c.id.istartswith(name, autoescape=True), 2)
-        if len(found) > 1:
-            raise StoreError(f"Several workflows start with '{name}'. Give more of the id.")
-        if not found:
-            raise StoreError(f"There is no workflow '{name}'. `housecall router log` lists them.")
-        return found[0]
+        elif not (found := self._read(workflows.c.id == name, 1)):  # a search by its start reads every id
+            found = self._read(starts_with(workflows.c.id, name), CANDIDATES)
+        missing = StoreError(f"There is no workflow '{name}'. `housecall router log` lists them.")
+        return the_one({each.id: each for each in found}, name, "workflows", missing)
 
     def has(self, workflow: str) -> bool:
         return bool(self._read(workflows.c.id == storable(workflow), 1))

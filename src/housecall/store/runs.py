@@ -14,13 +14,16 @@ from housecall.core.inspection import Inspection
 from housecall.core.records import Record
 from housecall.core.report import Report, Run
 from housecall.store.database import Database
+from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.origin import is_the_service
 from housecall.store.schema.runs import bundles, runs
 from housecall.store.values import naive, storable
 
-LAST = "last"
 _KINDS: dict[str, type[Run]] = {"diagnose": Report, "gate": GateReport, "inspect": Inspection}
-CANDIDATES_NAMED = 5  # enough to choose from when a prefix fits several runs
+
+
+class NoSuchRunError(StoreError):
+    """No id of a stored run starts so."""
 
 
 class RunSummary(Record):
@@ -124,13 +127,10 @@ def _resolve(connection: sa.Connection, run: str) -> str:
     if connection.scalar(sa.select(runs.c.id).where(runs.c.id == run)):  # a search by its start reads every id
         return run
     newest = sa.select(runs.c.id).order_by(runs.c.number.desc())
-    query = newest.limit(1) if run == LAST else newest.where(runs.c.id.istartswith(run, autoescape=True))
-    found: list[str] = list(connection.scalars(query))
-    if len(found) == 1:
-        return found[0]
-    if found:
-        named = ", ".join(found[:CANDIDATES_NAMED])
-        raise StoreError(f"{len(found)} runs start with '{run}', among them {named}. Give more of the id.")
     if run == LAST:
-        raise StoreError("No run is stored yet. `housecall diagnose BUNDLE` makes one.")
-    raise StoreError(f"No stored run starts with '{run}'. `housecall runs` lists them.")
+        query, missing = newest.limit(1), StoreError("No run is stored yet. `housecall diagnose BUNDLE` makes one.")
+    else:
+        query = newest.where(starts_with(runs.c.id, run)).limit(CANDIDATES)
+        missing = NoSuchRunError(f"No stored run starts with '{run}'. `housecall runs` lists them.")
+    found: dict[str, str] = {each: each for each in connection.scalars(query)}
+    return the_one(found, run, "runs", missing)

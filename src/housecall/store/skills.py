@@ -11,6 +11,7 @@ from housecall.core.errors import StoreError, explain
 from housecall.core.proposals import Proposal, SkillVersion, StaleError, Status
 from housecall.core.records import Record
 from housecall.store.database import Database
+from housecall.store.ids import CANDIDATES, starts_with, the_one
 from housecall.store.schema.skills import skill_proposals as proposals
 from housecall.store.schema.skills import skill_sightings as sightings
 from housecall.store.schema.skills import skill_versions as versions
@@ -71,13 +72,10 @@ class Skills:
 
     def proposal(self, start: str) -> Proposal:
         start = storable(start).strip()
-        query = sa.select(proposals.c.record).where(proposals.c.id.istartswith(start, autoescape=True)).limit(2)
-        found = self._records(Proposal, query) if start else []
-        if len(found) > 1:
-            raise StoreError(f"Several proposals start with '{start}'. Give more of the id.")
-        if not found:
-            raise StoreError(f"No proposal starts with '{start}'. `housecall skills proposals` lists them.")
-        return found[0]
+        query = sa.select(proposals.c.record).where(starts_with(proposals.c.id, start)).limit(CANDIDATES)
+        found = self._records(Proposal, query)
+        missing = StoreError(f"No proposal starts with '{start}'. `housecall skills proposals` lists them.")
+        return the_one({each.id: each for each in found}, start, "proposals", missing)
 
     def proposals(
         self, status: Status | None = None, *, skill: str | None = None, topic: str | None = None, limit: int = 200

@@ -10,7 +10,7 @@ from housecall.core.stabilizing import Holding, Moment, NoSuchSessionError, Sess
 from housecall.store.access import audit_line
 from housecall.store.database import Database
 from housecall.store.fixes import Estate
-from housecall.store.runs import CANDIDATES_NAMED, LAST
+from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.stabilizing import knobs, moments, sessions
 from housecall.store.values import naive, storable
 from housecall.store.workers import Identity
@@ -69,14 +69,10 @@ class Stabilizing:
         if start == LAST:
             found, missing = self.latest(1), "Nothing has been stabilised yet."
         else:
-            found = self._kept(sessions.c.id.istartswith(start, autoescape=True), CANDIDATES_NAMED)
+            found = self._kept(starts_with(sessions.c.id, start), CANDIDATES)
             missing = f"No session starts with '{start[:80]}'. `housecall stabilize list` lists them."
-        if len(found) > 1:
-            named = ", ".join(each.session.id for each in found)
-            raise NoSuchSessionError(f"Several sessions start with '{start}', among them {named}. Give more of the id.")
-        if not found:
-            raise NoSuchSessionError(missing)
-        return found[0]
+        by_id = {each.session.id: each for each in found}
+        return the_one(by_id, start, "sessions", NoSuchSessionError(missing), NoSuchSessionError)
 
     def latest(self, limit: int, offset: int = 0) -> list[Kept]:
         return self._kept(sa.true(), limit, offset)

@@ -19,7 +19,7 @@ from housecall.guard.rules import policy_from
 from housecall.guard.turning import Turner
 from housecall.store import Store
 from housecall.store.guard import GUARD
-from housecall.store.runs import LAST
+from housecall.store.ids import LAST
 from housecall.store.stabilizing import Kept
 
 PATIENCE = timedelta(seconds=45)  # for handing back: by default, a change whose answer was lost is settled in 40 s
