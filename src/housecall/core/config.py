@@ -104,22 +104,38 @@ Section = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
 
 class Config(Record):
     version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
+    """Of this file's format."""
     lookback: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(hours=1)
+    """How much is read before an incident, as its baseline."""
     # Each section and source is checked by its reader, so that a mistake in one does not cost the others.
     sources: Section = {}
+    """Where telemetry is read, each under a name of your own, which reports use."""
     models: Section = {}
+    """The models that may be asked, each under a name of your own. None is needed."""
     model_limits: Section = {}
+    """Caps on the use of models. While this section has a mistake, no model is asked."""
     routing: Section = {}
+    """How a model is chosen for each question."""
     database: Section = {}
+    """Where state is kept, and for how long."""
     server: Section = {}
+    """How `housecall serve` is reached, and whom it believes."""
     incidents: Section = {}
+    """How alerts are grouped, and how many are diagnosed."""
     notify: Section = {}
+    """Where notifications go, each channel under a name of your own."""
     schedule: Section = {}
+    """What `housecall serve` does by the clock."""
     devices: Section = {}
+    """What fixes can act on, each under a name of your own and with one connection or more."""
     policy: Section = {}
+    """What may be changed, and who approves. With no rule, nothing may be."""
     recovery: Section = {}
+    """Which fixes are offered, and how they are verified."""
     memory: Section = {}
+    """The memory that agents share."""
     stabilize: Section = {}
+    """What `housecall stabilize` watches, and the knobs that it may turn."""
 
 
 @dataclass(frozen=True)

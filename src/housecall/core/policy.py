@@ -37,8 +37,11 @@ Strategies = Annotated[tuple[Strategy, ...], BeforeValidator(_listed), Field(min
 
 class Bound(Record):
     minimum: Annotated[float | None, _Filled] = None
+    """The least value that is allowed."""
     maximum: Annotated[float | None, _Filled] = None
+    """The greatest."""
     matches: Globs | None = None
+    """Globs, one of which the value must fit."""
 
     @model_validator(mode="after")
     def _binds(self) -> Self:
@@ -51,12 +54,19 @@ class Bound(Record):
 
 class Allow(Record):
     actions: Globs
+    """Globs of actions' names."""
     devices: Globs
+    """Globs of devices' names."""
     targets: Globs
+    """Globs of what is changed, as a dry run names it."""
     arguments: dict[str, Annotated[Bound, _Filled]] = {}
+    """Bounds, by parameter. The rule does not fit an action that lacks the parameter."""
     strategies: Strategies = USUAL_STRATEGIES
+    """The ways in which the change may be made."""
     approval: Literal["required", "waived"] = "required"
-    approvers: Globs | None = None  # in place of the policy's
+    """With `waived`, the change is made with nobody asked."""
+    approvers: Globs | None = None
+    """Globs of people. Default: the policy's."""
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> Self:
@@ -69,27 +79,43 @@ class Deny(Record):
     """Whatever it leaves out, it denies all of."""
 
     actions: Globs = ("*",)
+    """Globs of actions' names."""
     devices: Globs = ("*",)
+    """Globs of devices' names."""
     targets: Globs = ("*",)
+    """Globs of what is changed."""
     strategies: Strategies = ("api", "cli", "gui")
+    """The ways that are denied."""
     reason: str = ""
+    """Shown to whoever is refused."""
 
 
 class Limits(Record):
     changes_per_hour: int = Field(default=20, ge=1)
-    changes_per_target_per_hour: int = Field(default=5, ge=1)  # a fix, its undo and another try; more is a loop
+    """Attempts that changed something, or may have, in the last hour. An undo is one too."""
+    changes_per_target_per_hour: int = Field(default=5, ge=1)
+    """The same, for one target on one device. It leaves room for a fix, its undo and another try."""
     targets_per_fix: int = Field(default=10, ge=1)
+    """Targets that one fix changes. A wider plan cannot be approved."""
     fixes_at_once: int = Field(default=3, ge=1)
-    changes_per_knob_per_hour: int = Field(default=240, ge=1)  # by `stabilize`: as often as an autoscaler looks
+    """Fixes that hold a lock."""
+    changes_per_knob_per_hour: int = Field(default=240, ge=1)
+    """Changes that a session of `stabilize` sends to one knob: as often as an autoscaler looks."""
 
 
 class Policy(Record):
     version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
-    approvers: Globs = ("*",)  # a member of Slack counts only by a pattern that starts with slack:
+    """Of the policy's format."""
+    approvers: Globs = ("*",)
+    """Globs of user names and tokens' names. A member of Slack counts only by one that starts with `slack:`."""
     approval_lasts: Annotated[Duration, Field(le=LONGEST_APPROVAL)] = timedelta(minutes=15)
-    allow: tuple[Allow, ...] = ()  # the first that fits decides
+    """How long one approval is good for."""
+    allow: tuple[Allow, ...] = ()
+    """The first rule that fits decides."""
     deny: tuple[Deny, ...] = ()
+    """A denial wins over every `allow` rule."""
     limits: Limits = Limits()
+    """These bind every change, approved or not."""
 
 
 class Permission(Record):
