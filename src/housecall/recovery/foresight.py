@@ -17,7 +17,7 @@ AT_ONCE = 8  # steps whose state is read together, so that a few dead devices co
 
 
 @dataclass(frozen=True)
-class Foreseen:
+class Glimpse:
     """With neither a change nor a problem, the step needs a result that is not known yet."""
 
     step: Step
@@ -26,9 +26,9 @@ class Foreseen:
 
 
 @dataclass(frozen=True)
-class Preview:
+class Foresight:
     fix: Fix
-    steps: tuple[Foreseen, ...]
+    steps: tuple[Glimpse, ...]
 
 
 class Lookout:
@@ -39,20 +39,20 @@ class Lookout:
     ) -> None:
         self._guard, self._devices, self._actions, self._experience = guard, devices, actions, experience
 
-    async def ahead(self, fix: Fix, current: Change | None = None) -> tuple[Foreseen, ...]:
+    async def ahead(self, fix: Fix, current: Change | None = None) -> tuple[Glimpse, ...]:
         """Every remaining step, as far as it can be known now. `current` is the first, if that is prepared."""
         known = results(fix) | {(origin, DEVICE): device for origin, device in places(fix).items()}
         used = {origin for step in fix.remaining for origin, name in references(step) if name != DEVICE}
         turns, untouched, looks = asyncio.Semaphore(AT_ONCE), True, []
 
-        async def look(step: Step, whole: Step | None, later: bool) -> Foreseen:
+        async def look(step: Step, whole: Step | None, later: bool) -> Glimpse:
             if current and step.id == current.step:
-                return Foreseen(step, current)
+                return Glimpse(step, current)
             if whole is None:
-                return Foreseen(step)
+                return Glimpse(step)
             async with turns:
                 found = await self._guard.prepare(fix.id, whole, later=later)
-            return Foreseen(step, found) if isinstance(found, Change) else Foreseen(step, found.change, found)
+            return Glimpse(step, found) if isinstance(found, Change) else Glimpse(step, found.change, found)
 
         async with asyncio.TaskGroup() as group:
             for step in fix.remaining:

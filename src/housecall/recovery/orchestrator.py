@@ -14,7 +14,7 @@ from housecall.guard.door import Guard
 from housecall.recovery.advising import Adviser
 from housecall.recovery.chain import filled, overtaken, places, recovery_step, references, results
 from housecall.recovery.experience import Experience
-from housecall.recovery.foresight import Lookout, Preview
+from housecall.recovery.foresight import Foresight, Lookout
 from housecall.recovery.replanning import FINAL, Replanner, Revision, RuleReplanner
 from housecall.recovery.strategies import Escalate, Execute, LocalPlanner, StrategyPlanner, Undo, attempts_at
 from housecall.recovery.wording import why_stopped
@@ -47,11 +47,11 @@ class Orchestrator:
         self._replanner = replanner or RuleReplanner(devices, actions, self._experience, adviser)
         self._lookout = Lookout(guard, devices, actions, self._experience)
 
-    async def preview(self, fix: Fix) -> Preview:
+    async def preview(self, fix: Fix) -> Foresight:
         """The dry run. Its fix is the one to start: it holds what experience has changed in the plan."""
         if fix.status == "planned":
             fix = self._experience.noted(await self._lookout.advised(fix))
-        return Preview(fix, await self._lookout.ahead(fix))
+        return Foresight(fix, await self._lookout.ahead(fix))
 
     async def advance(self, fix: Fix) -> Fix:
         """A fix that can go no further, or that is still waiting, comes back as it was."""

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from housecall.api.fixing.equipment import Equipment
 from housecall.core.errors import HousecallError
 from housecall.core.fixes import Change, Fix
+from housecall.core.phrases import sentence
 from housecall.core.previews import Foreseen, Preview
 
 if TYPE_CHECKING:
-    from housecall.recovery import orchestrator
+    from housecall.recovery.foresight import Foresight, Glimpse
 
 
-def judged(ahead: "orchestrator.Preview", kit: Equipment) -> Preview:
+def judged(ahead: "Foresight", kit: Equipment) -> Preview:
     steps = tuple(_step(ahead.fix.id, each, kit) for each in ahead.steps)
     obstacles = [
         *filter(None, (_obstacle(ahead.fix, each) for each in ahead.steps)),
@@ -22,9 +23,8 @@ def judged(ahead: "orchestrator.Preview", kit: Equipment) -> Preview:
     return Preview(fix=ahead.fix, steps=steps, warnings=warnings, obstacle=next(iter(obstacles), ""))
 
 
-def _obstacle(fix: Fix, seen: "orchestrator.Foreseen") -> str:
+def _obstacle(fix: Fix, seen: "Glimpse") -> str:
     """What no replan would get round."""
-    from housecall.core.phrases import sentence
     from housecall.recovery.chain import leader, overtaken
 
     step, problem = seen.step, seen.problem
@@ -38,7 +38,7 @@ def _obstacle(fix: Fix, seen: "orchestrator.Foreseen") -> str:
     return sentence(problem.reason) if stuck or problem.category in ("invalid", "refused") else ""
 
 
-def _step(fix_id: str, seen: "orchestrator.Foreseen", kit: Equipment) -> Foreseen:
+def _step(fix_id: str, seen: "Glimpse", kit: Equipment) -> Foreseen:
     trouble = seen.problem.reason if seen.problem else ""
     if seen.problem and seen.problem.remedy:
         trouble += f" {seen.problem.remedy.action} would be tried first, if the policy allows it."
