@@ -45,7 +45,6 @@ async def diagnose_event(
     citer = Citer(bundle.signals.citations)
     causes = tuple(findings.placed(citer.cite(each), data.signals.cluster) for each in findings.causes(suspects, seen))
     periods = findings.periods(causes, seen)
-    left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
         Report(
             id=run_id,
@@ -60,7 +59,7 @@ async def diagnose_event(
             window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": found[run.name]}) for run in data.runs),
             sources=bundle.sources,
-            warnings=(*left_out, *pool.notes, *uncovered, *unread, *caveats.misnamed(seen, event), *seen.notes),
+            warnings=(*pool.warnings, *uncovered, *unread, *caveats.misnamed(seen, event), *seen.notes),
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),

@@ -44,7 +44,6 @@ async def gate_release(
     ordered = _most_specific_first([each.skill for each in matched])
     seen = await asyncio.to_thread(study_release, signals, release, rules_of(ordered), bundle.now)
     decision = decide(seen, blind_spots(bundle, data.runs, pool))
-    left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return redact_record(
         GateReport(
             id=run_id,
@@ -61,11 +60,7 @@ async def gate_release(
             comparisons=tuple(map(Citer(bundle.signals.citations).cite, seen.comparisons[:MOST_COMPARISONS])),
             skills=_credited(data.runs, ordered, seen.comparisons),
             sources=bundle.sources,
-            warnings=(
-                *left_out,
-                *pool.notes,
-                *(cautions(seen, bundle.signals.logs) if decision.verdict == "pass" else ()),
-            ),
+            warnings=(*pool.warnings, *(cautions(seen, bundle.signals.logs) if decision.verdict == "pass" else ())),
         )
     )
 

@@ -31,6 +31,14 @@ class Pool(Record):
     notes: tuple[str, ...] = ()  # warnings about stored Skills
     incomplete: bool = False  # the database could not be read, so whatever Skills it holds are missing
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """For the report of any run that used it."""
+        return (
+            *(f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in self.broken),
+            *self.notes,
+        )
+
     def files(self, name: str) -> Files:
         """A Skill's own text. Empty for one that is only built in, or not there."""
         return self.sources[name].files if name in self.sources else {}

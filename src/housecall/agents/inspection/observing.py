@@ -76,7 +76,6 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
     found = Counter(one.finding.skill for one in seen if one.level.score >= INFO)
     facts = sorted((risk.fact for risk in risks), key=lambda fact: -fact.strength)[:MOST_FACTS]
     components = {key.component for key in (*survey.examined, *(risk.key for risk in survey.risks))}
-    left_out = [f"The Skill {each.folder.name} was left out: {each.problems[0]}" for each in pool.broken]
     return Observation(
         event=event,
         scope=scope,
@@ -95,7 +94,7 @@ def _observe(event: Event, bundle: Bundle, pool: Pool, data: Gathered, scope: st
         facts=tuple(map(citer.cite, facts)),
         skills=tuple(run.model_copy(update={"findings": found[run.name]}) for run in data.runs),
         sources=bundle.sources,
-        warnings=(*left_out, *pool.notes, *_misnamed(event, components, bool(examined or risks)), *survey.notes),
+        warnings=(*pool.warnings, *_misnamed(event, components, bool(examined or risks)), *survey.notes),
     )
 
 
