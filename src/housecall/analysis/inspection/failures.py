@@ -9,11 +9,9 @@ import numpy as np
 from housecall.analysis.inspection.history import History, highest
 from housecall.analysis.inspection.risks import Key, key_of
 from housecall.analysis.metrics import measures
-from housecall.analysis.metrics.series import Series
+from housecall.analysis.metrics.series import STATUS_LABEL, Series, failing_labels
 from housecall.analysis.numbers import Array, mean
 
-_STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
-_FAILURE = re.compile(r"5(\d\d|xx)|.*(error|fail|timeout|unavailable|internal|deadline).*", re.IGNORECASE)
 _REQUESTS = re.compile(r"\b(requests?|reqs?|rps|qps|calls|invocations|handled|responses?|count)\b")
 _NOT_REQUESTS = re.compile(r"\b(4 ?xx|memory|disk|network|node|page|budget|scrape|sd|config|reload|jobs?|gc|logs?)\b")
 
@@ -59,8 +57,8 @@ def _of_service(history: History, key: Key, metrics: dict[str, list[int]]) -> Fa
     ]
     for metric in traffic:
         rows = metrics[metric]
-        if any(_STATUS_LABEL.search(label) for row in rows for label in history.series[row].labels):
-            failing = [row for row in rows if _is_failure(history.series[row])]
+        if any(STATUS_LABEL.search(label) for row in rows for label in history.series[row].labels):
+            failing = [row for row in rows if failing_labels(history.series[row].labels)]
             return _counted(history, key, failing, rows)
     for metric, one in first.items():
         if one.measure is measures.TRAFFIC:
@@ -74,10 +72,6 @@ def _of_service(history: History, key: Key, metrics: dict[str, list[int]]) -> Fa
         elif nearest and one.measure is measures.ERRORS and _per_second(one) == _per_second(first[nearest]):
             return _counted(history, key, rows, total)
     return None
-
-
-def _is_failure(series: Series) -> bool:
-    return any(_STATUS_LABEL.search(name) and _FAILURE.fullmatch(value) for name, value in series.labels.items())
 
 
 def _per_second(series: Series) -> bool:

@@ -14,7 +14,7 @@ from housecall.analysis.numbers import Array, groups, mean, median, quantiles
 # Labels that tell replicas apart. A new replica has no past, and is compared with its siblings'.
 REPLICA_LABELS = frozenset({"instance", "pod", "pod_name", "version", "host", "hostname", "node", "id", "uid"})
 _NEGATED = {"false", "unknown"}
-_STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
+STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
 _FAILURE = re.compile(r"5(\d\d|xx)|.*(error|fail|timeout|unavailable|internal|deadline).*", re.IGNORECASE)
 
 NEGLIGIBLE_SHARE = 0.003  # of requests failing: about what a 99.7% objective allows
@@ -48,7 +48,7 @@ class Series:
     @property
     def failure(self) -> str:
         """The status that makes a count of requests one of errors, in words that can follow its name."""
-        return "".join(f" with {name} {value}" for name, value in _failing(self.labels)[:1])
+        return "".join(f" with {name} {value}" for name, value in failing_labels(self.labels)[:1])
 
     @property
     def selector(self) -> str:
@@ -93,7 +93,7 @@ def _describe(key: dict[str, str]) -> Series | None:
     service, metric = key.pop("service"), key.pop("metric")
     labels = {name: value for name, value in key.items() if value}
     measure = measures.measure_of(metric)
-    if measure is measures.TRAFFIC and _failing(labels):
+    if measure is measures.TRAFFIC and failing_labels(labels):
         measure = measures.ERRORS
     elif measure is measures.CALL_LATENCY and labels.get("callee"):
         measure = measures.LATENCY
@@ -104,8 +104,8 @@ def _describe(key: dict[str, str]) -> Series | None:
     return Series(service, metric, labels, measure) if measure else None
 
 
-def _failing(labels: dict[str, str]) -> list[tuple[str, str]]:
-    return [(name, value) for name, value in labels.items() if _STATUS_LABEL.search(name) and _FAILURE.fullmatch(value)]
+def failing_labels(labels: dict[str, str]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in labels.items() if STATUS_LABEL.search(name) and _FAILURE.fullmatch(value)]
 
 
 def _derive(series: Series, how: str, metric: str | None = None) -> Series:
@@ -145,7 +145,7 @@ def _fill_pasts(series: list[Series], values: Array, seen: Array) -> None:
 
 
 def _counts_failures(series: Series) -> bool:
-    by_status = any(map(_STATUS_LABEL.search, series.labels))
+    by_status = any(map(STATUS_LABEL.search, series.labels))
     return series.measure is measures.ERRORS and (series.derived == "rate" or by_status)
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.grid import Grid
-from housecall.analysis.metrics.series import Series
+from housecall.analysis.metrics.series import STATUS_LABEL, Series
 from housecall.analysis.numbers import Array, groups
 
-_STATUS_LABEL = re.compile(r"status|code|outcome|result", re.IGNORECASE)
 _REFUSAL = re.compile(r"4(\d\d|xx)", re.IGNORECASE)
 _OUTBOUND = re.compile(r"\b(client|outbound|outgoing|upstream|egress|dependency)\b")
 _PER_MINUTE = re.compile(r"\b(rpm|per min\w*)\b")
@@ -84,7 +83,7 @@ class Traffic:
     def behind(self, series: Series) -> Array | None:
         """The requests that have the series' labels, by the metric whose name is most like its own."""
         side = (series.service, is_outbound(series))
-        names = tuple(name for name in series.labels if name not in _OWN_LABELS and not _STATUS_LABEL.search(name))
+        names = tuple(name for name in series.labels if name not in _OWN_LABELS and not STATUS_LABEL.search(name))
         families = self._families.get(side, {})
         for metric in sorted(families, key=lambda name: -_alike(name, series.metric)):
             if (key := (side, metric, names)) not in self._sums:
@@ -99,7 +98,7 @@ def _part(some: list[Array], every: Array, requests: Array) -> Array:
 
 
 def _is_refusal(series: Series) -> bool:
-    return any(_STATUS_LABEL.search(name) and _REFUSAL.fullmatch(value) for name, value in series.labels.items())
+    return any(STATUS_LABEL.search(name) and _REFUSAL.fullmatch(value) for name, value in series.labels.items())
 
 
 def _alike(one: str, other: str) -> int:
@@ -127,5 +126,5 @@ def _counts_requests(series: Series) -> bool:
 
 
 def _without_status(series: Series) -> Series:
-    labels = {name: value for name, value in series.labels.items() if not _STATUS_LABEL.search(name)}
+    labels = {name: value for name, value in series.labels.items() if not STATUS_LABEL.search(name)}
     return replace(series, labels=labels, measure=measures.TRAFFIC)
