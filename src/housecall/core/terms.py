@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 VERSION = 1  # of this analysis. An index that was built with another is built again.
 
@@ -22,6 +23,7 @@ _COMMON = frozenset(
 )
 _ENDINGS = "ations ation ating ated ates ate ments ment ions ion ings ing ures ure ies ied ed es s".split()  # noqa: SIM905
 SHORTEST_STEM = 3
+SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's k1 and b, at their usual values
 
 
 def tokens(text: str) -> list[str]:
@@ -42,6 +44,11 @@ def terms_of(token: str) -> tuple[str, ...]:
     parts = [part.casefold() for part in (_PART.findall(token) if token.isascii() else re.split(r"[_.\-]+", token))]
     words = tuple(_stem(part) for part in parts if part not in _COMMON)
     return (_stem("".join(parts)), *words) if len(parts) > 1 else words
+
+
+def damping(length: Any, mean_length: float) -> Any:
+    """BM25: a term that a text has `count` times weighs `count / (count + damping)`. `length` may be an array."""
+    return SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * length / mean_length)
 
 
 def is_identifier(token: str) -> bool:

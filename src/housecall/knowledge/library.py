@@ -11,7 +11,7 @@ import numpy as np
 
 from housecall.core.documents import Document, Hit, Section
 from housecall.core.globs import fits
-from housecall.core.terms import is_identifier, terms, terms_of, tokens
+from housecall.core.terms import damping, is_identifier, terms, terms_of, tokens
 from housecall.knowledge import index
 from housecall.knowledge.index import Numbers
 from housecall.knowledge.relevance import Likeness
@@ -20,7 +20,6 @@ from housecall.ml.embedder import DIMENSIONS, Embedder
 from housecall.store.knowledge import Knowledge
 
 CACHE = Path("cache", "knowledge.npz")
-SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's k1 and b, at their usual values
 CANDIDATES = 20  # from each ranking, beyond the number asked for
 MOST_TERMS = 200  # of a question; a pasted stack trace says what it is about well before that
 RARE_SHARE, RARE_COUNT = 0.05, 8  # an identifier in more passages than both is the name of the team's own system
@@ -126,11 +125,11 @@ class Library:
 
     def _bm25(self, asked: set[str]) -> Numbers:
         lengths = self._index.lengths
-        damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / max(lengths.mean(), 1))
+        damped = damping(lengths, max(lengths.mean(), 1))
         scores = np.zeros(len(lengths))
         for term in sorted(asked):
             passages, counts = self._index.postings(term)
-            scores[passages] += self._rarity(term) * counts / (counts + damping[passages])
+            scores[passages] += self._rarity(term) * counts / (counts + damped[passages])
         return scores
 
     def _cosines(self, text: str) -> Numbers | None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from housecall.core.terms import damping
 from housecall.core.trajectories import CONTEXT, Situation
 from housecall.memory.index.segments import Field, Segment
 from housecall.memory.index.vectors import Numbers, Pending, dots, scales_of
@@ -20,7 +21,6 @@ ACTIONS = (0.1, 0.05, 0.025, 0.015, 0.01)  # the last one first
 EARLIER_OBSERVATION = 0.03
 EMBEDDED_ACTIONS = 2  # those before weigh too little to be worth embedding
 
-K1, B = 1.2, 0.75  # BM25's usual constants
 MOST_TERMS = 32  # of a long text, the rarest
 EVERYDAY = 0.3  # the weight of a word that any task may have
 NEW_NAME = 0.1  # and of one with digits that no run has
@@ -60,8 +60,8 @@ class Probe:
     def lexical(self, field: Field) -> Numbers:
         """BM25, as a share of what the very same text would get."""
         rows, counts, sizes = self._postings(field)
-        damping = K1 * (1 - B + B * field.lengths / self.mean_length)
-        factors = np.minimum(counts / (counts + damping.take(rows)), np.repeat(self.ceilings, sizes))
+        damped = damping(field.lengths, self.mean_length)
+        factors = np.minimum(counts / (counts + damped.take(rows)), np.repeat(self.ceilings, sizes))
         shares = REORDERED * self.rarities / (self.rarities @ self.ceilings)
         scores = np.bincount(rows, factors * np.repeat(shares, sizes), len(field.keys)).astype(np.float32)
         if (same := field.row_of(self.key)) is not None:
@@ -152,7 +152,7 @@ def _weighed(bag: Counter[str], fields: Sequence[Field]) -> tuple[Numbers, Numbe
     rarities *= worth
     mean_length = max(sum(each.total_length for each in fields) / texts, 1)
     counts = np.fromiter(bag.values(), np.float32)
-    ceilings = counts / (counts + K1 * (1 - B + B * bag.total() / mean_length))
+    ceilings = counts / (counts + damping(bag.total(), mean_length))
     # A long text keeps known and unknown words in their proportion: its ids and times must not crowd out the rest.
     chosen = np.concatenate(
         [
