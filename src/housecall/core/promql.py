@@ -1,8 +1,10 @@
-"""Text as a literal in PromQL or LogQL, which both quote as Go does and match with RE2."""
+"""Literals in PromQL and LogQL, which both quote as Go does and match with RE2."""
 
 import json
 import re
 from collections.abc import Iterable
+
+_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 def quote(text: str) -> str:
@@ -19,3 +21,9 @@ def literal_pattern(text: str) -> str:
 def any_of(texts: Iterable[str]) -> str:
     """A string literal for `=~` that matches exactly these texts."""
     return quote("|".join(map(literal_pattern, texts)))
+
+
+def seconds_in(duration: str) -> float:
+    """Of one that a server wrote, such as `30d1h` or `721h0m0s`. Zero if the text holds none."""
+    parts = re.findall(r"([0-9]{1,12}(?:\.[0-9]{1,12})?)(ms|[ywdhms])", duration)
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in parts)

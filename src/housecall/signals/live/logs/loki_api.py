@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from housecall.core.errors import SourceError
+from housecall.core.promql import seconds_in
 from housecall.net.client import Http, Parameters
 from housecall.net.failures import RefusedError
 from housecall.signals.live.logs.store import Losses, Span
@@ -17,7 +18,6 @@ LONGEST_ADDRESS = 4000  # proxies refuse one of 8 KB
 MOST_PIECES = 50  # into which a question is cut for a server that takes only short ranges
 
 _SECOND = 10**9
-_UNITS = {"y": 31_536_000, "w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _ENTRIES = re.compile(r"max entries limit.*\(\d+ > (\d+)\)")
 _RANGE = re.compile(r"time range exceeds the limit.*limit: ([0-9a-z.]+)")
 _SERIES = re.compile(r"maximum (?:number )?of series \((\d+)\)")
@@ -33,8 +33,7 @@ class ServerLimits:
 
     def after(self, said: str) -> "ServerLimits":
         entries, length, series = (pattern.search(said) for pattern in (_ENTRIES, _RANGE, _SERIES))
-        parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)(ms|[ywdhms])", length[1]) if length else []
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
+        seconds = seconds_in(length[1]) if length else 0
         return ServerLimits(
             max(min(int(entries[1]), self.entries), 2) if entries else self.entries,
             min(int(seconds * _SECOND), self.range) if seconds else self.range,

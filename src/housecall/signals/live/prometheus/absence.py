@@ -1,16 +1,15 @@
 """Say why there is nothing. A server answers a wrong name, a wrong tenant and a forgotten day all alike."""
 
-import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
+from housecall.core.promql import seconds_in
 from housecall.signals.live.prometheus.api import Api, Remarks
 from housecall.signals.live.prometheus.wording import moment
 from housecall.signals.live.source import Query
 
 MOST_EXPLAINED = 3
 MOST_COMPARED = 500  # of the names that share most words with the wrong one; comparing letters is slow
-_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def no_such_metric(wrong: Sequence[str], names: Collection[str]) -> str:
@@ -45,7 +44,7 @@ async def why_empty(api: Api, query: Query, what: str) -> str:
     start, end = query.window.start.timestamp(), query.window.end.timestamp()
     span = f"from {moment(start)} to {moment(end)} UTC"
     retention = str((await api.optional("status/runtimeinfo")).get("storageRetention", "")).partition(" or ")[0]
-    kept = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d{1,9})([ywdhms])", retention))
+    kept = seconds_in(retention)
     if kept and end < query.now.timestamp() - kept:
         return f"The time {span} is older than the server's retention of {retention}. Ask a long-term store."
     if not await api.names(query.window, Remarks()):
