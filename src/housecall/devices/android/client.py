@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
-from housecall.core.deadline import seconds_left
 from housecall.core.redaction import redact
 from housecall.devices.android.arguments import AdbSettings
-from housecall.devices.local import Ran, run_program
+from housecall.devices.local import Ran
 from housecall.devices.stopping import StopError
+from housecall.devices.tools import run_tool
 
 SAID_LIMIT = 300
 MOST_BYTES = 32 * 2**20  # of one answer: a screenshot of a large tablet
@@ -64,13 +64,7 @@ class Client:
         return (ran.stdout or ran.stderr).decode(errors="replace").strip()
 
     async def _run(self, *words: str, changing: bool = False) -> Ran:
-        if (seconds := seconds_left()) <= 0:
-            raise StopError("unreachable", "The time was up before adb could be run.")
-        try:
-            ran = await run_program([*self._command, *words], seconds, most=MOST_BYTES)
-        except OSError as error:
-            lacking = f"Cannot run {self._command[0]}: {error.strerror}. Install it, or give its path as `program`."
-            raise StopError("unreachable", lacking) from None
+        ran = await run_tool("adb", [*self._command, *words], most=MOST_BYTES)
         if ran.exit is None:
             raise StopError("unknown" if changing else "unreachable", f"{self.serial} did not answer in time.")
         return ran

@@ -13,8 +13,8 @@ from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
 from housecall.devices.kubernetes.cluster import DENIED, Cluster
 from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import Revision
-from housecall.devices.local import run_program
 from housecall.devices.stopping import StopError
+from housecall.devices.tools import run_tool
 from housecall.signals.kubernetes.tree import Tree
 
 SAID_LIMIT = 400
@@ -93,13 +93,8 @@ class Kubectl(Cluster):
 
     async def _run(self, *words: str, changing: bool = True, must_be_quiet: bool = False) -> bytes:
         """`must_be_quiet` is for `cordon`, which exits with 0 when it is denied, and only prints why."""
-        if (seconds := seconds_left()) <= 0:
-            raise StopError("unreachable", "The time was up before kubectl could be run.")
-        try:
-            ran = await run_program([*self._command, *words], seconds, most=MOST_BYTES)
-        except OSError as error:
-            lacking = f"Cannot run {self._command[0]}: {error.strerror}. Install it, or give its path as `program`."
-            raise StopError("unreachable", lacking) from None
+        seconds = seconds_left()
+        ran = await run_tool("kubectl", [*self._command, *words], most=MOST_BYTES)
         if ran.exit is None:
             raise StopError("unknown" if changing else "unreachable", f"kubectl did not end within {seconds:.0f} s.")
         lines = [line for line in ran.stderr.decode(errors="replace").splitlines() if not _LOG_LINE.match(line)]
