@@ -2,9 +2,9 @@
 
 import json
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from housecall.core.errors import explain
 
@@ -17,6 +17,11 @@ _BOUNDS = (
 )
 LONGEST_BOUND = 2000  # a greater maxLength crashes the process in which Ollama runs the model
 MOST_OBJECTS_TRIED = 50  # each costs a pass over the rest of the text
+
+
+def bounded(kind: Any, **bounds: Any) -> Any:
+    """A type whose bounds the model is told, but which are not checked when its answer is read."""
+    return Annotated[kind, Field(json_schema_extra=bounds)]
 
 
 def strict_schema(shape: type[BaseModel], *, bounds: bool) -> dict[str, Any]:

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 
 from housecall.core.actions import Action, Parameter, Value
 from housecall.core.errors import HousecallError, ModelError
 from housecall.core.fixes import Step
 from housecall.core.phrases import first_few
 from housecall.devices.device import Device
+from housecall.llm.schemas import bounded
 from housecall.recovery.advising import fitting, line
 from housecall.recovery.chain import REFERENCE
 from housecall.recovery.plans import Plan, able, plan_from_steps, quoted
@@ -122,9 +122,6 @@ class _Request:
         return "\n".join(["Devices:", *devices, "", "Actions:", *(actions[::-1] if reverse else actions), closing])
 
     def _schema(self) -> type[_Draft]:
-        def bounded(kind: Any, **bounds: Any) -> Any:
-            return Annotated[kind, Field(json_schema_extra=bounds)]
-
         device = bounded(str, enum=self._offered_devices())
         parameters = sorted({name for each in self.actions.values() for name in each.parameters}) or [""]
         value = bounded(str, maxLength=len(self.sentence) + REFERENCE_ROOM)  # or a small model rambles on in it

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, create_model
 
 from housecall.agents.reasoning.dossier import Dossier, Item, Page, write_page
 from housecall.agents.reasoning.grounding import grounded
@@ -12,6 +12,7 @@ from housecall.agents.reasoning.lookups import NAME_LIMIT, Lookups
 from housecall.core.errors import ModelError
 from housecall.core.facts import Evidence
 from housecall.core.report import Explanation, Lookup, Passage
+from housecall.llm.schemas import bounded
 from housecall.routing import Question, Reply, Router
 
 MOST_CALLS = 3
@@ -112,9 +113,6 @@ def _respelt(step: Step, names: Sequence[str]) -> Step:
 
 def _schema(dossier: Dossier, page: Page, calls: Sequence[str]) -> type[Step]:
     """The bounds guide a server as it samples. An answer outside them is not paid for twice, but checked like any."""
-
-    def bounded(kind: type, **bounds: Any) -> Any:
-        return Annotated[kind, Field(json_schema_extra=bounds)]
 
     numbers = [number for number, item in page.items.items() if item.origin]
     cited = {"type": "integer"} | ({"enum": numbers} if 0 < len(numbers) <= MOST_NAMES else {})
