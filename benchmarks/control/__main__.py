@@ -30,7 +30,7 @@ def main() -> None:
     if "fleet" in parts and not (options.data and (options.data / "cloudwatch").is_dir()):
         parser.error(
             "the fleet replays real load shapes, and needs --data DIR with a folder cloudwatch in it "
-            "(see docs/fleet.md); --part arena needs no data"
+            "(see docs/benchmarks.md); --part arena needs no data"
         )
     result: dict[str, object] = {"quick": options.quick, "seed": options.seed}
     for part in parts:

@@ -103,7 +103,8 @@ def test_structured_steps_are_taken_as_rows_are_and_a_missing_task_is_named(memo
 
 def test_the_examples_in_the_docs_run_as_printed(home, monkeypatch, capsys):
     monkeypatch.setenv("HOUSECALL_HOME", str(home))
-    page = (Path(__file__).parents[2] / "docs" / "memory-ranking.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    page = page[page.index("### Guide a run") : page.index("## Your own source")]
 
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, {})

@@ -14,7 +14,7 @@ from tests.devices.guarded import Guarded
 from tests.servers.process import HOST, free_ports, program
 from tests.servers.stand_in import Said, stand_in
 
-MANUAL = Path(__file__).parents[3] / "docs" / "connections-browser.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "actions.md"
 PASSWORD = "tr0ub4dor-and-3"
 PATIENT = 120  # seconds, which only a test that would hang uses up
 # Without the pages of Chromium's own window, which nobody sees and which cost a third of its start.
@@ -245,7 +245,7 @@ def test_the_action_in_the_manual_runs_through_the_guard_and_leaves_a_screenshot
 ):
     for limit in ("devices.browser.console.SCREENSHOT_SECONDS", "devices.device.READING_SECONDS"):
         monkeypatch.setattr(f"housecall.{limit}", PATIENT)
-    declared = re.search(r"(?s)```yaml\n(format: 1.*?)```", MANUAL.read_text())[1]
+    declared = re.search(r"(?s)### browser.*?```yaml\n(format: 1.*?)```", MANUAL.read_text())[1]
     flags, before = {}, set(psutil.Process().children())
 
     def console(asked):
