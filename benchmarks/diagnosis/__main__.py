@@ -11,6 +11,12 @@ ROWS = 1_000_000
 QUICK_CASES, QUICK_TIMED_CASES, QUICK_ROWS = 20, 4, 100_000
 
 
+def _peers(data: Path, most: int | None) -> dict[str, dict[str, float]]:
+    from benchmarks.diagnosis import peer  # BARO is needed only with --data
+
+    return {name: peer.top1(data / name, most) for name in peer.SETS}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.diagnosis", description=diagnosis.__doc__)
     parser.add_argument("--data", metavar="DIR", type=Path, help=f"holds the labelled sets: {', '.join(accuracy.SETS)}")
@@ -33,7 +39,8 @@ def main() -> None:
                 result[name] = accuracy.figures(own)
                 cases += own
             result["calibration"] = accuracy.calibration(cases)
-            print("timing beside BARO", file=sys.stderr)
+            print("scoring BARO, and timing beside it", file=sys.stderr)
+            result["peers"] = _peers(options.data, QUICK_CASES if options.quick else None)
             most = QUICK_TIMED_CASES if options.quick else None
             result["speed"] = speed.beside_baro(options.data / "trainticket", home, most)
         else:
