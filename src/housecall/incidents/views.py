@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Sequence
 from datetime import datetime
 
-from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from housecall.core.incidents import Entry, Episode, Incident, Page
@@ -20,7 +19,7 @@ def render_incidents(incidents: Sequence[Incident], screen: Screen) -> Text:
     rows = [
         (each.id, _state(each), _minute(each.opened_at), f"{each.alert_count:,}", _gist(each)) for each in incidents
     ]
-    lines = _table([("ID", "STATE", "SINCE (UTC)", "ALERTS", "WHAT"), *rows], screen)
+    lines = screen.table([("ID", "STATE", "SINCE (UTC)", "ALERTS", "WHAT"), *rows], NARROWEST_LAST)
     lines[0].stylize("bold")
     return Text("\n").join(lines)
 
@@ -71,12 +70,6 @@ def _gist(incident: Incident) -> str:
 
 def _minute(moment: datetime) -> str:
     return f"{day(moment)[5:]} {clock(moment)[:5]}"
-
-
-def _table(rows: Sequence[tuple[str, ...]], screen: Screen) -> list[Text]:
-    widths = [max(cell_len(row[column]) for row in rows) + 2 for column in range(len(rows[0]) - 1)]
-    room = max(screen.width - sum(widths), NARROWEST_LAST)
-    return [Text("".join(map(set_cell_size, row, widths)) + screen.clip(row[-1], room)) for row in rows]
 
 
 def _wrapped(text: str, screen: Screen, indent: int = 0, style: str = "", hang: int = 0) -> list[Text]:

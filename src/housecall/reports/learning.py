@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from housecall.core.corrections import Correction, Learned, Replayed
 from housecall.core.lessons import Lesson
+from housecall.reports.screen import columns
 from housecall.reports.text import clock, count, day, plain, plain_lines, some
 
 WIDTH = 100
@@ -101,8 +102,7 @@ def _labelled(rows: Iterable[tuple[str, str]]) -> list[str]:
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     table = [headings, *([plain(cell) for cell in row] for row in rows)] if rows else []
-    widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
-    return _joined("".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return _joined(columns(table))
 
 
 def _joined(lines: Iterable[str]) -> str:

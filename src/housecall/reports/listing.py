@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from housecall.reports.screen import Screen
@@ -25,9 +24,7 @@ def render_listing(runs: Sequence[RunSummary], *, width: int = 80, encoding: str
         )
         for run in runs
     ]
-    widths = [max(cell_len(row[column]) for row in rows) + 2 for column in range(len(HEADINGS) - 1)]
-    room = max(width - sum(widths), NARROWEST_RESULT)
-    lines = [Text("".join(map(set_cell_size, row, widths)) + screen.clip(row[-1], room)) for row in rows]
+    lines = screen.table(rows, NARROWEST_RESULT)
     lines[0].stylize("bold")
     return Text("\n").join(lines)
 

@@ -13,6 +13,7 @@ from housecall.reports.text import plain, split_commands
 MARGIN = 9  # the column of labels
 COMMAND = "cyan"  # also marks a piece that is never broken across lines
 CUT = "..."
+GAP = "  "  # between columns
 
 Piece = tuple[str, str]  # text and its style
 _WORD = re.compile(r" +|[^ ]+")
@@ -68,6 +69,12 @@ class Screen:
             lines.append(Text.assemble(" " * len(bullet), (self.clean(closing), COMMAND)))
         return lines
 
+    def table(self, rows: Sequence[Sequence[str]], narrowest_last: int) -> list[Text]:
+        """A line a row. The last column gets the width that the others leave, and is cut to it."""
+        widths = [max(map(cell_len, column)) + len(GAP) for column in list(zip(*rows, strict=True))[:-1]]
+        room = max(self.width - sum(widths), narrowest_last)
+        return [Text("".join(map(set_cell_size, row, widths)) + self.clip(row[-1], room)) for row in rows]
+
     def rows(self, entry: Entry) -> int:
         """The rows that an entry takes, counting those that the terminal adds by folding a long command."""
         return sum(
@@ -86,6 +93,12 @@ class Screen:
             for match in _WORD.finditer(self.clean(text)):
                 word = match.group()
                 yield from ((part, style) for part in (chop_cells(word, room) if cell_len(word) > room else [word]))
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table with nothing cut, a line a row."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [GAP.join(map(set_cell_size, row, widths)).rstrip() for row in rows]
 
 
 def _fill(words: Iterable[Piece], room: int, indent: int) -> Iterator[Text]:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from housecall.core.phrases import first_few
 from housecall.core.stabilizing import Account, Holding, Moment, Session
+from housecall.reports.screen import columns
 
 MOST_NAMED = 4
 STATUS_WORDS = {
@@ -38,7 +39,7 @@ def terms(session: Session) -> list[str]:
         )
         for knob in session.knobs
     ]
-    return _table(rows) if session.knobs else []
+    return columns(rows) if session.knobs else []
 
 
 def promise(session: Session) -> str:
@@ -115,7 +116,7 @@ def knobs(account: Account) -> list[str]:
         knob, said = each.knob, each.knob.said
         bounds = f"{said(knob.minimum)} to {said(knob.maximum)}"
         rows.append((knob.service, knob.name, said(knob.original), said(each.value), bounds, holding_state(each)))
-    return _table(rows)
+    return columns(rows)
 
 
 def line(moment: Moment, session: Session) -> str:
@@ -150,15 +151,10 @@ def listing(accounts: Sequence[Account]) -> list[str]:
         session = each.session
         began, services = f"{session.created_at:%Y-%m-%d %H:%M}", first_few(session.services, 2)
         rows.append((session.id, began, each.status, services, headline(each)))
-    return _table(rows)
+    return columns(rows)
 
 
 def _in_force(holding: Holding) -> str:
     knob = holding.knob
     or_else = "" if holding.sending is None else f" or {knob.said(holding.sending)}"
     return f"{knob.label} is {knob.said(holding.value)}{or_else} (was {knob.said(knob.original)})"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
