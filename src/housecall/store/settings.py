@@ -20,8 +20,6 @@ Age = Annotated[Duration, AfterValidator(_sensible)]
 
 
 class Retention(Record):
-    """Each is an age from 1d to 36500d."""
-
     alerts: Age = timedelta(days=90)
     """Resolved incidents with their alerts and timelines, and notifications."""
     runs: Age = timedelta(days=90)
@@ -44,6 +42,6 @@ class DatabaseSettings(Record):
     url: Secret | None = None
     """A PostgreSQL address, `postgresql://USER@HOST/NAME`. Default: SQLite, in the home."""
     password: Secret | None = None
-    """Its password, if the address has none."""
+    """Its password, in place of one in the address."""
     keep: Retention = Retention()
-    """When `housecall serve` deletes what is old."""
+    """When `housecall serve` deletes what is old. Each is an age from 1d to 36500d."""
