@@ -77,6 +77,21 @@ def show(workflow: Id, as_json: JsonOption = False) -> None:
 
 
 @router.command()
+def delete(
+    chosen: Annotated[list[str], typer.Argument(metavar="ID", help="As `housecall router log` shows them, or `last`.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Delete workflows for good, with the text of their calls in the models' log."""
+    from housecall.core.home import home
+    from housecall.core.phrases import counted
+    from housecall.store import open_store
+
+    with open_store(home()) as store:
+        deleted = store.routing.delete(*chosen)
+    emit((json.dumps({"deleted": deleted}) if as_json else f"Deleted {counted(deleted, 'workflow')}.") + "\n")
+
+
+@router.command()
 def log(
     run: Annotated[str | None, typer.Option("--run", metavar="ID", help="Only those for this run.")] = None,
     limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,

@@ -103,6 +103,7 @@ class Router:
         # A loop that goes on asking past its cap must not fill the history with that.
         is_news = bool(workflow.steps) or (bool(workflow.masked) and not self._stopped)
         self._stopped = self._stopped or not workflow.steps
+        about = about or ("" if workflow.run_id else self._caller.allowance)  # by which its calls are found
         try:
             if self._recorded and is_news:
                 await self._caller.in_store(lambda store: store.routing.add(workflow, about=about, claim=claim))

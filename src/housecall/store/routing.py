@@ -12,7 +12,9 @@ from housecall.core.corrections import Correction
 from housecall.core.errors import StoreError
 from housecall.core.routing import Savings, Verdict, Workflow
 from housecall.store.database import Database
+from housecall.store.erasing import overwrite_deleted
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
+from housecall.store.schema.model_calls import model_calls as calls
 from housecall.store.schema.routing import routing_workflows as workflows
 from housecall.store.values import naive, storable
 
@@ -137,6 +139,19 @@ class Routing:
         count, paid, best, wrong = (sum(row[column] for row in rows) for column in (1, 2, 3, 4))
         names = tuple(sorted(row.best for row in rows))
         return Savings(workflows=count, wrong=wrong, dollars=paid, best_dollars=best, best=names)
+
+    def delete(self, *names: str) -> int:
+        """Remove workflows, and the text of their calls in the log. What was paid stays, since the caps count it.
+
+        The log does not tell one workflow of a run from another, so the text of all that run's calls goes.
+        """
+        chosen = workflows.c.id.in_({self.get(name).id for name in names})
+        of_runs = calls.c.run_id.in_(sa.select(workflows.c.run_id).where(chosen, ~_ASKED_DIRECTLY))
+        direct = calls.c.allowance.in_(sa.select(workflows.c.about).where(chosen, _ASKED_DIRECTLY))
+        with self._database.writing() as connection:
+            overwrite_deleted(connection)
+            connection.execute(calls.update().where(of_runs | direct).values(sent="", received="", reuse=None))
+            return connection.execute(workflows.delete().where(chosen)).rowcount
 
     def delete_before(self, moment: datetime) -> int:
         """What somebody judged stays, since it is what the router learns from."""

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from housecall.core.trajectories import Added, Listed, Producer, Source, Trajectory, Turn
 from housecall.store.database import Database
+from housecall.store.erasing import overwrite_deleted
 from housecall.store.schema.trajectories import memory_runs as runs
 from housecall.store.schema.trajectories import memory_sources as sources
 from housecall.store.schema.trajectories import memory_spaces as spaces
@@ -117,7 +118,7 @@ class Trajectories:
             with self._database.writing() as connection:
                 if not (rows := connection.execute(query).all()):
                     return deleted
-                _overwrite_deleted(connection)
+                overwrite_deleted(connection)
                 connection.execute(sources.delete().where(sources.c.number.in_([row.number for row in rows])))
                 _drop_unnamed(connection, [row.run for row in rows])
                 for space in {row.space for row in rows}:
@@ -182,7 +183,7 @@ def _name(connection: sa.Connection, name: dict[str, str], run: int, now: dateti
         connection.execute(sources.update().where(sources.c.number == before.number), row)
         return False
     if before:
-        _overwrite_deleted(connection)
+        overwrite_deleted(connection)
         connection.execute(sources.delete().where(sources.c.number == before.number))
         _drop_unnamed(connection, [before.run])
     connection.execute(sources.insert(), name | row)
@@ -192,9 +193,3 @@ def _name(connection: sa.Connection, name: dict[str, str], run: int, now: dateti
 def _drop_unnamed(connection: sa.Connection, numbers: Sequence[int]) -> None:
     named = sa.exists().where(sources.c.run == runs.c.number)
     connection.execute(runs.delete().where(runs.c.number.in_(numbers), ~named))
-
-
-def _overwrite_deleted(connection: sa.Connection) -> None:
-    """Many builds of SQLite would leave the text in the file's free space."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA secure_delete = ON")

@@ -14,7 +14,7 @@ routing_workflows = sa.Table(
     sa.Column("run_id", sa.Text, nullable=False, index=True),
     sa.Column("task", sa.Text, nullable=False, index=True),
     sa.Column("asked", sa.Text, nullable=False, index=True),  # a digest of the question
-    sa.Column("about", sa.Text, nullable=False, index=True),  # the run or finding whose correction judges it
+    sa.Column("about", sa.Text, nullable=False, index=True),  # the run or finding that judges it, or its allowance
     sa.Column("claim", sa.Text, nullable=False),  # the suspect that the model named, in lower case
     sa.Column("model", sa.Text, nullable=False),
     sa.Column("trial", sa.Boolean, nullable=False),
