@@ -25,6 +25,8 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOUSECALL_HOME", str(folder))
     monkeypatch.delenv("HOUSECALL_DATABASE_URL", raising=False)
+    monkeypatch.setattr("housecall.core.redaction._configured", ())
+    monkeypatch.setattr("housecall.core.credentials._read", {})
     return folder
 
 

@@ -39,7 +39,7 @@ def correct(
     The case is remembered at once. An edit to a Skill is proposed, and with `accept` applied, unless it breaks a
     settled case. `force` takes a cause that looks misspelt. Raises `HousecallError` on bad input.
     """
-    note = clean(note, "note", MOST_NOTE)
+    home, note = home_folder(home), clean(note, "note", MOST_NOTE)
     cause, verdict = clean(cause or "", "cause") or None, clean(verdict or "", "verdict") or None
     if (cause is None) == (verdict is None):
         raise HousecallError("Give --cause for a diagnosis, or --verdict for a gate or a finding, but not both.")

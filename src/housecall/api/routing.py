@@ -44,9 +44,9 @@ def route(
     for name, value, allowed in (("width", width, WIDTHS), ("depth", depth, DEPTHS), ("length", length, LENGTHS)):
         if value is not None and value not in allowed:
             raise HousecallError(f"The {name} must be from {allowed[0]} to {allowed[-1]:,}.")
+    settings = Settings.load(config, home_folder(home))
     shape = (width or WIDTHS[0], depth or DEPTHS[0]) if width or depth else None
     order = Order(redact(storable(question)).strip(), _name(task, "task") or GENERAL, shape, length)
-    settings = Settings.load(config, home_folder(home))
 
     async def work() -> Workflow:
         async with open_router(settings) as router:

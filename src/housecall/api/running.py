@@ -12,6 +12,7 @@ from threading import Thread
 from typing import Any, ParamSpec, TypeVar
 
 from housecall.api.waiting import Abandonable, Interruptible
+from housecall.core.credentials import learn_credentials
 from housecall.core.errors import HousecallError
 from housecall.core.events import Alert, Event, Focus
 from housecall.core.home import home as default_home
@@ -33,7 +34,10 @@ def silent(step: str) -> None:
 
 
 def home_folder(home: Path | str | None) -> Path:
-    return Path(home) if home else default_home()
+    """Every public function starts here, so that none sees a user's text before the redactor knows the credentials."""
+    folder = Path(home) if home else default_home()
+    learn_credentials(folder / "housecall.yaml")
+    return folder
 
 
 def on_configured_database(function: Callable[P, T]) -> Callable[P, T]:

@@ -1,6 +1,7 @@
 """Masks credentials in text and in records. Everything stored, shown or sent passes through here."""
 
 import re
+import threading
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeVar
@@ -21,10 +22,25 @@ _ANY_CLUE = "|".join(map(re.escape, CLUES))
 R = TypeVar("R", bound=BaseModel)
 _Seen = dict[str | int, Any]  # results by text, or by a record's identity: replicas repeat the same ones
 
+_configured: tuple[str, ...] = ()  # this process's own credentials; replaced whole, since other threads read it
+_LEARNING = threading.Lock()
+
+
+def know(secrets: Iterable[str]) -> None:
+    """Mask these from now on, wherever they occur. One that has been rotated stays masked."""
+    global _configured
+    with _LEARNING:
+        _configured = distinctive([*_configured, *secrets])
+
+
+def all_known(known: Collection[str] = ()) -> Collection[str]:
+    """These, and the configured ones."""
+    return sorted({*known, *_configured}, key=len, reverse=True) if known and _configured else known or _configured
+
 
 def redact(text: str, known: Collection[str] = ()) -> str:
     """Mask whatever looks like a credential, and each of the `known` ones. A second pass changes nothing."""
-    for secret in known:
+    for secret in all_known(known):
         text = text.replace(secret, MASK)
     lowered = text.lower()
     if not _compiled(_ANY_CLUE).search(lowered):

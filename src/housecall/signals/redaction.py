@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from housecall.core.redaction import MASK, is_secret_name
+from housecall.core.redaction import MASK, all_known, is_secret_name
 from housecall.core.secret_patterns import CLUES, HIDDEN, STEPS, STOP, for_rust
 
 # A column whose first rows repeat this much is a label, and is checked through its distinct values.
@@ -31,7 +31,7 @@ def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame
 
 def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
     """What `redact` gives for each string. Only distinct strings that hold a clue reach the patterns."""
-    sample = column.head(SAMPLE_ROWS)
+    known, sample = list(all_known(known)), column.head(SAMPLE_ROWS)
     texts = column.unique() if sample.n_unique() < LABEL_SHARE * len(sample) else column
     before = texts.filter(_suspect(texts, known)).unique()
     if before.is_empty():

@@ -43,6 +43,7 @@ class Changes:
 
     def add(self, change: Change) -> Change:
         """Adding the very same change again, as a retried job does, keeps one."""
+        change = redact_record(change)  # anew: the configured credentials are known for sure once the store is open
         row = change.model_dump(exclude={"id"}) | {"time": naive(change.time)}
         with self._database.writing() as connection:
             number = connection.scalar(sa.select(changes.c.number).filter_by(**row))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import sqlalchemy as sa
 
+from housecall.core.credentials import learn_credentials
 from housecall.core.errors import SourceError, StoreError
 
 FILE_NAME = "housecall.db"
@@ -27,11 +28,14 @@ def follow(config: Path | None, home: Path) -> None:
         _followed.pop(home, None)
     else:
         _followed[home] = config
+        learn_credentials(config)
 
 
 @contextmanager
 def following(config: Path | None) -> Iterator[None]:
     """As `follow`, but for one call: other threads, and later calls, are not affected."""
+    if config:
+        learn_credentials(config)
     before = _of_this_call.set(config or _of_this_call.get())
     try:
         yield
@@ -40,10 +44,13 @@ def following(config: Path | None) -> Iterator[None]:
 
 
 def locate(home: Path) -> sa.URL:
-    """Raises StoreError or ConfigError."""
+    """Whatever is stored has been this way, so the redactor is told here too. Raises StoreError or ConfigError."""
+    paths = [path for path in (_of_this_call.get() or _followed.get(home), home / "housecall.yaml") if path]
+    for path in paths:
+        learn_credentials(path)
     if written := os.environ.get(VARIABLE, "").strip():
         return _postgres(written, f"${VARIABLE}")
-    for path in filter(None, (_of_this_call.get() or _followed.get(home), home / "housecall.yaml")):
+    for path in paths:
         if _may_name_a_database(path) and (url := _configured(path, home)):
             return url
     return sa.URL.create("sqlite", database=str(home / FILE_NAME))
