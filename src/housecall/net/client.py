@@ -24,6 +24,7 @@ from housecall.net.failures import (
 )
 from housecall.net.proxies import proxy_for
 from housecall.net.settings import HttpSettings
+from housecall.net.tls import tls_for
 
 MOST_BYTES = 256 * 2**20  # of one answer, unpacked; parsing takes several times as much
 FIRST_PAUSE = 0.25  # seconds, doubled for each further try
@@ -206,7 +207,7 @@ class Http:
         return self._client
 
     def tls(self) -> ssl.SSLContext:
-        return self._tls or (_tls(self.settings) if self.settings.url.lower().startswith("https:") else _NO_TLS)
+        return self._tls or tls_for(self.settings)
 
     def credentials(self) -> dict[str, str]:
         settings = self.settings
@@ -227,32 +228,6 @@ class Http:
 
     def _known(self) -> tuple[str, ...]:
         return distinctive(self.secrets)
-
-
-_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and spares the time that loading roots takes
-
-
-def _tls(settings: HttpSettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise SourceError(f"Cannot use ca_file {settings.ca_file}: {_why(error)}.") from None
-    if settings.ca_file:
-        # As curl and kubectl do: an intermediate authority will do, and so will an older cluster's, which lacks the
-        # extensions that Python demands from 3.13 on.
-        context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
-    if settings.insecure:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    try:
-        if settings.cert_file:
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompt for one
-    except OSError as error:
-        raise SourceError(f"Cannot use cert_file {settings.cert_file} with its key: {_why(error)}.") from None
-    return context
-
-
-def _why(error: OSError) -> str:
-    return "it must be unencrypted PEM" if isinstance(error, ssl.SSLError) else str(error.strerror)
 
 
 def _pause(outcome: Reply | Exception, attempt: int) -> float | None:
