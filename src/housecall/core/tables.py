@@ -53,10 +53,10 @@ CITATIONS = pl.Schema(dict.fromkeys(("source", "service", "metric", "query", "li
 class Signals:
     """Everything known about one event. A table that nobody supplied is empty."""
 
-    metrics: pl.DataFrame = field(default_factory=METRICS.to_frame)
-    logs: pl.DataFrame = field(default_factory=LOGS.to_frame)
-    spans: pl.DataFrame = field(default_factory=SPANS.to_frame)
-    changes: pl.DataFrame = field(default_factory=CHANGES.to_frame)
-    topology: pl.DataFrame = field(default_factory=TOPOLOGY.to_frame)
-    citations: pl.DataFrame = field(default_factory=CITATIONS.to_frame)
+    metrics: pl.DataFrame = field(default_factory=METRICS.to_frame().clone)
+    logs: pl.DataFrame = field(default_factory=LOGS.to_frame().clone)
+    spans: pl.DataFrame = field(default_factory=SPANS.to_frame().clone)
+    changes: pl.DataFrame = field(default_factory=CHANGES.to_frame().clone)
+    topology: pl.DataFrame = field(default_factory=TOPOLOGY.to_frame().clone)
+    citations: pl.DataFrame = field(default_factory=CITATIONS.to_frame().clone)
     cluster: Cluster | None = None

@@ -54,7 +54,7 @@ def usable(metrics: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 def lay_out(metrics: pl.DataFrame, anchored: bool) -> Grid:
     """With an alert to anchor on, old columns are dropped; without, the onset may be anywhere, so all are kept."""
     names = ["service", "metric", *(name for name in metrics.columns if name not in METRICS)]
-    grouped = metrics.lazy().group_by(names).agg(pl.col("time").dt.epoch("us"), "value").sort(names).collect()
+    grouped = metrics.group_by(names).agg(pl.col("time").dt.epoch("us"), "value").sort(names)
     lengths = grouped["time"].list.len().to_numpy()
     rows = np.repeat(np.arange(grouped.height), lengths)
     times, values = (grouped[name].explode().to_numpy() for name in ("time", "value"))

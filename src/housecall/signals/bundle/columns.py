@@ -59,7 +59,7 @@ ALIASES = {
 }
 
 # A unit or zone after a name, as in `duration_us`, `Duration (ms)` or `Time (UTC)`.
-_SUFFIX = r"(?:unix|epoch)?(?:utc|gmt|iso|[mun]?s|secs?|seconds|(?:milli|micro|nano)(?:s|seconds)?)?"
+_SUFFIX = re.compile(r"(?:unix|epoch)?(?:utc|gmt|iso|[mun]?s|secs?|seconds|(?:milli|micro|nano)(?:s|seconds)?)?")
 
 
 @lru_cache(maxsize=4096)
@@ -72,10 +72,14 @@ def find_columns(table: str, header: Sequence[str]) -> dict[str, int]:
     names = [plain(re.sub(r"\((?:UTC|GMT) ?[+-][\d:]+\)", "", name)) for name in header]
     found: dict[str, int] = {}
     for column, aliases in ALIASES[table].items():
-        suffix = _SUFFIX if column in ("time", "start", "end", "duration_ms") else ""
-        forms = [re.compile(plain(alias) + suffix) for alias in aliases.split()]
+        timed = column in ("time", "start", "end", "duration_ms")
         places = [header.index(column)] if column in header else []
-        places += [place for form in forms for place, name in enumerate(names) if form.fullmatch(name)]
+        places += [
+            place
+            for alias in map(plain, aliases.split())
+            for place, name in enumerate(names)
+            if name == alias or (timed and name.startswith(alias) and _SUFFIX.fullmatch(name, len(alias)))
+        ]
         if free := [place for place in places if place not in found.values()]:
             found[column] = free[0]
     return found

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -86,15 +86,18 @@ class _Reader:
 
     def _signals(self, services: Collection[str], observed_at: datetime | None) -> tuple[Signals, datetime | None]:
         size = sum(path.stat().st_size for files in self.layout.tables.values() for path in files.values())
+
+        def measured() -> tuple[pl.DataFrame, pl.DataFrame]:
+            return self._redacted_table("spans", tables.spans_table), self._metrics(services)
+
         with ThreadPoolExecutor(1) as pool:
-            spans = pool.submit(self._redacted_table, "spans", tables.spans_table)
-            metrics = pool.submit(self._metrics, services)
-            if size >= PARALLEL_BYTES:
-                wait([spans, metrics])
-            # On this thread, where Polars keeps the compiled patterns from one bundle to the next.
+            # Polars compiles its patterns anew on each thread, which only the wait for logs is worth.
+            beside_logs = size < PARALLEL_BYTES and (self.layout.raw_logs or self.layout.tables.get("logs"))
+            others = pool.submit(measured) if beside_logs else measured()
             lines, table_end, raw_end = self._logs()
-            changes = self._redacted_table("changes", tables.changes_table)
-        signals = Signals(metrics=metrics.result(), logs=lines, spans=spans.result(), changes=changes)
+        spans, metrics = others.result() if isinstance(others, Future) else others
+        changes = self._redacted_table("changes", tables.changes_table)
+        signals = Signals(metrics=metrics, logs=lines, spans=spans, changes=changes)
         # Raw logs often carry local time with no offset, and changes may be planned ones, so those count last.
         ends = (_latest(signals.metrics["time"]), _latest(signals.spans["start"]), table_end)
         now = max(filter(None, ends), default=None) or max(filter(None, (raw_end, observed_at)), default=None)
