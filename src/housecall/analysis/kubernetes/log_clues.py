@@ -147,9 +147,9 @@ class Logs:
         by_name: dict[str, list[Clue]] = defaultdict(list)
         # A line counts for the first signature that it fits.
         fitting = [pl.when(_fits(pattern)).then(pl.lit(name)) for name, pattern in SIGNATURES.items()]
+        signed = self._lines.select(pl.col("message").unique()).with_columns(signature=pl.coalesce(fitting))
         groups = (
-            self._lines.with_columns(signature=pl.coalesce(fitting))
-            .drop_nulls("signature")
+            self._lines.join(signed.drop_nulls("signature"), on="message", maintain_order="left")
             .group_by("signature", *_LOG, maintain_order=True)
             .agg(pl.col("message").reverse().unique(maintain_order=True).head(KEPT_LINES), pl.len(), pl.any("lasting"))
         )

@@ -40,13 +40,15 @@ def read_cluster(commands: Mapping[str, str], manifests: Mapping[str, str]) -> C
             elif command.kinds:
                 sighting, wrong = _read_output(line, command, _plain(output))
                 sightings.append(sighting)
-                problems[line] = _sound(sighting.objects), wrong
+                if wrong:
+                    problems[line] = _sound(sighting.objects), wrong
         except UnreadableError as error:
             problems[line] = 0, [str(error)]
     for name, text in manifests.items():
         objects, wrong = read_documents(_plain(text))
         sightings.append(Sighting(name, Form.DOCUMENT, objects))
-        problems[name] = _sound(objects), wrong
+        if wrong:
+            problems[name] = _sound(objects), wrong
 
     secrets = frozenset(
         filter(None, (value for one in sightings for found in one.objects for value in credentials_in(Tree(found))))
@@ -68,7 +70,6 @@ def read_cluster(commands: Mapping[str, str], manifests: Mapping[str, str]) -> C
             detail=scrub.message("; ".join(wrong[:3])),
         )
         for name, (rows, wrong) in problems.items()
-        if wrong
     )
     return ClusterReading(None if empty else cluster, statuses, secrets)
 

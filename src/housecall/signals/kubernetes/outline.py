@@ -18,7 +18,10 @@ class Entry:
     children: list["Entry"] = field(default_factory=list)
 
     def __getitem__(self, key: str) -> "Entry":
-        return next((child for child in self.children if child.key == key), _ABSENT)
+        for child in self.children:  # thrice as fast as `next` of a generator, and asked for each field
+            if child.key == key:
+                return child
+        return _ABSENT
 
     def __bool__(self) -> bool:
         return self is not _ABSENT
