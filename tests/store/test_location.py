@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import json
 from urllib.parse import quote
 
@@ -69,6 +70,26 @@ def test_the_python_api_stores_its_run_in_the_database_of_its_config(home, url, 
     assert not has_store(home)
     monkeypatch.setenv(VARIABLE, url)
     assert report.id in run("runs", "--json").stdout
+
+
+def test_every_public_function_that_takes_a_home_takes_a_config():
+    functions = [each for name in housecall.__all__ if inspect.isfunction(each := getattr(housecall, name))]
+    with_home = [each for each in functions if "home" in inspect.signature(each).parameters]
+    assert housecall.correct in with_home
+    assert [each.__name__ for each in with_home if "config" not in inspect.signature(each).parameters] == []
+
+
+def test_a_run_in_the_database_of_a_config_can_be_asked_about_and_judged(home, url, tmp_path):
+    (config := tmp_path / "other.yaml").write_text(json.dumps({"database": {"url": url}}))
+    world = World(tmp_path / "bundle")
+    world.series("web", "latency_p95_ms", 20, 800)
+    report = housecall.diagnose(world.write(), config=config)
+    assert housecall.ask("What changed?", run=report.id, config=config).run_id == report.id
+    assert housecall.confirm(report.id, config=config).id == report.id
+    assert housecall.correct(report.id, cause="none", config=config).id == report.id
+    assert [each.run for each in housecall.replay(config=config)] == [report.id]
+    assert housecall.undo(report.id, config=config).correction.status == "undone"
+    assert not has_store(home)
 
 
 def test_the_variable_wins(home, url, monkeypatch):

@@ -18,7 +18,17 @@ from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import read_live
 from housecall.api.precedents import Precedents
 from housecall.api.reasoning import consult, live_reader
-from housecall.api.running import Progress, event_of, home_folder, in_utc, keep, new_id, silent, start
+from housecall.api.running import (
+    Progress,
+    event_of,
+    home_folder,
+    in_utc,
+    keep,
+    new_id,
+    on_configured_database,
+    silent,
+    start,
+)
 from housecall.core.bundle import Bundle
 from housecall.core.conversation import QUESTION_LIMIT, Exchange
 from housecall.core.corrections import Correction
@@ -46,6 +56,7 @@ class _Subject:
     correction: Correction | None = None
 
 
+@on_configured_database
 def ask(
     question: str,
     *,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from housecall.api.precedents import settle
-from housecall.api.running import Progress, home_folder, silent, start
+from housecall.api.running import Progress, home_folder, on_configured_database, silent, start
 from housecall.core.corrections import Correction, Learned, Replayed
 from housecall.core.errors import HousecallError, StoreError
 from housecall.core.lessons import Lesson
@@ -23,6 +23,7 @@ from housecall.store import Store, open_store
 T = TypeVar("T")
 
 
+@on_configured_database
 def correct(
     id: str,
     *,
@@ -32,6 +33,7 @@ def correct(
     accept: bool = False,
     author: str = "",
     force: bool = False,
+    config: Path | str | None = None,
     home: Path | str | None = None,
 ) -> Learned:
     """Give a diagnosis its real `cause` (`none` if it needed no action), or a gate or a finding its `verdict`.
@@ -56,7 +58,8 @@ def correct(
     return _teach(work, author, home)
 
 
-def confirm(id: str, *, author: str = "", home: Path | str | None = None) -> Learned:
+@on_configured_database
+def confirm(id: str, *, author: str = "", config: Path | str | None = None, home: Path | str | None = None) -> Learned:
     """Say that a diagnosis, a gate or a finding was right. From then on, an edit that would break it is refused."""
 
     def work(teacher: Teacher) -> Learned:
@@ -68,7 +71,8 @@ def confirm(id: str, *, author: str = "", home: Path | str | None = None) -> Lea
     return _teach(work, author, home)
 
 
-def undo(id: str, *, author: str = "", home: Path | str | None = None) -> Learned:
+@on_configured_database
+def undo(id: str, *, author: str = "", config: Path | str | None = None, home: Path | str | None = None) -> Learned:
     """Take back a correction or a confirmation, by its own id, its run's or its finding's, or `last`."""
 
     def work(teacher: Teacher) -> Learned:
@@ -96,7 +100,10 @@ def lessons(retired: bool = False, *, home: Path | str | None = None) -> list[Le
     return sorted(found, key=lambda each: each.updated_at, reverse=True)
 
 
-def replay(*, home: Path | str | None = None, progress: Progress | None = None) -> list[Replayed]:
+@on_configured_database
+def replay(
+    *, config: Path | str | None = None, home: Path | str | None = None, progress: Progress | None = None
+) -> list[Replayed]:
     """Judge every settled case with today's Skills and lessons. No model is asked, and no source."""
     folder = home_folder(home)
     return _aside(lambda: replaying.replay(folder, load_pool(folder), progress or silent))

@@ -55,7 +55,15 @@ def route(
     return start(work()).result()
 
 
-def judge_route(id: str, verdict: Verdict | None, *, author: str = "", home: Path | str | None = None) -> Workflow:
+@on_configured_database
+def judge_route(
+    id: str,
+    verdict: Verdict | None,
+    *,
+    author: str = "",
+    config: Path | str | None = None,
+    home: Path | str | None = None,
+) -> Workflow:
     """Say that an answer of `route` was `right` or `wrong`, or take that back with None. The router learns at once."""
     if verdict not in ("right", "wrong", None):
         raise HousecallError("The verdict must be right or wrong, or None to take one back.")
