@@ -31,6 +31,11 @@ def test_the_public_names_all_exist():
         housecall.nothing  # noqa: B018
 
 
+def test_the_public_names_are_listed_and_described():
+    assert [name for name in dir(housecall) if not name.startswith("__")] == sorted(housecall.__all__)
+    assert [name for name in housecall.__all__ if not getattr(housecall, name).__doc__] == []
+
+
 def test_a_run_is_stored_and_its_bundle_replays_to_the_same_diagnosis(incident, home, tmp_path):
     report = incident.diagnose(save=True)
     with open_store(home) as store:

@@ -130,8 +130,8 @@ _MODULES = {
     "plan_task": "api.fixing.public",
     "plan_undo": "api.fixing.public",
     "replay": "api.correcting",
-    "train_repertoire": "control.training",
     "route": "api.routing",
+    "train_repertoire": "control.training",
     "undo": "api.correcting",
 }
 
@@ -141,3 +141,7 @@ def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'housecall' has no attribute {name!r}")
     return getattr(import_module(f"housecall.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})

@@ -125,6 +125,8 @@ ENDED: tuple[Status, ...] = ("succeeded", "unverified", "stopped")
 
 
 class Fix(Record):
+    """A plan and all that has been done about it. It can resume from this record alone."""
+
     version: Literal[1] = 1
     id: str
     task: str  # a sentence

@@ -67,6 +67,8 @@ class Wait(Record):
 
 
 class GateReport(Run):
+    """Whether a release may go on, and the comparisons behind that."""
+
     BULK: ClassVar[dict[str, Any]] = {
         "comparisons": {"__all__": {"baseline_points", "canary_points"}},
         "diagnosis": Report.BULK,

@@ -38,6 +38,8 @@ class Outlook(Record):
 
 
 class Finding(Record):
+    """One risk, followed from inspection to inspection."""
+
     id: str  # the same in every inspection that finds the same thing
     component: str
     severity: Severity
@@ -89,6 +91,8 @@ class Tracked(Record):
 
 
 class Inspection(Run):
+    """What will page next, as of one look."""
+
     BULK: ClassVar[dict[str, Any]] = {"facts": True, "findings": {"__all__": {"outlook"}}}
 
     verdict: Literal["findings", "clear", "incomplete"]  # `incomplete`: nothing is open, but not all could be read

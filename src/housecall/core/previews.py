@@ -18,6 +18,8 @@ class Foreseen(Record):
 
 
 class Preview(Record):
+    """A dry run: what a fix would do, and what the policy says of each step."""
+
     fix: Fix
     steps: tuple[Foreseen, ...]
     warnings: tuple[str, ...] = ()

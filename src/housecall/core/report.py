@@ -80,6 +80,8 @@ class Placement(Record):
 
 
 class Cause(Record):
+    """One suspect of a diagnosis, with the evidence for it."""
+
     component: str
     summary: str = Field(max_length=SUMMARY_LIMIT)  # one mechanism
     confidence: float = Field(ge=0, le=1)
@@ -169,6 +171,8 @@ class Run(Record):
 
 
 class Report(Run):
+    """A diagnosis: the verdict, and the causes with the likeliest first."""
+
     BULK: ClassVar[dict[str, Any]] = {"facts": True, "charts": {"__all__": {"points"}}}
 
     verdict: Verdict

@@ -12,6 +12,8 @@ CHUNK = 5  # steps that a hit holds
 
 
 class Turn(Record):
+    """One step of a run: what was seen, and what was done."""
+
     observation: str = ""  # what was seen before the action
     action: str
 
