@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-import io
-import sys
 from typing import Annotated
 
 import typer
@@ -37,6 +35,8 @@ from housecall.cli import (
     stabilize,
 )
 from housecall.cli.group import Commands
+from housecall.cli.interrupts import heeded, status_of
+from housecall.cli.streams import emit, open_streams
 
 app = typer.Typer(
     cls=Commands,
@@ -83,7 +83,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        typer.echo(f"housecall {version('housecall')}")
+        emit(f"housecall {version('housecall')}\n")
         raise typer.Exit
 
 
@@ -100,7 +100,9 @@ def main() -> None:
     # Imports make some 300,000 objects and no garbage. Python would search them hundreds of times, and again at exit.
     gc.set_threshold(50_000, 5, 2)
     atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a character that the terminal lacks must not cost a report
-    app(prog_name="housecall")
+    open_streams()
+    try:
+        with heeded():
+            app(prog_name="housecall")
+    except KeyboardInterrupt as interrupt:  # before or after the command, which answers its own
+        raise SystemExit(status_of(interrupt)) from None

@@ -81,9 +81,9 @@ def _resumable(checkpoint: Path) -> Iterator[None]:
         note(safe(f"Found the checkpoint {checkpoint}."))
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):
         if checkpoint.exists():
-            note(safe(f"Interrupted. Run the same command to go on from {checkpoint}."))
+            note(safe(f"Run the same command to go on from {checkpoint}."))
         raise
 
 

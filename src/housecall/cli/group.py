@@ -1,5 +1,6 @@
 """The top of the command line: its help, and the end of every error."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,8 @@ import typer
 from typer.core import TyperGroup
 
 from housecall.cli.contents import SECTIONS, examples
-from housecall.cli.streams import BAD_INPUT, attempt, complain
+from housecall.cli.interrupts import Terminated, status_of
+from housecall.cli.streams import BAD_INPUT, attempt, complain, note_plainly, printing
 
 NO_WRAPPING = "\b"  # begins a paragraph that help leaves as it is
 
@@ -28,10 +30,21 @@ class Commands(TyperGroup):
                 with formatter.section(title):
                     formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in known])
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with printing():  # of help
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         """Whatever goes wrong in a command ends as one redacted line, never as a traceback."""
         invoke = super().invoke
-        result, problem = attempt(lambda: invoke(ctx))
+        try:
+            result, problem = attempt(lambda: invoke(ctx))
+        except (KeyboardInterrupt, Terminated) as ending:
+            note_plainly("\nInterrupted." if sys.stderr.isatty() else "Interrupted.")  # a terminal has shown ^C
+            raise typer.Exit(status_of(ending)) from None
+        except BrokenPipeError:  # from a command's help
+            with printing():
+                raise
         if problem is not None:
             complain(problem)
             raise typer.Exit(BAD_INPUT)

@@ -1,27 +1,51 @@
 """Results go to standard output; notes, warnings and errors go to standard error."""
 
+import errno
+import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, TypeVar
 
 import typer
 
+from housecall.cli.interrupts import raise_if_heard
+
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports of a program ended by SIGPIPE
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 T = TypeVar("T")
 
 
+def open_streams() -> None:
+    """One that the caller closed leads nowhere. Its number would otherwise go to the next file that is opened."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115 - for the life of the process
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a character that the terminal lacks must not cost a report
+
+
 def emit(result: str | bytes) -> None:
-    """Write at once, so that a reader sees each result when it is ready. If the reader has gone, stop quietly."""
-    try:
+    """Write at once, so that a reader sees each result when it is ready."""
+    with printing():
         if isinstance(result, bytes):
             sys.stdout.buffer.write(result)
         else:
             sys.stdout.write(result)
         sys.stdout.flush()
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Around writes to standard output. If the reader has gone, stop quietly."""
+    try:
+        yield
     except OSError as error:
         _discard(sys.stdout)
         if isinstance(error, BrokenPipeError):
@@ -32,8 +56,13 @@ def emit(result: str | bytes) -> None:
 
 def note(message: str) -> None:
     """Tell the user something. If nobody is listening, the work still goes on."""
+    note_plainly(safe(message))
+
+
+def note_plainly(words: str) -> None:
+    """Only for fixed words. It imports nothing, so it works after an import that was interrupted."""
     try:
-        sys.stderr.write(safe(message) + "\n")
+        sys.stderr.write(words + "\n")
         sys.stderr.flush()
     except OSError:
         _discard(sys.stderr)
@@ -58,6 +87,8 @@ def attempt(work: Callable[[], T]) -> tuple[T, None] | tuple[None, str]:
     except (KeyboardInterrupt, SystemExit, BrokenPipeError, typer.Exit, typer.Abort, typer.TyperException):
         raise
     except BaseException as error:  # noqa: BLE001 - a panic in a native library is not an Exception
+        if not any(kind.__name__ == "HousecallError" for kind in type(error).__mro__):  # which may not import now
+            raise_if_heard()
         return None, _account(error)
 
 
@@ -69,6 +100,11 @@ def _account(error: BaseException) -> str:
 
     if isinstance(error, HousecallError):
         return redact(str(error))
+    if isinstance(error, OSError) and (error.errno in _NO_ROOM or "No usable temporary directory" in str(error)):
+        return redact(
+            f"Cannot write {error.filename or 'a file'}: {error.strerror}. "
+            "Free some space in the home and in the temporary folder, or set TMPDIR to another."
+        )
     package = Path(__file__).parents[1]
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if package in Path(frame.filename).parents]
     place = f" at {Path(frames[-1].filename).relative_to(package.parent)}:{frames[-1].lineno}" if frames else ""

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -55,7 +56,14 @@ def http_server(app: FastAPI) -> uvicorn.Server:
         timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A second Ctrl-C would drop the requests in hand, with a traceback for each. They have only seconds anyway."""
+        super().handle_exit(sig, frame)
+        self.force_exit = False
 
 
 class _Protocol(HttpToolsProtocol):
