@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from housecall.core.errors import StoreError
+from housecall.core.files import PRIVATE_FILE
 from housecall.core.home import create_home
 from housecall.core.records import Record
 from housecall.store import Store, archive, copying, has_store, open_store
@@ -17,7 +18,7 @@ from housecall.store.archive import SKILLS, Backup
 from housecall.store.database import Database, UnreadableError
 from housecall.store.grants import Grants
 from housecall.store.location import FILE_NAME
-from housecall.store.sqlite import PRIVATE_FILE
+from housecall.store.sqlite import is_full
 from housecall.store.stabilizing import Stabilizing
 from housecall.store.workers import Heartbeat
 from housecall.workflows.liveness import is_alive
@@ -79,6 +80,10 @@ def _explained(failure: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise StoreError(f"{failure}: {error.strerror or error}.") from error
+    except StoreError as error:
+        if is_full(error):  # its own words would name the database that was only read, or a scratch copy
+            raise StoreError(f"{failure}: No space left on device.") from None
+        raise
 
 
 def _open_target(stack: ExitStack, home: Path, suffix: str, *, force: bool) -> tuple[Store, list[Path]]:

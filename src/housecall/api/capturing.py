@@ -1,7 +1,6 @@
 """Save what the live sources hold as a bundle."""
 
 import io
-import os
 import tempfile
 import zipfile
 from datetime import timedelta
@@ -12,6 +11,7 @@ from housecall.api.running import Progress
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
 from housecall.core.events import Focus
+from housecall.core.files import write_whole
 from housecall.core.folding import folded
 from housecall.core.home import PRIVATE_FOLDER
 from housecall.signals.bundle import pack_bundle
@@ -35,16 +35,29 @@ def capture(
         raise HousecallError(" ".join(["The sources gave nothing to save.", *reasons[:3]]))
     progress(f"Writing {out}")
     packed = pack_bundle(bundle)
+    _claim(out)  # another command may have taken the name meanwhile
     try:
         if _is_zip(out):
-            with open(out, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(packed)
+            write_whole(out, packed, private=True)
         else:
-            out.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
-            zipfile.ZipFile(io.BytesIO(packed)).extractall(out)
+            _unpack(zipfile.ZipFile(io.BytesIO(packed)), out)
     except OSError as error:
         raise HousecallError(f"Cannot write {out}: {error.strerror}.") from error
     return bundle
+
+
+def _unpack(archive: zipfile.ZipFile, out: Path) -> None:
+    """All or nothing: a bundle that lacks a table would be diagnosed as if there had been none."""
+    is_new = not out.exists()
+    out.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
+    try:
+        archive.extractall(out)
+    except BaseException:
+        for name in archive.namelist():
+            (out / name).unlink(missing_ok=True)
+        if is_new:
+            out.rmdir()
+        raise
 
 
 def _is_zip(out: Path) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from housecall.core.errors import ConfigError
+from housecall.core.files import write_whole
 from housecall.core.home import PRIVATE_FOLDER
 from housecall.net.settings import web_address
 
@@ -88,8 +89,12 @@ def write_config(path: Path, text: str, *, replace: bool) -> Path | None:
                 raise ConfigError(f"{path} is already there. Edit it, or add --force to write a new one.")
             names = (path.with_name(f"{path.name}.{number}.bak") for number in range(1, 2**31))
             kept = path.rename(next(name for name in names if not name.exists()))
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(text.encode())
+        try:
+            write_whole(path, text.encode(), private=True)
+        except BaseException:
+            if kept:
+                kept.replace(path)
+            raise
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
     return kept

@@ -84,8 +84,12 @@ def deny(
 def stop(reason: ReasonOption = "", as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Stop all changes, on every worker. Diagnoses and notifications go on."""
     from housecall.api import approving
+    from housecall.core.errors import StoreError
 
-    stopped = approving.stop(by=_user(), reason=reason, config=config)
+    try:
+        stopped = approving.stop(by=_user(), reason=reason, config=config)
+    except StoreError as error:
+        raise StoreError(f"Changes are NOT stopped. End any `serve`, `fix` or `stabilize` instead. {error}") from error
     after = "An attempt that is under way finishes, and no other begins until `housecall resume`."
     emit((stopped.model_dump_json() if as_json else f"{safe(_stopped(stopped))}\n{after}") + "\n")
 

@@ -146,12 +146,13 @@ class Output:
 
 def write_file(file: str, content: bytes) -> None:
     from housecall.core.errors import HousecallError
+    from housecall.core.files import write_whole
 
     if file == STDOUT:
         emit(content)
         return
     try:
-        Path(file).write_bytes(content)
+        write_whole(Path(file), content)
     except OSError as error:
         raise HousecallError(f"Cannot write {file}: {error.strerror}.") from error
     note(f"Wrote {file}")

@@ -1,12 +1,12 @@
 """The first administrator's token. It never goes to a log, since logs are shipped and kept."""
 
 import logging
-import os
 import sys
 from datetime import datetime
 from pathlib import Path
 
 from housecall.core.errors import StoreError
+from housecall.core.files import write_whole
 from housecall.core.home import create_home
 from housecall.store import Store
 
@@ -32,7 +32,6 @@ def _save(secret: str, path: Path) -> None:
     create_home(path.parent)
     try:
         path.unlink(missing_ok=True)
-        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(f"{secret}\n")
+        write_whole(path, f"{secret}\n".encode(), private=True)
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}. Set HOUSECALL_TOKEN, or mend the folder.") from None

@@ -7,15 +7,17 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from housecall.core.errors import StoreError
+from housecall.core.files import PRIVATE_FILE
 from housecall.core.home import create_home
 
-PRIVATE_FILE = 0o600  # the home may be a folder that others can read
 LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
 CACHE_KIB = 16 * 1024  # at most, for each connection; a batch of alerts touches more index pages than the usual 2 MB
 # A write-ahead log needs shared memory, which these cannot offer between machines.
 _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
 
 BUSY = "Another process has held it for too long. Try again when that one has finished."
+# In this order, since deleting needs room for its journal.
+FULL = "Free a little space on its disk; `housecall runs delete --older-than 30d` can then free more."
 _DAMAGED = "Restore a backup with `housecall restore FILE --force`, or move it aside to start an empty one."
 _UNWRITABLE = "Check its permissions, or set HOUSECALL_HOME to a folder that you can write to."
 _ADVICE = {
@@ -25,7 +27,8 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_ERROR: _DAMAGED,  # a table is missing, or is not ours
-    sqlite3.SQLITE_FULL: "Free some space; `housecall runs delete --older-than 30d` removes old runs.",
+    sqlite3.SQLITE_FULL: FULL,
+    sqlite3.SQLITE_IOERR: "Check that its disk is sound, and has space within any quota.",
 }
 
 
@@ -49,6 +52,11 @@ def explain(error: BaseException) -> str:
 
 def is_damage(error: BaseException) -> bool:
     return _advice(error) == _DAMAGED
+
+
+def is_full(error: BaseException | None) -> bool:
+    """Whether lack of space lies behind an error."""
+    return error is not None and (_advice(error) == FULL or is_full(error.__cause__))
 
 
 def _advice(error: BaseException) -> str:

@@ -1,0 +1,50 @@
+"""Write a file so that a full disk, a crash or Ctrl-C never leaves half of one."""
+
+import errno
+import os
+import secrets
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+PRIVATE_FILE, USUAL_FILE = 0o600, 0o666  # less the umask
+
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")  # may lead to a file that the shell has open
+_FIXED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)  # its folder is closed, or it is mounted by itself
+
+
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
+    """What was there stays until the new file is whole, and passes on its permissions. Raises OSError.
+
+    A link is followed. A pipe, a device, or a file that cannot be replaced, is written to where it is.
+    """
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        old = None
+    if old and not (stat.S_ISREG(old.st_mode) and os.access(path, os.W_OK) and not str(path).startswith(_STREAMS)):
+        path.write_bytes(content)
+        return
+    try:
+        _replace(path.resolve(), content, old, PRIVATE_FILE if private or old else USUAL_FILE)
+    except OSError as error:
+        if not (old and error.errno in _FIXED):
+            raise
+        path.write_bytes(content)
+
+
+def _replace(path: Path, content: bytes, old: os.stat_result | None, mode: int) -> None:
+    draft = path.with_name(f".housecall-{secrets.token_hex(8)}")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if old:
+            with suppress(OSError, AttributeError):  # only root may give a file away
+                os.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(stat.S_IMODE(old.st_mode))
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
