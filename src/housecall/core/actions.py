@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from housecall.core.config import Duration, Texts
-from housecall.core.records import Record
+from housecall.core.config import Duration
+from housecall.core.records import Record, Texts
 
 Strategy = Literal["api", "cli", "gui"]
 STRATEGIES: tuple[Strategy, ...] = ("api", "cli", "gui")  # the order in which they are tried, until experience differs

@@ -20,7 +20,7 @@ from pydantic import (
 
 from housecall.core import yaml_text
 from housecall.core.errors import ConfigError, HousecallError, SourceError, explain
-from housecall.core.records import Record
+from housecall.core.records import Record, only_first
 from housecall.core.text_files import NotTextError, read_text
 from housecall.core.times import parse_duration
 
@@ -46,19 +46,8 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return folder / os.path.expanduser(path)  # noqa: PTH111 - Path.expanduser raises on a ~ that names no user
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _known_version(value: object) -> int:
-    if str(value) != "1":
-        raise ValueError("this release reads version 1 only; a higher one needs a newer Housecall")
-    return 1
-
-
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]  # a bare number is seconds
 ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]  # a relative one starts at the file's folder
-Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]  # one text stands for a list of one
 
 
 class Secret(Record):
@@ -103,7 +92,7 @@ Section = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
 
 
 class Config(Record):
-    version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
+    version: Annotated[Literal[1], only_first("version")] = 1
     """Of this file's format."""
     lookback: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(hours=1)
     """How much is read before an incident, as its baseline."""

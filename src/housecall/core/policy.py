@@ -6,21 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from housecall.core.actions import Strategy
-from housecall.core.config import Duration, Texts
-from housecall.core.records import Record
+from housecall.core.config import Duration
+from housecall.core.records import OneOrMany, Record, Texts, only_first
 
 USUAL_STRATEGIES: tuple[Strategy, ...] = ("api", "cli")
 LONGEST_APPROVAL = timedelta(days=1)  # after that, what the person knew is no longer true
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _known_version(value: object) -> int:
-    if str(value) != "1":
-        raise ValueError("this release reads version 1 only; a higher one needs a newer Housecall")
-    return 1
 
 
 def _filled(value: object) -> object:
@@ -32,7 +22,7 @@ def _filled(value: object) -> object:
 
 _Filled = BeforeValidator(_filled)
 Globs = Annotated[Texts, Field(min_length=1), _Filled]  # an empty list must not pass for "everything"
-Strategies = Annotated[tuple[Strategy, ...], BeforeValidator(_listed), Field(min_length=1), _Filled]
+Strategies = Annotated[tuple[Strategy, ...], OneOrMany, Field(min_length=1), _Filled]
 
 
 class Bound(Record):
@@ -104,7 +94,7 @@ class Limits(Record):
 
 
 class Policy(Record):
-    version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
+    version: Annotated[Literal[1], only_first("version")] = 1
     """Of the policy's format."""
     approvers: Globs = ("*",)
     """Globs of user names and tokens' names. A member of Slack counts only by one that starts with `slack:`."""

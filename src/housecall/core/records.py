@@ -1,6 +1,8 @@
-"""The base of every record that crosses a package border."""
+"""The base of every record that crosses a package border, and the kinds of field that many share."""
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict
 
 
 class Record(BaseModel):
@@ -14,3 +16,22 @@ class Window(Record):
 
     start: AwareDatetime
     end: AwareDatetime
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+OneOrMany = BeforeValidator(_listed)  # one text stands for a list of one
+Texts = Annotated[tuple[str, ...], OneOrMany]
+
+
+def only_first(key: str) -> BeforeValidator:
+    """For the `version` or `format` of a file that people write."""
+
+    def known(value: object) -> int:
+        if str(value) != "1":
+            raise ValueError(f"this release reads {key} 1 only; a higher one needs a newer Housecall")
+        return 1
+
+    return BeforeValidator(known)

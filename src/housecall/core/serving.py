@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from housecall.core.config import Secret, Texts
-from housecall.core.records import Record
+from housecall.core.config import Secret
+from housecall.core.records import Record, Texts
 
 
 class GrafanaSigning(Record):

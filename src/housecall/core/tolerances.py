@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from housecall.core.errors import HousecallError
 from housecall.core.gate import Signal, Unit
 from housecall.core.globs import fits
-from housecall.core.records import Record
+from housecall.core.records import OneOrMany, Record, Texts
 from housecall.core.times import parse_duration
 
 _UNITS: dict[str, tuple[Unit, float]] = {
@@ -44,10 +44,6 @@ class Amount(Record):
     size: float = Field(ge=0)
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 def _amount(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -72,7 +68,7 @@ def _duration(value: object) -> object:
         raise ValueError(str(error)) from None
 
 
-Globs = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Globs = Texts
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 
 
@@ -83,7 +79,7 @@ class Tolerance(Record):
     metric: Globs = ()  # for logs, the template
     part: Globs = ()  # a route, caller, callee or container
     relative: Annotated[float, BeforeValidator(_percentage), Field(ge=0)] | None = None
-    absolute: Annotated[tuple[Annotated[Amount, BeforeValidator(_amount)], ...], BeforeValidator(_listed)] = ()
+    absolute: Annotated[tuple[Annotated[Amount, BeforeValidator(_amount)], ...], OneOrMany] = ()
     margin: float | None = Field(default=None, ge=1, le=1000)
     strict: bool | None = None
     ignore: bool | None = None
@@ -110,7 +106,7 @@ class GateRules(Record):
     warm_up: Duration | None = None
     min_duration: Duration | None = None
     min_requests: int | None = Field(default=None, ge=1)
-    require: Annotated[Annotated[tuple[Signal, ...], Field(min_length=1)], BeforeValidator(_listed)] | None = None
+    require: Annotated[Annotated[tuple[Signal, ...], Field(min_length=1)], OneOrMany] | None = None
     tolerances: tuple[Tolerance, ...] = ()
 
     def over(self, other: "GateRules | None") -> "GateRules":

@@ -1,31 +1,24 @@
 """What an engineer said of a gate's verdict or of a finding."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from housecall.core.inspection import FindingVerdict, Severity
-from housecall.core.records import Record
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+from housecall.core.records import Record, Texts
 
 
 class Regrade(Record):
     """An entry of a check's `verdicts`: what some of its findings really are. Every pattern that is given must fit."""
 
-    component: Names = ()
-    namespace: Names = ()
-    subject: Names = ()
+    component: Texts = ()
+    namespace: Texts = ()
+    subject: Texts = ()
     verdict: FindingVerdict
     # A finding that is worse than these three allow is never played down.
     up_to: Severity = "critical"
     below_size: float | None = Field(default=None, gt=0)
-    including: Names = ()  # the other kinds of trouble that may be folded into it
+    including: Texts = ()  # the other kinds of trouble that may be folded into it
     note: str = ""
 
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from housecall.core.config import Duration, Settings, Texts
-from housecall.core.records import Record
+from housecall.core.config import Duration, Settings
+from housecall.core.records import Record, Texts
 from housecall.net.settings import HttpSettings
 
 

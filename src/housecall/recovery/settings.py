@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from housecall.core.config import Duration, Settings, Texts
-from housecall.core.records import Record
+from housecall.core.config import Duration, Settings
+from housecall.core.records import Record, Texts
 from housecall.skills.spec import Condition
 
 Limited = Annotated[Duration, Field(le=timedelta(days=1))]

@@ -2,30 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from housecall.core.events import Scene
 from housecall.core.facts import Role
 from housecall.core.globs import fits
-from housecall.core.records import Record
+from housecall.core.records import Record, Texts, only_first
 from housecall.core.tolerances import GateRules
 from housecall.core.verdicts import Regrade
 
-
-def _listed(value: object) -> object:
-    """Let one text stand for a list of one."""
-    return [value] if isinstance(value, str) else value
-
-
-def _known_format(value: object) -> int:
-    if str(value) != "1":
-        raise ValueError("this release reads format 1 only; a higher one needs a newer Housecall")
-    return 1
-
-
 # Case-insensitive globs, of which one must fit. None at all fits everything. Globs, unlike regular expressions,
 # cannot be made to run for ever on a hostile log line.
-Patterns = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Patterns = Texts
 
 
 class Match(Record):
@@ -82,7 +70,7 @@ class Check(Record):
     unless: tuple[Condition, ...] = ()  # none may fit a fact about the same component
     weight: float = Field(ge=0, le=1)  # how far a fact of full strength points at its component
     summary: str = Field(min_length=1)
-    next: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    next: Texts = ()
     lead: bool = False  # worth a look, but never enough to be called the cause
     blame: str | None = None  # the component at fault, when it is not the fact's own
     verdicts: tuple[Regrade, ...] = ()  # in an inspection: what engineers said some of its findings are
@@ -104,7 +92,7 @@ class Objective(Record):
 
 
 class Spec(Record):
-    format: Annotated[Literal[1], BeforeValidator(_known_format)]
+    format: Annotated[Literal[1], only_first("format")]
     extends: str | None = None  # a Skill whose calls, checks and knowledge this one starts from
     enabled: bool = True
     match: Match | None = None  # None: that of the Skill extended, or every event

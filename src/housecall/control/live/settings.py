@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from housecall.core.config import Duration, Settings, Texts
+from housecall.core.config import Duration, Settings
 from housecall.core.errors import ConfigError, HousecallError
-from housecall.core.records import Record
+from housecall.core.records import Record, Texts
 from housecall.core.stabilizing import KnobName
 from housecall.devices.kinds import nearest
 

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from housecall.core.config import ConfigPath, Secret, Texts
-from housecall.core.records import Record
+from housecall.core.config import ConfigPath, Secret
+from housecall.core.records import Record, Texts
 from housecall.net.settings import HttpSettings
 
 _OWN = ("command", "env", "cwd", "read_only", "http")

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from housecall.core.config import ConfigPath, Duration, Secret, Texts
-from housecall.core.records import Record
+from housecall.core.config import ConfigPath, Duration, Secret
+from housecall.core.records import Record, Texts
 
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from housecall.core.config import ConfigPath, Secret, Settings, Texts
+from housecall.core.config import ConfigPath, Secret, Settings
 from housecall.core.globs import fits
-from housecall.core.records import Record
+from housecall.core.records import Record, Texts
 from housecall.net.settings import HeaderName, WebAddress
 
 

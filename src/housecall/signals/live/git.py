@@ -10,11 +10,11 @@ from typing import Self
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
-from housecall.core.config import ConfigPath, Texts
+from housecall.core.config import ConfigPath
 from housecall.core.errors import SourceError
 from housecall.core.globs import fits
 from housecall.core.phrases import clip, counted, first_few
-from housecall.core.records import Record
+from housecall.core.records import Record, Texts
 from housecall.core.redaction import redact
 from housecall.core.report import Outcome
 from housecall.core.tables import CHANGES

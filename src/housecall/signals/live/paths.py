@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from housecall.core.config import Texts
+from housecall.core.records import Texts
 
 
 def _beside_the_file(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:

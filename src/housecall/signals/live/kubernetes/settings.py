@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from housecall.core.config import ConfigPath, Texts
+from housecall.core.config import ConfigPath
+from housecall.core.records import Texts
 from housecall.net.settings import HttpSettings, WebAddress
 
 

@@ -10,9 +10,9 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from housecall.core.config import Secret, Texts
+from housecall.core.config import Secret
 from housecall.core.errors import SourceError
-from housecall.core.records import Window
+from housecall.core.records import Texts, Window
 from housecall.net.failures import RefusedError
 from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
