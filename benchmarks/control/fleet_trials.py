@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.control.fleet_hpa import Rule, tuned
+from benchmarks.resampling import interval
 from housecall.control.fleet.traces import read_trace
 from housecall.control.fleet.trial import run
 from housecall.control.fleet.worlds import Conditions
 
 HELD_BACK = ("elb_", "grok_", "iio_", "rds_")  # the weights are trained on the ec2_ series alone
-RESAMPLES = 2000
 
 # Times are in ticks. Each field moves to a neighbouring value in turn, until no such move helps.
 SCALING = {
@@ -102,6 +102,5 @@ def on_edge(tuning):
 
 def ratio(ours, theirs, seed):
     """Of two means over the same worlds, with a 95% interval from resampling the worlds."""
-    picks = np.random.default_rng(seed).integers(len(ours), size=(RESAMPLES, len(ours)))
-    interval = np.percentile(ours[picks].mean(axis=1) / theirs[picks].mean(axis=1), [2.5, 97.5])
-    return round(float(ours.mean() / theirs.mean()), 3), [round(float(end), 3) for end in interval]
+    ends = interval(lambda drawn: ours[drawn].mean(axis=1) / theirs[drawn].mean(axis=1), len(ours), seed)
+    return round(float(ours.mean() / theirs.mean()), 3), [round(end, 3) for end in ends]

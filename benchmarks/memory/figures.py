@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.memory.playing import Play
 from benchmarks.memory.producers import MOST_STEPS
+from benchmarks.resampling import interval_of_mean
 
 LIMITS = (10, 15, 20, 30)  # the same episodes, had they been cut short
 MEASURES = ("success", *(f"within_{limit}" for limit in LIMITS), "steps")
@@ -32,10 +33,9 @@ def summary(plays: Plays) -> dict[str, float]:
 def difference(plays: Plays, baseline: Plays) -> dict[str, dict[str, float]]:
     """With a 95% interval, by resampling games."""
     ours, theirs = by_game(plays), by_game(baseline)
-    samples = np.random.default_rng(0).integers(len(plays), size=(RESAMPLES, len(plays)))
     result = {}
     for name in ours:
         gains = ours[name] - theirs[name]
-        low, high = np.quantile(gains[samples].mean(axis=1), [0.025, 0.975])
+        low, high = interval_of_mean(gains, RESAMPLES)
         result[name] = {"mean": round(gains.mean(), 4), "low": round(low, 4), "high": round(high, 4)}
     return result

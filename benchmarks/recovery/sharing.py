@@ -15,12 +15,12 @@ from benchmarks.recovery.episodes import Bench, bench
 from benchmarks.recovery.scoring import Score
 from benchmarks.recovery.tasks import TASKS, TWINS
 from benchmarks.recovery.variants import SEED, Fault, Variant, some_strategies
+from benchmarks.resampling import interval
 from housecall.memory import open_memory
 from housecall.recovery.trajectories import trajectories_of
 
 PRODUCERS, PRODUCED, CONSUMED = 3, 6, 4  # agents, and tasks for each estate
 ESTATES, QUICK_ESTATES = 8, 2
-RESAMPLES = 2000
 
 Faults = tuple[Fault, ...]
 
@@ -70,13 +70,17 @@ def _standing(rng: random.Random) -> Faults:
 def _compare(alone: list[list[Score]], shared: list[list[Score]], seed: int) -> dict:
     """The interval resamples whole estates, since their tasks meet the same faults."""
     failed = np.array([[sum(one.failed_attempts for one in estate) for estate in arm] for arm in (alone, shared)])
-    drawn = failed[:, np.random.default_rng(seed).integers(len(alone), size=(RESAMPLES, len(alone)))].sum(axis=2)
+
+    def cut(drawn: np.ndarray) -> np.ndarray:
+        before, after = failed[:, drawn].sum(axis=2)
+        return (before - after) / before.clip(1)
+
     without, helped = failed.sum(axis=1).tolist()
     scores = [[one for estate in arm for one in estate] for arm in (alone, shared)]
     return {
         "failed_attempts": {"alone": without, "shared": helped},
         "cut": round(1 - helped / without, 3) if without else None,
-        "cut_95": np.quantile((drawn[0] - drawn[1]) / drawn[0].clip(1), [0.025, 0.975]).round(3).tolist(),
+        "cut_95": np.round(interval(cut, len(alone), seed), 3).tolist(),
         "perfect_passes": dict(
             zip(("alone", "shared"), (sum(one.perfect for one in arm) for arm in scores), strict=True)
         ),

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-RESAMPLES = 2_000
+from benchmarks.resampling import interval_of_mean
 
 
 def interval(values: np.ndarray) -> dict[str, float]:
     """By resampling the questions of all seeds together."""
-    means = values[np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))].mean(axis=1)
-    low, high = np.quantile(means, [0.025, 0.975])
-    return {"mean": round(float(values.mean()), 4), "low": round(float(low), 4), "high": round(float(high), 4)}
+    low, high = interval_of_mean(values)
+    return {"mean": round(float(values.mean()), 4), "low": round(low, 4), "high": round(high, 4)}
 
 
 def utility(results: list[np.ndarray], cost_weight: float) -> np.ndarray:
