@@ -1,7 +1,6 @@
 """Time diagnoses. Each includes reading the bundle and storing the run."""
 
 import json
-import multiprocessing
 import os
 import resource
 import statistics
@@ -9,11 +8,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.diagnosis.accuracy import labels_of
 from benchmarks.diagnosis.large import write_bundle
+from benchmarks.processes import apart
 from housecall import diagnose
 
 HOUSECALL = [sys.executable, "-m", "housecall"]
@@ -38,8 +37,8 @@ def beside_baro(folder: Path, home: Path, most: int | None) -> dict[str, float]:
 
 def large_bundle(folder: Path, home: Path, rows: int) -> dict[str, float]:
     """The whole command, start-up included."""
-    slow = _apart(write_bundle, folder, rows)
-    seconds, peak, report = _apart(_command, folder, home)
+    slow = apart(write_bundle, folder, rows)
+    seconds, peak, report = apart(_command, folder, home)
     right = [cause["component"] for cause in report["causes"][:1]] == [slow]
     return {"rows_of_each": rows, "seconds": round(seconds, 2), "peak_gb": round(peak / 1e9, 2), "right": right}
 
@@ -55,12 +54,6 @@ def _timed(work: Callable, *arguments: object) -> float:
     started = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - started
-
-
-def _apart(work: Callable, *arguments: object):
-    """In a fresh process, so that one step's peak memory is not taken for another's."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def _command(bundle: Path, home: Path) -> tuple[float, int, dict]:

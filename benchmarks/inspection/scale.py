@@ -1,26 +1,24 @@
 """Time the whole command on a large simulated fleet: start-up, reading the bundle, analysis and storing the run."""
 
 import json
-import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks.inspection import alarms, simulation
+from benchmarks.processes import apart
 
 FILLING = "service-0007"
 
 
 def large_fleet(folder: Path, seed: int, services: int) -> dict[str, object]:
-    rows = _apart(_write, folder / "bundle", seed, services)
-    seconds, cpu, peak, report = _apart(_command, folder / "bundle", folder / "home")
+    rows = apart(_write, folder / "bundle", seed, services)
+    seconds, cpu, peak, report = apart(_command, folder / "bundle", folder / "home")
     planted = [each for each in report["findings"] if (each["component"], each["kind"]) == (FILLING, "risk.disk")]
     return {
         "series": report["series"],
@@ -42,12 +40,6 @@ def _write(bundle: Path, seed: int, services: int) -> int:
     fleet = fleet.with_columns(value=pl.when(filling).then(0.45 + 0.05 * days).otherwise("value"))
     fleet.write_parquet(bundle / "metrics.parquet")
     return fleet.height
-
-
-def _apart(work: Callable, *arguments: object):
-    """In a fresh process, so that one step's peak memory is not taken for another's."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def _command(bundle: Path, home: Path) -> tuple[float, float, int, dict]:
