@@ -46,6 +46,12 @@ def mean(rows: Array) -> Array:
     return np.where(count > 0, np.nansum(rows, axis=-1) / np.maximum(count, 1), np.nan)
 
 
+def summed(rows: Array | Sequence[Array]) -> Array:
+    """The sum of the rows; NaN only where every row is."""
+    stacked = np.asarray(rows)
+    return np.where(np.isfinite(stacked).any(axis=0), np.nansum(stacked, axis=0), np.nan)
+
+
 def groups(keys: Sequence[Hashable]) -> list[list[int]]:
     """The positions of equal keys."""
     rows: dict[Hashable, list[int]] = defaultdict(list)

@@ -10,7 +10,7 @@ from housecall.analysis.inspection.history import History, highest
 from housecall.analysis.inspection.risks import Key, key_of
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.series import STATUS_LABEL, Series, failing_labels
-from housecall.analysis.numbers import Array, mean
+from housecall.analysis.numbers import Array, mean, summed
 
 _REQUESTS = re.compile(r"\b(requests?|reqs?|rps|qps|calls|invocations|handled|responses?|count)\b")
 _NOT_REQUESTS = re.compile(r"\b(4 ?xx|memory|disk|network|node|page|budget|scrape|sd|config|reload|jobs?|gc|logs?)\b")
@@ -91,12 +91,8 @@ def _whole(series: Series, values: Array) -> float | None:
     return 1 if top <= 1 and (measures.is_ratio(series.metric) or called_rate) else None
 
 
-def _total(values: Array) -> Array:
-    return np.where(np.isfinite(values).any(axis=0), np.nansum(values, axis=0), np.nan)
-
-
 def _counted(history: History, key: Key, failing: list[int], every: list[int]) -> Failures:
-    total = _total(history.values[every])
+    total = summed(history.values[every])
     shares = np.minimum(np.nansum(history.values[failing], axis=0) / np.where(total > 0, total, np.nan), 1)
     worst = sorted(failing, key=lambda row: -np.nansum(history.values[row]))[:1]
     rest = [row for row in every if row not in failing][:1]
@@ -112,6 +108,6 @@ def _from_shares(history: History, key: Key, rows: list[int], every: list[int], 
     if None in twins or not history.fresh[every].any():
         return Failures(key, (worst,), mean(shares.T), np.ones(history.width), counted=False, pooled=len(rows))
     weights = np.where(np.isfinite(shares), history.values[[twin for twin in twins if twin is not None]], np.nan)
-    total = _total(weights)
+    total = summed(weights)
     pooled = np.nansum(shares * weights, axis=0) / np.where(total > 0, total, np.nan)
     return Failures(key, (worst,), pooled, total, _per_second(history.series[every[0]]), len(rows))

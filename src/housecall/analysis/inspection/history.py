@@ -12,7 +12,7 @@ import polars as pl
 from housecall.analysis.metrics.counters import to_rates
 from housecall.analysis.metrics.grid import ABSURD, FEWEST_POINTS, MANY_VALUES, SAMPLED_SERIES
 from housecall.analysis.metrics.measures import OTHER, TRAFFIC, measure_of, rises_for_counter
-from housecall.analysis.metrics.series import Series
+from housecall.analysis.metrics.series import Series, with_means
 from housecall.analysis.numbers import Array, groups
 from housecall.core.records import Window
 from housecall.core.tables import METRICS
@@ -155,7 +155,7 @@ def _with_rates(history: History) -> History:
             values[batch] = _rates(values[batch], history.step)
         for row in rows:
             series[row] = replace(series[row], derived="rate")
-    return History(_with_means(series, values), values, history.step, history.now)
+    return History(with_means(series, values), values, history.step, history.now)
 
 
 def _is_counter(history: History, rows: Sequence[int]) -> bool:
@@ -187,18 +187,6 @@ def _rates(totals: Array, step: int) -> Array:
     gained = totals - np.take_along_axis(totals, before, axis=1)
     gained = np.where(gained < 0, totals, gained)  # it was reset
     return np.where(before >= 0, gained / ((columns - before) * step), np.nan)
-
-
-def _with_means(series: list[Series], values: Array) -> list[Series]:
-    """A histogram's `_sum` over its `_count` is the mean; the sum alone rises with traffic."""
-    place = {(one.service, one.metric, *one.labels.items()): row for row, one in enumerate(series)}
-    for row, one in enumerate(series):
-        stem = one.metric.removesuffix("_sum")
-        count = place.get((one.service, f"{stem}_count", *one.labels.items()))
-        if stem != one.metric and count is not None:
-            values[row] /= np.where(values[count] > 0, values[count], np.nan)
-            series[row] = Series(one.service, stem, one.labels, one.measure, "mean")
-    return series
 
 
 def blocks(values: Array, size: int, count: int | None = None) -> Array:

@@ -83,7 +83,7 @@ def prepare(grid: Grid) -> Panel:
     series = [each for each in described if each]
     counted = to_rates(values, grid.seconds, [each.metric for each in series], [each.measure for each in series])
     series = [_derive(each, "rate") if is_rate else each for each, is_rate in zip(series, counted, strict=True)]
-    series = _means(series, values)
+    series = with_means(series, values)
     _fill_pasts(series, values, seen)
     badness, full = _badness(series, values)
     return Panel(grid, series, values, badness, full, seen)
@@ -112,7 +112,7 @@ def _derive(series: Series, how: str, metric: str | None = None) -> Series:
     return Series(series.service, metric or series.metric, series.labels, series.measure, how)
 
 
-def _means(series: list[Series], values: Array) -> list[Series]:
+def with_means(series: list[Series], values: Array) -> list[Series]:
     """A histogram's `_sum` over its `_count` is the mean; the sum alone rises with traffic."""
     place = {(each.service, each.metric, *each.labels.items()): row for row, each in enumerate(series)}
     result = list(series)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from housecall.analysis.numbers import Array, groups, median
+from housecall.analysis.numbers import Array, groups, median, summed
 from housecall.analysis.releases.sides import Sides
 from housecall.analysis.releases.tracks import Track
-from housecall.analysis.releases.traffic import total
 from housecall.core.gate import Against, View
 
 OVERLAP = 0.5  # of the canary's samples must have one of the baseline's beside them, or it is compared with before
@@ -170,7 +169,7 @@ def _combine(parts: list[Pair]) -> Pair:
         canaries, baselines = np.array([part.canary for part in parts]), np.array([part.baseline for part in parts])
         weights = np.array([part.requests if counted and part.new else np.ones_like(part.canary) for part in parts])
         weights = np.where(np.isfinite(canaries + baselines), weights, np.nan)
-        canary, requests = _average(canaries, weights), total(list(weights)) if counted else None
+        canary, requests = _average(canaries, weights), summed(list(weights)) if counted else None
         baseline = np.where(np.isfinite(canary), _average(baselines, weights), pool(old, width)[0])
     # The warm-up is drawn with the same mix, or a rare route that fails would show as a spike that never was.
     mix = np.array([[1.0 if part.requests is None else np.nansum(part.requests)] for part in parts])
@@ -196,7 +195,7 @@ def pool(tracks: list[Track], width: int) -> tuple[Array, Array | None]:
     if len(counts) == len(tracks):
         weights = np.where(np.isfinite(values), counts, np.nan)
         if np.isfinite(weights).sum() >= OVERLAP * np.isfinite(values).sum():  # else they are sampled at other times
-            return _average(values, weights), total(list(weights))
+            return _average(values, weights), summed(list(weights))
     return _average(values, np.array(1.0)), None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.grid import Grid
 from housecall.analysis.metrics.series import STATUS_LABEL, Series
-from housecall.analysis.numbers import Array, groups
+from housecall.analysis.numbers import Array, groups, summed
 
 _REFUSAL = re.compile(r"4(\d\d|xx)", re.IGNORECASE)
 _OUTBOUND = re.compile(r"\b(client|outbound|outgoing|upstream|egress|dependency)\b")
@@ -37,12 +37,6 @@ def is_outbound(series: Series) -> bool:
     return bool(_OUTBOUND.search(measures.words(series.metric)))
 
 
-def total(rows: Sequence[Array]) -> Array:
-    """NaN only where every row is."""
-    stacked = np.array(rows)
-    return np.where(np.isfinite(stacked).any(axis=0), np.nansum(stacked, axis=0), np.nan)
-
-
 def per_sample(series: Series, values: Array, grid: Grid) -> Array:
     """A rate as a count. A name that gives no unit of time is taken for a count already, which errs towards few."""
     words = measures.words(series.metric)
@@ -62,7 +56,7 @@ class Traffic:
         bare = [_without_status(series) for series, _ in rows]
         self.counts: list[Count] = []
         for same in groups([(series.service, series.metric, *series.labels.items()) for series in bare]):
-            every = total([rows[row][1] for row in same]).clip(0)
+            every = summed([rows[row][1] for row in same]).clip(0)
             failed = [rows[row][1] for row in same if rows[row][0].measure is measures.ERRORS]
             requests = per_sample(bare[same[0]], every, grid)
             failures = _part(failed, every, requests)
@@ -108,7 +102,7 @@ def _alike(one: str, other: str) -> int:
 def _sums(counts: list[Count], names: tuple[str, ...]) -> dict[Labels, Array]:
     keys = [tuple(map(count.series.labels.get, names)) for count in counts]
     return {
-        keys[same[0]]: total([count.requests for count in _finest([counts[row] for row in same])])
+        keys[same[0]]: summed([count.requests for count in _finest([counts[row] for row in same])])
         for same in groups(keys)
     }
 
