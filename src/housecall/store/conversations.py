@@ -7,7 +7,7 @@ from housecall.core.errors import StoreError
 from housecall.store.database import Database
 from housecall.store.schema.conversations import exchanges
 from housecall.store.schema.runs import runs
-from housecall.store.values import storable
+from housecall.store.values import record_of, storable
 
 
 class Conversations:
@@ -25,4 +25,4 @@ class Conversations:
         """Oldest first. `run_id` is a whole id."""
         query = sa.select(exchanges.c.record).where(exchanges.c.run_id == storable(run_id)).order_by(exchanges.c.number)
         with self._database.reading() as connection:
-            return [Exchange.model_validate_json(record) for record in connection.scalars(query)]
+            return [record_of(Exchange, record, "A stored question") for record in connection.scalars(query)]

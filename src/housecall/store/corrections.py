@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from housecall.core.corrections import Accuracy, Correction
-from housecall.core.errors import StoreError, explain
+from housecall.core.errors import StoreError
 from housecall.core.events import Scene
 from housecall.core.gate import GateReport
 from housecall.core.inspection import Inspection
@@ -20,7 +19,7 @@ from housecall.core.report import Report, Run
 from housecall.store.database import Database
 from housecall.store.routing import reward, take_back
 from housecall.store.schema.corrections import cases, corrections, lessons
-from housecall.store.values import naive, storable
+from housecall.store.values import naive, record_of, storable
 
 R = TypeVar("R", bound=Record)
 Distil = Callable[[Sequence[tuple[Correction, Outline]]], Sequence[Lesson]]
@@ -172,10 +171,4 @@ def _redraw(connection: sa.Connection, distil: Distil) -> None:
 
 
 def _read(kind: type[R], record: str) -> R:
-    try:
-        return kind.model_validate_json(record)
-    except ValidationError as error:
-        raise StoreError(
-            f"A stored {kind.__name__.lower()} is damaged, or was written by a newer release of Housecall "
-            f"({explain(error)})."
-        ) from error
+    return record_of(kind, record, f"A stored {kind.__name__.lower()}")

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
-from housecall.core.errors import StoreError, explain
 from housecall.core.fixes import ENDED, Fix, Status
 from housecall.core.offers import NoSuchFixError
 from housecall.store.database import Database
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.fixes import fixes
-from housecall.store.values import naive, storable
+from housecall.store.values import naive, record_of, storable
 
 UNFINISHED: tuple[Status, ...] = ("running", "waiting", "verifying")
 _NEWEST = (fixes.c.created_at.desc(), fixes.c.id)
@@ -157,7 +155,4 @@ def _insert(connection: sa.Connection, fix: Fix, estate: Estate, runner: str) ->
 
 
 def _fix(record: str) -> Fix:
-    try:
-        return Fix.model_validate_json(record)
-    except ValidationError as error:
-        raise StoreError(f"A fix is damaged, or was written by a newer Housecall ({explain(error)}).") from error
+    return record_of(Fix, record, "A fix")

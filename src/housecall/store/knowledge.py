@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from housecall.core.documents import Document, Section
 from housecall.core.errors import StoreError
 from housecall.store.database import Database
 from housecall.store.schema.knowledge import documents, passage_vectors, passages
-from housecall.store.values import storable
+from housecall.store.values import record_of, storable
 
 IDS_AT_ONCE = 500  # well under either database's limit on parameters
 _SECTION = (passages.c.heading, passages.c.line, passages.c.text)
@@ -121,12 +120,8 @@ class Knowledge:
 
 
 def _documents(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Document]:
-    found = []
-    for name, record in connection.execute(sa.select(documents.c.name, documents.c.record).where(*conditions)):
-        try:
-            found.append(Document.model_validate_json(record))
-        except ValidationError as error:
-            raise StoreError(f"Document {name} is damaged, or was written by a newer release of Housecall.") from error
+    rows = connection.execute(sa.select(documents.c.name, documents.c.record).where(*conditions))
+    found = [record_of(Document, record, f"Document {name}") for name, record in rows]
     return sorted(found, key=lambda each: each.name)
 
 

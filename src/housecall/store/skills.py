@@ -5,9 +5,8 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
-from housecall.core.errors import StoreError, explain
+from housecall.core.errors import StoreError
 from housecall.core.proposals import Proposal, SkillVersion, StaleError, Status
 from housecall.core.records import Record
 from housecall.store.database import Database
@@ -15,7 +14,7 @@ from housecall.store.ids import CANDIDATES, starts_with, the_one
 from housecall.store.schema.skills import skill_proposals as proposals
 from housecall.store.schema.skills import skill_sightings as sightings
 from housecall.store.schema.skills import skill_versions as versions
-from housecall.store.values import naive, storable
+from housecall.store.values import naive, record_of, storable
 
 R = TypeVar("R", bound=Record)
 
@@ -121,9 +120,4 @@ def _close(connection: sa.Connection, decided: Proposal) -> None:
 
 
 def _read(kind: type[R], record: str) -> R:
-    try:
-        return kind.model_validate_json(record)
-    except ValidationError as error:
-        raise StoreError(
-            f"A stored Skill is damaged, or was written by a newer release of Housecall ({explain(error)})."
-        ) from error
+    return record_of(kind, record, "A stored Skill")

@@ -1,6 +1,13 @@
-"""Times and text in the forms that both databases keep."""
+"""Times, text and records in the forms that both databases keep."""
 
 from datetime import UTC, datetime
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from housecall.core.errors import StoreError, explain
+
+R = TypeVar("R", bound=BaseModel)
 
 
 def naive(moment: datetime) -> datetime:
@@ -10,3 +17,12 @@ def naive(moment: datetime) -> datetime:
 def storable(text: str) -> str:
     """PostgreSQL's text cannot hold a NUL, and neither database takes the undecodable bytes of an argument."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def record_of(kind: type[R], stored: str, named: str) -> R:
+    """`named` starts the message of the StoreError for one that cannot be read."""
+    try:
+        return kind.model_validate_json(stored)
+    except ValidationError as error:
+        problem = f"{named} is damaged, or was written by a newer release of Housecall ({explain(error)})."
+        raise StoreError(problem) from error
