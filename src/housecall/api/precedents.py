@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from housecall.core.config import Settings
-from housecall.core.errors import HousecallError
-from housecall.core.redaction import redact
+from housecall.core.errors import why_failed
 from housecall.core.report import Explanation, Report, Run
 from housecall.core.trajectories import Hit, Situation
 from housecall.memory.settings import MemorySettings
@@ -64,7 +63,7 @@ class Precedents:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - the result stands without the memory
-            self.warnings.append(f"{lost} {_why(error)}")
+            self.warnings.append(f"{lost} {why_failed(error)}")
 
 
 def settle(store: Store, home: Path, run_id: str) -> None:
@@ -73,7 +72,7 @@ def settle(store: Store, home: Path, run_id: str) -> None:
         if (spaces := store.trajectories.spaces()) and isinstance(run := store.runs.get(run_id), Report):
             _settle(store, home, run, spaces)
     except Exception as error:  # noqa: BLE001 - the engineer's word is stored, whatever becomes of this
-        log.warning("The memory was not told of this. %s", _why(error))
+        log.warning("The memory was not told of this. %s", why_failed(error))
 
 
 def _settle(store: Store, home: Path, run: Report, spaces: list[str]) -> None:
@@ -96,7 +95,3 @@ def _settle(store: Store, home: Path, run: Report, spaces: list[str]) -> None:
                 memory.add([stored.model_copy(update={"success": right})])
             if words and said.receipts:
                 memory.report(said.receipts, right, consumer=producer)
-
-
-def _why(error: Exception) -> str:
-    return redact(str(error)) if isinstance(error, HousecallError) else f"It failed with {type(error).__name__}."

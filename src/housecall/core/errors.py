@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from housecall.core.redaction import is_secret_name
+from housecall.core.redaction import is_secret_name, redact
 
 
 class HousecallError(Exception):
@@ -51,3 +51,10 @@ def _explained(place: tuple[int | str, ...], message: str) -> str:
     if place and is_secret_name(str(place[-1])):  # what follows `password:` would be masked
         return f"{field} ({problem})"
     return f"{field}: {problem}" if field else problem
+
+
+def why_failed(error: Exception) -> str:
+    """For a step that may fail without ending the work. Only our own errors are written to be shown."""
+    if isinstance(error, TimeoutError):
+        return "It took too long."
+    return redact(str(error)) if isinstance(error, HousecallError) else f"It failed with {type(error).__name__}."

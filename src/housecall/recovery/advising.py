@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, create_model
 
+from housecall.core.errors import why_failed
 from housecall.core.fixes import Fix
 from housecall.core.spending import Spend
-from housecall.recovery.experience import trouble
 from housecall.routing import Question, Router, count_tokens
 
 PATIENCE = 20.0  # seconds for one choice: the rules' answer is at hand, and somebody is waiting for the fix
@@ -58,7 +58,7 @@ class Adviser:
                     and choice != await self._ask(matter, WORST, names, ())
                 )
         except Exception as error:  # noqa: BLE001 - the rules' answer stands without it
-            self._warning = f"No model helped to plan, so the rules chose. {trouble(error)}"
+            self._warning = f"No model helped to plan, so the rules chose. {why_failed(error)}"
             return names[0]
         finally:
             self._unbilled += self._router.spent - before

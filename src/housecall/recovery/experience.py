@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from housecall.core.actions import Action
-from housecall.core.errors import HousecallError
+from housecall.core.errors import why_failed
 from housecall.core.fixes import Fix
-from housecall.core.redaction import redact
 from housecall.core.trajectories import Hit, Situation
 from housecall.recovery.trajectories import subtask, trials_in
 from housecall.recovery.trials import Track, Trial, trials_of
@@ -106,12 +105,5 @@ class Experience:
         try:
             return await asyncio.wait_for(asyncio.to_thread(read), PATIENCE)
         except Exception as error:  # noqa: BLE001 - advice must never cost a fix
-            known.warnings[source] = f"{source} was not consulted. {trouble(error)}"
+            known.warnings[source] = f"{source} was not consulted. {why_failed(error)}"
             return []
-
-
-def trouble(error: Exception) -> str:
-    """Only our own errors are written to be shown."""
-    if isinstance(error, TimeoutError):
-        return "It took too long."
-    return redact(str(error)) if isinstance(error, HousecallError) else f"It failed with {type(error).__name__}."

@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from housecall.core.actions import Action
 from housecall.core.config import Settings
-from housecall.core.errors import ConfigError
+from housecall.core.errors import ConfigError, why_failed
 from housecall.core.fixes import Fix
 from housecall.devices.device import Device
 from housecall.guard.door import Guard
 from housecall.recovery.advising import Adviser
-from housecall.recovery.experience import Experience, trouble
+from housecall.recovery.experience import Experience
 from housecall.recovery.orchestrator import Orchestrator
 from housecall.routing import open_router
 from housecall.store import open_store
@@ -46,11 +46,11 @@ async def open_orchestrator(
                 memory = await asyncio.to_thread(stack.enter_context, open_memory(settings.home, chosen.space))
                 consumer = chosen.producer
         except Exception as error:  # noqa: BLE001 - advice must never cost a fix
-            warnings.append(f"Memory was not consulted. {trouble(error)}")
+            warnings.append(f"Memory was not consulted. {why_failed(error)}")
         try:
             if use_model and settings.config.models:
                 adviser = Adviser(await stack.enter_async_context(open_router(settings, run_id=fix_id)))
         except ConfigError as error:
-            warnings.append(f"No model helped to plan, so the rules chose. {trouble(error)}")
+            warnings.append(f"No model helped to plan, so the rules chose. {why_failed(error)}")
         experience = Experience(history, memory, consumer=consumer, warning=" ".join(warnings))
         yield Orchestrator(guard, devices, actions, experience=experience, adviser=adviser)

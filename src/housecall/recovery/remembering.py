@@ -1,8 +1,8 @@
 """Share an ended fix with every agent that uses the same memory."""
 
 from housecall.core.config import Settings
+from housecall.core.errors import why_failed
 from housecall.core.fixes import ENDED, Fix
-from housecall.recovery.experience import trouble
 from housecall.recovery.trajectories import trajectories_of
 
 
@@ -22,7 +22,7 @@ def remember_fix(settings: Settings, fix: Fix) -> tuple[str, ...]:
             if fix.receipts and _judges_the_advice(fix):
                 memory.report(fix.receipts, fix.status != "stopped", consumer=chosen.producer)
     except Exception as error:  # noqa: BLE001 - the fix has happened, whatever becomes of its memory
-        return (f"This fix was not added to memory. {trouble(error)}",)
+        return (f"This fix was not added to memory. {why_failed(error)}",)
     return tuple(f"Part of this fix was not added to memory: {each.error}" for each in rejected[:1])
 
 
