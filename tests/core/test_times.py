@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from housecall.core.errors import HousecallError
-from housecall.core.times import parse_duration, parse_time
+from housecall.core.times import minute_of, parse_duration, parse_time
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,8 @@ def test_durations_add_up_their_parts(text, seconds):
 def test_a_duration_needs_a_unit_and_a_sane_size(text):
     with pytest.raises(HousecallError, match="not a duration"):
         parse_duration(text)
+
+
+@pytest.mark.parametrize("written", ["2026-03-01T03:22:59Z", "2026-03-01T08:52:00+05:30", "2026-03-01T03:22:00"])
+def test_a_time_that_is_called_utc_is_utc(written):
+    assert minute_of(datetime.fromisoformat(written)) == "2026-03-01 03:22 UTC"

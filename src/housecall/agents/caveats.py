@@ -10,6 +10,7 @@ from housecall.core.catalogue import AFTER
 from housecall.core.events import Event
 from housecall.core.phrases import first_few
 from housecall.core.report import SourceStatus
+from housecall.core.times import minute_of
 
 
 def uncovered(bundle: Bundle, event: Event) -> list[str]:
@@ -26,8 +27,8 @@ def uncovered(bundle: Bundle, event: Event) -> list[str]:
             continue
         if moment - last > STALE or first - moment > AFTER:
             warnings.append(
-                f"The {name} table runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, and so does not "
-                f"cover {moment:%Y-%m-%d %H:%M} UTC. Times with no offset are read as UTC."
+                f"The {name} table runs from {first:%Y-%m-%d %H:%M} to {minute_of(last)}, and so does not "
+                f"cover {minute_of(moment)}. Times with no offset are read as UTC."
             )
     return warnings
 

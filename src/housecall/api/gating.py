@@ -33,6 +33,7 @@ from housecall.core.events import Event, Focus, Release
 from housecall.core.gate import GateReport
 from housecall.core.lessons import Lesson
 from housecall.core.redaction import redact_record
+from housecall.core.times import minute_of
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.pool import Pool, load_pool
 
@@ -211,7 +212,7 @@ def _start(started_at: datetime | None, since: timedelta | None, now: datetime |
     began = started_at if since is None else now - since
     if began and began > now + CLOCK_SKEW:
         raise HousecallError(
-            f"{began:%Y-%m-%d %H:%M} UTC is in the future: it is {now:%H:%M} UTC now. "
+            f"{minute_of(began)} is in the future: it is {now:%H:%M} UTC now. "
             "A time with no offset is read as UTC; for local time add yours, as in 03:12+02:00."
         )
     if began and now - began > LONGEST_SINCE:

@@ -1,4 +1,4 @@
-"""Times and durations as people type them."""
+"""Times and durations as people type and read them."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -37,6 +37,16 @@ def _moment(text: str) -> datetime:
         return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=round(number * scale))
     moment = datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "", text.upper()))
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def in_utc(moment: datetime) -> datetime:
+    """One with no offset is UTC already."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def minute_of(moment: datetime) -> str:
+    """For a message. It says UTC, so it converts."""
+    return f"{in_utc(moment):%Y-%m-%d %H:%M} UTC"
 
 
 def parse_duration(text: str) -> timedelta:

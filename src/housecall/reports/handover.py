@@ -2,6 +2,7 @@
 
 from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRelease
 from housecall.core.phrases import first_few
+from housecall.core.times import minute_of
 from housecall.reports.fixes import STATUS_WORDS
 from housecall.reports.learning import what_changed
 from housecall.reports.routing import savings_text
@@ -66,6 +67,6 @@ def tallies(shift: Handover) -> list[str]:
 
 def model_lines(shift: Handover) -> list[str]:
     each = (f"{name}: {count(spend.calls, 'call')}, {money(spend.dollars)}" for name, spend in shift.models.items())
-    total = f"Models since {shift.since:%Y-%m-%d %H:%M} UTC: {spend_text(shift.spend)}"
+    total = f"Models since {minute_of(shift.since)}: {spend_text(shift.spend)}"
     total += f" ({'; '.join(each)})" if len(shift.models) > 1 else ""
     return [total] + [savings_text(shift.savings)] * bool(shift.savings.workflows)

@@ -10,7 +10,7 @@ from housecall.analysis.inspection.risks import Risk, Survey, between, key_of, m
 from housecall.analysis.metrics.measures import words
 from housecall.analysis.numbers import Array
 from housecall.core.inspection import Due
-from housecall.core.times import EARLIEST, LATEST
+from housecall.core.times import EARLIEST, LATEST, minute_of
 
 # Strength by days left. Automatic renewal comes at 30, so at 21 it has been failing for more than a week.
 BY_DAYS_LEFT = ((0, 1), (3, 0.75), (14, 0.45), (21, 0.2), (23, 0.1))
@@ -39,7 +39,7 @@ def examine_certificates(history: History, survey: Survey) -> set[int]:
             continue
         expiry = history.now + timedelta(seconds=round(now))
         when = f"in {span(now)}" if now > 0 else f"{span(now)} ago"
-        detail = f"It reads {history.latest[row]:.10g}, which is {expiry:%Y-%m-%d %H:%M} UTC"
+        detail = f"It reads {history.latest[row]:.10g}, which is {minute_of(expiry)}"
         fact = stated(
             key,
             "certificate",

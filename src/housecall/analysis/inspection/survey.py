@@ -15,6 +15,7 @@ from housecall.analysis.inspection.targets import examine_targets
 from housecall.analysis.inspection.templates import examine_logs
 from housecall.analysis.inspection.workloads import examine_replicas, examine_restarts
 from housecall.core.tables import Signals
+from housecall.core.times import minute_of
 
 
 def survey_of(
@@ -26,7 +27,7 @@ def survey_of(
         history = lay_out(signals.metrics, now)
         survey.stale = (now - history.now).total_seconds() > max(HOUR, MISSED_SAMPLES * history.step)
         if survey.stale:
-            survey.notes.append(f"The metrics end at {history.now:%Y-%m-%d %H:%M} UTC, and were judged as of then.")
+            survey.notes.append(f"The metrics end at {minute_of(history.now)}, and were judged as of then.")
         _examine_metrics(history, survey, objective)
     if now:
         examine_logs(signals.logs, now, namespace, survey)
@@ -37,7 +38,7 @@ def survey_of(
 
 def _examine_metrics(history: History, survey: Survey, objective: Objective) -> None:
     if not history.fresh.any():
-        survey.notes.append(f"No metric has a sample near {history.now:%Y-%m-%d %H:%M} UTC, so none was examined.")
+        survey.notes.append(f"No metric has a sample near {minute_of(history.now)}, so none was examined.")
         return
     examine_targets(history, survey)
     failures = find_failures(history)

@@ -7,6 +7,7 @@ import numpy as np
 from housecall.analysis.inspection.history import DAY, MINUTE, History
 from housecall.analysis.inspection.risks import Key, Risk, Survey, key_of, measured, span, stated
 from housecall.core.phrases import first_few
+from housecall.core.times import minute_of
 
 _STATES = {"up": "down", "probe_success": "failing"}
 DEAD_SECONDS = 10 * MINUTE  # a restart or a rollout is over sooner
@@ -77,7 +78,7 @@ def _silent(history: History, key: Key, rows: list[int]) -> Risk | None:
     if not (regular and established) or not SILENT_SECONDS <= seconds <= FORGOTTEN_SECONDS:
         return None
     last = history.time(reported[-1])
-    detail = f"The last sample of any of its {len(rows)} series is from {last:%Y-%m-%d %H:%M} UTC; other services go on"
+    detail = f"The last sample of any of its {len(rows)} series is from {minute_of(last)}; other services go on"
     evidence = [measured(history, row, 2 * seconds, detail)]
     metric = history.series[row].metric
     fact = stated(

@@ -1,7 +1,6 @@
 """The API shows only the present. This says when that is too late for an event, and what the report must then admit."""
 
 from collections.abc import Sequence
-from datetime import UTC
 
 from housecall.analysis.kubernetes.stating import SUSPECT
 from housecall.core.catalogue import AFTER
@@ -10,6 +9,7 @@ from housecall.core.events import Event
 from housecall.core.facts import Fact
 from housecall.core.phrases import first_few
 from housecall.core.records import Window
+from housecall.core.times import minute_of
 
 MOST_NAMED = 5
 
@@ -26,7 +26,7 @@ def earlier_time(cluster: Cluster, event: Event) -> Window | None:
 
 def caveats(cluster: Cluster, then: Window, stated: Sequence[Fact], present: Sequence[Fact]) -> list[str]:
     """`stated` are the facts that reach back to the event, and `present` those that hold now."""
-    read, end = (f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC" for time in (cluster.read_at or then.end, then.end))
+    read, end = (minute_of(time) for time in (cluster.read_at or then.end, then.end))
     notes = [
         f"Kubernetes state is as of {read}, not as it was at the event. "
         f"A fault counts only if it shows that it had begun by {end}; one that has been mended cannot be seen."

@@ -6,6 +6,7 @@ from typing import Any
 
 from housecall.core.notices import Bulletin
 from housecall.core.phrases import clip
+from housecall.core.times import minute_of
 from housecall.incidents.notify.channel import Update
 
 # Slack refuses a whole message that is over any of these.
@@ -33,7 +34,7 @@ def incident_message(update: Update, *, buttons: bool) -> dict[str, Any]:
         incident.severity,
         f"{incident.firing_count:,} of {incident.alert_count:,} alerts firing",
         services,
-        f"since {incident.opened_at:%Y-%m-%d %H:%M} UTC",
+        f"since {minute_of(incident.opened_at)}",
         incident.noise and f"noise: {incident.noise}",
         incident.feedback,
         f"incident {incident.id}",

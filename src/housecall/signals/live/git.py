@@ -18,6 +18,7 @@ from housecall.core.records import Record, Texts
 from housecall.core.redaction import redact
 from housecall.core.report import Outcome
 from housecall.core.tables import CHANGES
+from housecall.core.times import minute_of
 from housecall.net.settings import WebAddress
 from housecall.signals.answer import Answer
 from housecall.signals.live.git_layout import Layout
@@ -117,7 +118,7 @@ class Git(Source):
             nearness = (pl.col("time") - pl.lit(query.onset.astimezone(UTC))).abs()
             table = table.sort(nearness, maintain_order=True).head(self.settings.max_rows)
         if not (recent or losses):
-            latest = f"; the last before it is from {history[0].time:%Y-%m-%d %H:%M} UTC" if history else ""
+            latest = f"; the last before it is from {minute_of(history[0].time)}" if history else ""
             notes.append(f"{ref} has no commit in this window{latest}")
         outcome: Outcome = "partial" if losses else "data" if table.height else "empty"
         start, end = (f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for time in (query.window.start, query.window.end))
@@ -171,7 +172,7 @@ class Git(Source):
         fetched = self._last_fetch()
         if fetched is None or max(fetched, self._repository.history(tip, 1)[0].time) >= onset - STALE:
             return []
-        return [f"the clone was last fetched at {fetched:%Y-%m-%d %H:%M} UTC, and lacks later commits: run `git fetch`"]
+        return [f"the clone was last fetched at {minute_of(fetched)}, and lacks later commits: run `git fetch`"]
 
     def _changes(self, commits: list[Commit], tip: str, query: Query) -> tuple[pl.DataFrame, list[str]]:
         if not commits:

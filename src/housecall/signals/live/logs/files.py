@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 from housecall.core.errors import SourceError
 from housecall.core.phrases import counted, first_few
 from housecall.core.records import Record, Window
+from housecall.core.times import minute_of
 from housecall.signals.answer import Answer
 from housecall.signals.live.logs.file_blocks import DISORDER
 from housecall.signals.live.logs.file_lines import Dialect
@@ -108,11 +109,11 @@ class LogFiles(Source):
         if not files:
             return "No file is of that namespace."
         written = max(file.status.st_mtime_ns for file in files)
-        told = f"The newest file was written at {moment(written):%Y-%m-%d %H:%M} UTC"
+        told = f"The newest file was written at {minute_of(moment(written))}"
         if scan.newest is None:
             return f"{told}."
         hint = f" Times with no offset are taken as {self.settings.timezone}: check `timezone`."
-        return f"{told}, and the last line seen is of {moment(scan.newest):%Y-%m-%d %H:%M} UTC." + (
+        return f"{told}, and the last line seen is of {minute_of(moment(scan.newest))}." + (
             hint if abs(written - scan.newest) in ZONE_GAPS else ""
         )
 

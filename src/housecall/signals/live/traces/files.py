@@ -14,6 +14,7 @@ from housecall.core.errors import SourceError
 from housecall.core.globs import fits
 from housecall.core.phrases import counted, first_few
 from housecall.core.records import Record, Window
+from housecall.core.times import minute_of
 from housecall.signals.answer import Answer
 from housecall.signals.live.paths import Patterns, matching, why_none
 from housecall.signals.live.source import Query, Source
@@ -68,8 +69,8 @@ class OtlpFiles(Source):
         unsettled = Window(start=settled(query.window).end, end=query.window.end)
         spans = whole_traces(outside(read, [unsettled, *reader.holes]), query, account)
         if spans.is_empty():
-            newest = f"the newest span is from {reader.newest:%Y-%m-%d %H:%M} UTC" if reader.newest else ""
-            last = newest or f"the last was written at {files[0][1]:%Y-%m-%d %H:%M} UTC"
+            newest = f"the newest span is from {minute_of(reader.newest)}" if reader.newest else ""
+            last = newest or f"the last was written at {minute_of(files[0][1])}"
             account.notes.append(f"no traces of this window in {counted(len(files), 'file')}; {last}")
         elif query.services:
             wanted = {
@@ -94,7 +95,7 @@ class OtlpFiles(Source):
             raise SourceError(f"{files[0][0]} holds no spans{damage}. Check that the exporter is in a traces pipeline.")
         return (
             f"{counted(len(files), 'file')}; the latest hold spans of {census(services)}; "
-            f"the newest is from {reader.newest:%Y-%m-%d %H:%M} UTC{damage}"
+            f"the newest is from {minute_of(reader.newest)}{damage}"
         )
 
     def _read(self, files: list[tuple[Path, datetime]], window: Window, account: Account) -> FileReader:

@@ -16,6 +16,7 @@ from housecall.core.globs import fits
 from housecall.core.phrases import counted, first_few
 from housecall.core.records import Window
 from housecall.core.redaction import distinctive
+from housecall.core.times import minute_of
 from housecall.net.failures import Reply, refusal
 from housecall.net.settings import HttpSettings
 from housecall.signals.answer import Answer
@@ -111,7 +112,7 @@ class TraceStore(HttpSource):
             raise SourceError(f"{self.settings.url} answers, but {self._holds_nothing()}.")
         seen = await self.survey(window, stored)
         newest = max((each.start for each in seen), default=None)
-        fresh = f"the newest trace seen is from {newest:%Y-%m-%d %H:%M} UTC" if newest else "none seen in the last day"
+        fresh = f"the newest trace seen is from {minute_of(newest)}" if newest else "none seen in the last day"
         return f"{await self.describe()}; traces of {census(stored)}; {fresh}"
 
     async def parsed(self, reply: Reply, read: Callable[[list[Any]], T]) -> T:
