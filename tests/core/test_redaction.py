@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from housecall.core.events import Alert, Event
 from housecall.core.records import Record
 from housecall.core.redaction import MASK, distinctive, is_secret_name, redact, redact_record
 from housecall.core.report import SUMMARY_LIMIT, Cause, Report
+from housecall.core.secret_patterns import CLUES, SECRET_NAME
 from housecall.core.tables import LOGS
 from housecall.signals.redaction import mask_key_lines, redact_column
 
@@ -321,3 +323,9 @@ def test_a_key_on_one_line_does_not_make_the_lines_before_it_look_like_its_body(
     key = "-----BEGIN PRIVATE KEY-----\\nabc\\n-----END PRIVATE KEY-----"
     logs = pl.DataFrame({"message": ["starting", key]}).match_to_schema(LOGS, missing_columns="insert")
     assert mask_key_lines(logs)["message"][0] == "starting"
+
+
+@given(st.from_regex(re.compile(SECRET_NAME, re.ASCII), alphabet=st.characters(codec="ascii")))
+def test_every_name_of_a_credential_holds_a_clue(name):
+    """A name without one is never tried against the pattern."""
+    assert any(clue in name.lower() for clue in CLUES)

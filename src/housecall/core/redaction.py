@@ -3,7 +3,9 @@
 import re
 import threading
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from functools import cache
+from itertools import groupby
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -17,7 +19,11 @@ MASK = "[REDACTED]"
 MIXED_SECRET_LENGTH = 6  # enough when it mixes kinds of character
 PLAIN_SECRET_LENGTH = 12  # letters alone or digits alone: longer than most words, ports and sizes
 
-_ANY_CLUE = "|".join(map(re.escape, CLUES))
+# Python tries each alternative at each place in a text, so they are grouped by their first character.
+_ANY_CLUE = "|".join(
+    f"{re.escape(first)}(?:{'|'.join(re.escape(clue[1:]) for clue in clues)})"
+    for first, clues in groupby(CLUES, key=lambda clue: clue[0])
+)
 
 R = TypeVar("R", bound=BaseModel)
 _Seen = dict[str | int, Any]  # results by text, or by a record's identity: replicas repeat the same ones
@@ -62,7 +68,7 @@ def redact_record(record: R, known: Collection[str] = ()) -> R:
 
 def _redact_fields(record: R, known: Collection[str], seen: _Seen) -> R:
     changed = {}
-    for name, field in type(record).model_fields.items():
+    for name, field in _fields_of(type(record)):
         if not (before := getattr(record, name)):
             continue
         after = _redact_value(before, known, seen)
@@ -73,8 +79,15 @@ def _redact_fields(record: R, known: Collection[str], seen: _Seen) -> R:
     return record.model_copy(update=changed) if changed else record
 
 
+@cache
+def _fields_of(model: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
+    return list(model.model_fields.items())
+
+
 def is_secret_name(name: str) -> bool:
     """Whether a key, label or variable of this name holds a credential."""
+    if not _compiled(_ANY_CLUE).search(name.lower()):
+        return False
     if "key" in name.lower():
         for step in NAME_STEPS:
             name = _compiled(step.pattern).sub(step.python_template, name)
@@ -104,6 +117,10 @@ def _redact_value(value: Any, known: Collection[str], seen: _Seen) -> Any:
         if value not in seen:
             seen[value] = redact(value, known)
         return value if seen[value] == value else seen[value]  # an enum member stays one
+    if type(value) in (float, int, bool, datetime):  # most values, and the tests for a record or a mapping are slow
+        return value
+    if type(value) in (tuple, list, set, frozenset):
+        return type(value)([_redact_value(item, known, seen) for item in value])
     if isinstance(value, BaseModel):
         if id(value) not in seen:
             seen[id(value)] = _redact_fields(value, known, seen)
@@ -113,8 +130,6 @@ def _redact_value(value: Any, known: Collection[str], seen: _Seen) -> Any:
             _redact_value(key, known, seen): _redact_entry(key, _redact_value(item, known, seen))
             for key, item in value.items()
         }
-    if type(value) in (tuple, list, set, frozenset):
-        return type(value)(_redact_value(item, known, seen) for item in value)
     return value
 
 
