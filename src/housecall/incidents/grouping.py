@@ -258,8 +258,12 @@ def _harmed(case: Case) -> set[tuple[str, str]]:
 
 
 def _reaches(flood: Case, namespaces: set[str]) -> bool:
-    own = _namespaces(flood)
-    return namespaces <= own or len(own) >= ACROSS_NAMESPACES
+    own: set[str] = set()
+    for strand in flood.memory.strands:  # this is asked for each alert, and the first strand mostly settles it
+        own.add(strand.namespace)
+        if namespaces <= own or len(own) >= ACROSS_NAMESPACES:
+            return True
+    return not namespaces
 
 
 def _namespaces(case: Case) -> set[str]:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from housecall.core.incidents import Delivery, Episode
+from housecall.store.bulk import insert_rows
 from housecall.store.schema.incidents import episodes, untriaged
 from housecall.store.tallies import count
 from housecall.store.values import naive
@@ -30,7 +31,6 @@ EPISODE_COLUMNS = [episodes.c[name] for name in _EPISODE_FIELDS]
 _KNOWN = sa.select(episodes.c.id, episodes.c.started_at, *(episodes.c[name] for name in _CHANGING)).where(
     episodes.c.id.in_(sa.bindparam("ids", expanding=True))
 )
-_INSERT, _ENQUEUE = episodes.insert(), untriaged.insert()
 _UPDATE = episodes.update().where(episodes.c.id == sa.bindparam("which"))
 _JSON = TypeAdapter(dict[str, str])
 
@@ -43,9 +43,14 @@ def aware(row: sa.RowMapping) -> Row:
     return {name: value.replace(tzinfo=UTC) if type(value) is datetime else value for name, value in row.items()}
 
 
-def episode_of(row: Row) -> Episode:
-    fields = {name: row[name] for name in _EPISODE_FIELDS}
-    return Episode(**fields | {"labels": from_json(row["labels"]), "annotations": from_json(row["annotations"])})
+def episode_of(values: Sequence[Any]) -> Episode:
+    """From a row of EPISODE_COLUMNS."""
+    fields = dict(zip(_EPISODE_FIELDS, values, strict=True))
+    for name in ("started_at", "ended_at", "received_at"):
+        fields[name] = fields[name] and fields[name].replace(tzinfo=UTC)
+    for name in ("labels", "annotations"):
+        fields[name] = from_json(fields[name])
+    return Episode.model_validate(fields)
 
 
 @lru_cache(maxsize=256)
@@ -68,7 +73,7 @@ def add_deliveries(connection: sa.Connection, deliveries: Sequence[Delivery], no
             row = new[episode_id] = _first_row(episode_id, delivery, moment)
         _apply(row, delivery, moment)
     if new:
-        connection.execute(_INSERT, list(new.values()))
+        insert_rows(connection, episodes, list(new.values()))
         rules = Counter(row["name"] for row in new.values())
         count(connection, now, {("alerts", ""): len(new)} | {("rule", name): n for name, n in rules.items()})
     update(connection, [{name: row[name] for name in ("id", *_CHANGING)} for row in known.values()])
@@ -84,8 +89,7 @@ def update(connection: sa.Connection, rows: Sequence[Row]) -> None:
 
 
 def enqueue(connection: sa.Connection, ids: Sequence[str]) -> None:
-    if ids:
-        connection.execute(_ENQUEUE, [{"episode_id": episode_id} for episode_id in ids])
+    insert_rows(connection, untriaged, [{"episode_id": episode_id} for episode_id in ids])
 
 
 def presume_ended(connection: sa.Connection, ids: Sequence[str], why: str, now: datetime) -> None:

@@ -85,13 +85,13 @@ class Incidents:
             newest = episodes.c.number.desc()
             page = sa.select(episodes.c.number).where(*where).order_by(newest).limit(_fit(limit)).offset(_fit(offset))
             query = sa.select(*EPISODE_COLUMNS).where(episodes.c.number.in_(page)).order_by(newest)
-            rows = connection.execute(query).mappings().all() if total > offset else []
-        return Page[Episode](items=tuple(episode_of(aware(row)) for row in rows), total=total)
+            rows = connection.execute(query).all() if total > offset else []
+        return Page[Episode](items=tuple(map(episode_of, rows)), total=total)
 
     def earliest(self, incident_id: str, limit: int) -> tuple[Episode, ...]:
         query = sa.select(*EPISODE_COLUMNS).where(episodes.c.incident_id == incident_id).order_by(episodes.c.number)
         with self._database.reading() as connection:
-            return tuple(episode_of(aware(row)) for row in connection.execute(query.limit(limit)).mappings())
+            return tuple(map(episode_of, connection.execute(query.limit(limit))))
 
     def journal(self, incident_id: str, limit: int = 200) -> tuple[Entry, ...]:
         """An incident's latest entries, oldest first."""

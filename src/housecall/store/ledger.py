@@ -145,8 +145,8 @@ class Ledger:
             return []
         self._connection.execute(untriaged.delete().where(untriaged.c.number <= queued[-1].number))
         query = sa.select(*EPISODE_COLUMNS, episodes.c.counted, episodes.c.series)
-        rows = self._connection.execute(query.where(episodes.c.id.in_([row.episode_id for row in queued]))).mappings()
-        return [Arrival(episode_of(aware(row)), row["counted"], row["series"]) for row in rows]
+        rows = self._connection.execute(query.where(episodes.c.id.in_([row.episode_id for row in queued]))).all()
+        return [Arrival(episode_of(fields), counted, series) for *fields, counted, series in rows]
 
     def turns(self, series: Collection[str]) -> dict[str, list[Turn]]:
         """The latest episodes of each of these alerts that has had more than one, oldest first."""
@@ -176,14 +176,15 @@ class Ledger:
     def members(self, case: Case, *, merged_from: Collection[str] = ()) -> Iterator[Episode]:
         """An incident's episodes, with the status that its counts include, a page at a time."""
         self._write_places()
-        query = sa.select(*EPISODE_COLUMNS, episodes.c.number, episodes.c.counted).order_by(episodes.c.number)
+        columns = (episodes.c.counted if column.name == "status" else column for column in EPISODE_COLUMNS)
+        query = sa.select(*columns, episodes.c.number).order_by(episodes.c.number)
         query = query.where(episodes.c.incident_id == case.id).limit(1000)
         if merged_from:
             query = query.where(episodes.c.merged_from.in_(merged_from))
         after = 0
-        while rows := self._connection.execute(query.where(episodes.c.number > after)).mappings().all():
-            yield from (episode_of(aware(row) | {"status": row["counted"]}) for row in rows)
-            after = rows[-1]["number"]
+        while rows := self._connection.execute(query.where(episodes.c.number > after)).all():
+            yield from (episode_of(row[:-1]) for row in rows)
+            after = rows[-1].number
 
     def merged_into(self, case: Case) -> list[Case]:
         return self._all(sa.select(incidents).where(incidents.c.merged_into == case.id))

@@ -1,0 +1,31 @@
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+
+from housecall.store.bulk import ROWS_AT_ONCE, insert_rows
+
+TABLE = sa.Table(
+    "order",  # a reserved word, as is the column `when`
+    sa.MetaData(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("when", sa.DateTime),
+    sa.Column("quiet", sa.Boolean),
+    sa.Column("note", sa.Text),
+)
+
+
+@pytest.mark.parametrize("size", [1, ROWS_AT_ONCE, 2 * ROWS_AT_ONCE + 1])
+def test_rows_are_stored_just_as_sqlalchemy_stores_them(size):
+    times = [datetime(2026, 1, 2, 3, 4, 5, micro, UTC).replace(tzinfo=None) for micro in (0, 7)] + [None]
+    rows = [{"note": f"'?), (é {n}", "when": times[n % 3], "quiet": n % 2 == 0} for n in range(size)]
+    engine = sa.create_engine("sqlite://")
+    with engine.begin() as connection:
+        TABLE.create(connection)
+        connection.execute(TABLE.insert(), rows)
+        expected = connection.exec_driver_sql('SELECT * FROM "order"').all()
+        connection.execute(TABLE.delete())
+        insert_rows(connection, TABLE, rows)
+        assert connection.exec_driver_sql('SELECT * FROM "order"').all() == expected
+    engine.dispose()
+    assert len(expected) == size
