@@ -9,7 +9,7 @@ from typing import Any
 from housecall.agents.diagnose import diagnose_event
 from housecall.api.consulting import with_knowledge
 from housecall.api.noticing import with_proposals
-from housecall.api.offering import with_offer
+from housecall.api.offering import with_offer, with_way_to_stabilize
 from housecall.api.reasoning import with_reasoning
 from housecall.api.running import (
     Progress,
@@ -89,6 +89,8 @@ def diagnose(
     if packed is None:
         return report
     report = with_offer(with_proposals(report, read, pool, folder), config, folder)
+    if live:
+        report = with_way_to_stabilize(report, config, folder)
     progress("Storing the run")
     return keep(report, packed if read is content else pack_bundle(read), folder)
 

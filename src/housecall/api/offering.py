@@ -10,6 +10,18 @@ from housecall.core.redaction import redact_record
 from housecall.core.report import Report
 
 
+def with_way_to_stabilize(report: Report, config: Path | str | None, home: Path) -> Report:
+    """For a live diagnosis. A mistake in the configuration costs a warning, and not the diagnosis."""
+    try:
+        if not (settings := Settings.load(config, home)).config.stabilize:
+            return report
+        from housecall.api.stabilizing.pointing import with_stabilizer
+
+        return with_stabilizer(report, settings)
+    except ConfigError as error:
+        return warn(report, f"The stabiliser was not considered: {error}")
+
+
 def with_offer(report: Report, config: Path | str | None, home: Path) -> Report:
     """A mistake in the configuration costs a warning, and not the diagnosis."""
     if report.verdict != "cause_found":

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime
 
 from housecall.core.records import Record
 
-Kind = Literal["incident", "findings", "handover", "test", "fix"]
+Kind = Literal["incident", "findings", "handover", "test", "fix", "stabilize"]
 
 
 class Part(Record):

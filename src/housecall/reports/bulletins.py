@@ -1,4 +1,4 @@
-"""The handover and an inspection's news, as messages that any channel or a terminal can show."""
+"""The handover, and an inspection's and the stabiliser's news, as messages that any channel or a terminal can show."""
 
 import textwrap
 from collections.abc import Sequence
@@ -9,9 +9,11 @@ from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRe
 from housecall.core.incidents import Incident
 from housecall.core.inspection import Finding
 from housecall.core.notices import Bulletin, Part
+from housecall.core.phrases import first_few
+from housecall.core.stabilizing import Account
 from housecall.reports import handover as words
+from housecall.reports import stabilizing
 from housecall.reports.screen import Screen
-from housecall.reports.stabilizing import summary
 from housecall.reports.text import count
 
 MOST_LINES = 5  # in one part; the console has the rest
@@ -33,14 +35,14 @@ def handover_bulletin(handover: Handover) -> Bulletin:
     held = sorted(handover.stabilizing, key=lambda account: account.status != "owing")
     parts = {
         "All changes are stopped": _stop(handover),
-        "Stabilising now": _first(list(map(summary, held)), len(held)),
+        "Stabilising now": _first(list(map(stabilizing.summary, held)), len(held)),
         "Open": _first(list(map(_incident, handover.open)), handover.open_count),
         "Fixes": _first(list(map(_fix, handover.fixes)), handover.fix_count),
         "Not delivered": [undelivered] if handover.undelivered else [],
         "May page next": _first(list(map(_finding, handover.findings)), handover.finding_count),
         "Releases stopped": _first(list(map(_release, handover.releases)), handover.release_count),
         "Latest resolved": _first(list(map(_incident, handover.resolved)), handover.resolved_count),
-        "Stabilised": _first(list(map(summary, handover.stabilized)), handover.stabilized_count),
+        "Stabilised": _first(list(map(stabilizing.summary, handover.stabilized)), handover.stabilized_count),
         "Learned": _first(list(map(_correction, handover.corrections)), handover.correction_count),
         "Skills to review": [proposals] if handover.proposal_count else [],
         "Latest marked as noise": [f"{each.id} {each.title}. {each.noise}" for each in handover.noise[:MOST_LINES]],
@@ -58,6 +60,21 @@ def findings_bulletin(findings: Sequence[Finding]) -> Bulletin:
     lines = _first(list(map(_finding, findings)), len(findings))
     title = f"Inspection: {count(len(findings), 'new or worse finding')}"
     return Bulletin(title=title, parts=(Part(lines=tuple(lines)),), page="/findings")
+
+
+def session_bulletin(account: Account) -> Bulletin:
+    session, lines = account.session, stabilizing.outcome(account)
+    ranges = [f"{each.label}: {each.said(each.minimum)} to {each.said(each.maximum)}" for each in session.knobs]
+    if account.status == "waiting":
+        lines += [f"Asked for by {session.asked_by}. {stabilizing.promise(session)}"]
+        lines += [f"To see it in full, and approve: `housecall stabilize approve {session.id}`"]
+    elif account.status == "acting":
+        lines += [f"To end it, and hand back: `housecall stabilize end {session.id}`"]
+    parts = [Part(lines=tuple(lines))]
+    if account.status in ("waiting", "acting"):
+        parts.append(Part(heading="Knobs", lines=tuple(_first(ranges, len(ranges)))))
+    title = f"Stabiliser on {first_few(session.services)}: {stabilizing.STATUS_WORDS[account.status].lower()}"
+    return Bulletin(title=title, parts=tuple(parts), page=f"/stabilize/{session.id}")
 
 
 def render_bulletin(bulletin: Bulletin, screen: Screen) -> Text:

@@ -31,6 +31,7 @@ from housecall.server.routes import (
     routing,
     runs,
     skills,
+    stabilizing,
     webhooks,
 )
 from housecall.store import Store
@@ -62,6 +63,7 @@ def create_app(
         incidents,
         runs,
         fixes,
+        stabilizing,
         skills,
         knowledge,
         memory,

@@ -59,6 +59,12 @@ class Outbox:
         with self._database.writing() as connection:
             _insert(connection, letters)
 
+    def keys(self, channel: str, prefix: str) -> set[str]:
+        """Of the letters that were ever queued, and have not expired."""
+        named = outbox.c.key.startswith(prefix, autoescape=True)
+        with self._database.reading() as connection:
+            return set(connection.scalars(sa.select(outbox.c.key).where(outbox.c.channel == channel, named)))
+
     def claim(self, channel: str, now: datetime, until: datetime) -> int | None:
         """Hold a channel that has something to send. Gives its failures in a row, or None if it is not to be had."""
         has_work = sa.exists().where(outbox.c.channel == channel, _WAITING)

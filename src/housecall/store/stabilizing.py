@@ -85,6 +85,10 @@ class Stabilizing:
         """The unfinished, however many and old, and then the latest others that were alive after a moment."""
         return [*self.unfinished(), *self._kept(~_UNFINISHED & (sessions.c.seen_at >= naive(moment)), limit)]
 
+    def between(self, start: datetime, end: datetime, limit: int) -> list[Kept]:
+        """Those that were alive at some time between the two."""
+        return self._kept((sessions.c.seen_at >= naive(start)) & (sessions.c.created_at <= naive(end)), limit)
+
     def count(self) -> int:
         with self._database.reading() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(sessions)).scalar_one()

@@ -3,6 +3,7 @@
 import asyncio
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from housecall.core.config import Settings
 from housecall.devices.kubernetes import Kubectl, Kubernetes
+from housecall.guard.turning import Turner
 from housecall.store import open_store
 from tests.control.live.rig import Rig
 from tests.devices.direct import configured
@@ -253,6 +255,19 @@ def test_a_name_cannot_be_an_option_or_a_path(name):
         Kubectl.operations["restart"].arguments(namespace="shop", name=name)
 
 
+def test_a_change_between_the_reading_and_the_scaling_is_not_overwritten(shop):
+    cart = shop.release("cart:1")
+
+    def scale(**numbers):
+        status = perform("api", {"kubeconfig": shop.kubeconfig}, "scale", **cart, **numbers).status
+        return status, shop.get()["spec"]["replicas"]
+
+    assert scale(current=3, replicas=0) == ("failed", 1)
+    assert scale(current=1, replicas=0) == ("ok", 0)
+    assert scale(current=1, replicas=2) == ("failed", 0)
+    assert scale(current=0, replicas=1) == ("ok", 1)
+
+
 def test_stabilising_scales_without_waiting_for_pods_and_gives_way_to_an_autoscaler(shop, home):
     shop.release("cart:1")
     knob = {"action": "kubernetes.scale", "arguments": {"namespace": shop.namespace, "name": "cart"}, "maximum": 6}
@@ -269,6 +284,19 @@ def test_stabilising_scales_without_waiting_for_pods_and_gives_way_to_an_autosca
         assert (rig.turn(3).outcome, shop.get()["spec"]["replicas"]) == ("done", 3)
         assert (rig.hand_back().outcome, shop.get()["spec"]["replicas"]) == ("done", 1)
 
+        intend = Turner._intend
+
+        def overtaken(*arguments, **options):
+            """A person scales after the session has looked, and before its request goes out."""
+            path = f"/apis/apps/v1/namespaces/{shop.namespace}/deployments/cart"
+            shop.plane.send("PATCH", path, {"spec": {"replicas": 2}})
+            return intend(*arguments, **options)
+
+        rig.approve(rig.ask("raced"))
+        with patch.object(Turner, "_intend", overtaken):
+            turn = rig.through(lambda turner: turner.turn("raced", 0, 5))
+        assert (turn.holding.state, shop.get()["spec"]["replicas"]) == ("yielded", 2)
+
         target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "cart"}
         autoscaler = {"metadata": {"name": "cart"}, "spec": {"scaleTargetRef": target, "maxReplicas": 5}}
         rig.approve(rig.ask("s2"))
@@ -276,4 +304,4 @@ def test_stabilising_scales_without_waiting_for_pods_and_gives_way_to_an_autosca
             "POST", f"/apis/autoscaling/v2/namespaces/{shop.namespace}/horizontalpodautoscalers", autoscaler
         )
         assert "hpa/cart sets the replicas" in rig.through(lambda turner: turner.turn("s2", 0, 3)).words
-        assert (rig.ask("s3").knobs, shop.get()["spec"]["replicas"]) == ((), 1)
+        assert (rig.ask("s3").knobs, shop.get()["spec"]["replicas"]) == ((), 2)

@@ -1,8 +1,9 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 from housecall.core.stabilizing import Moment, Vitals
 from tests.server.console.desk import post, words
-from tests.stabilizing import asked_session
+from tests.stabilizing import approved_session, asked_session
 
 POLICY = 'policy: {approvers: responder, allow: [{actions: "*", devices: "*", targets: "*"}]}'
 
@@ -43,3 +44,28 @@ def test_a_session_is_approved_followed_and_ended(site_with):
     assert post(viewer, f"{page}/end").status_code == 403
     assert "responder ended it" in words(post(responder, f"{page}/end"))
     assert viewer.get("/stabilize/nothing").status_code == 404
+
+
+def test_a_session_is_approved_and_ended_by_the_api(site_with):
+    site = site_with(POLICY)
+    site.now = now = datetime.now(UTC)
+    responder, viewer = site.client("responder"), site.client("viewer")
+    address = f"/api/v1/stabilize/{asked_session(site.store, at=now).id}"
+    site.store.stabilizing.beat("abc123", now + timedelta(hours=1))
+    [listed] = viewer.get("/api/v1/stabilize").json()["items"]
+    assert (listed["status"], viewer.get(address).json()) == ("waiting", listed)
+    assert responder.post(f"{address}/approve", json={"seen": "other"}).status_code == 400
+    acting = responder.post(f"{address}/approve", json={"seen": listed["seen"]}).json()
+    assert (acting["status"], acting["session"]["grant"]["by"]) == ("acting", "responder")
+    assert responder.post(f"{address}/end").json()["session"]["reason"] == "responder ended it."
+    assert viewer.get("/api/v1/stabilize/nothing").status_code == 404
+
+
+def test_an_incident_and_its_session_lead_to_each_other(desk, viewer):
+    incident, now = desk.incident(service="cart"), desk.site.now
+    asked_session(desk.store, "earlier", now - timedelta(hours=1))
+    approved_session(desk.store, "elsewhere", now, service="mail")
+    approved_session(desk.store, "its", now)
+    assert re.findall(r'href="/stabilize/(\w+)"', viewer.get(f"/incidents/{incident.id}").text) == ["its"]
+    pages = [viewer.get(f"/stabilize/{name}").text for name in ("its", "earlier", "elsewhere")]
+    assert [f'href="/incidents/{incident.id}"' in each for each in pages] == [True, False, False]

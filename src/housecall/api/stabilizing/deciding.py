@@ -11,6 +11,7 @@ from housecall.api.fixing.orders import estate_of
 from housecall.control.live import accounts
 from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, HousecallError
+from housecall.core.incidents import Page
 from housecall.core.policy import LONGEST_APPROVAL, Policy
 from housecall.core.stabilizing import Account, approval
 from housecall.guard import granting
@@ -34,6 +35,11 @@ def account(store: Store, name: str) -> Account:
 
 def latest(store: Store, limit: int, offset: int = 0) -> list[Account]:
     return [accounts.account_of(each, _now()) for each in store.stabilizing.latest(limit, offset)]
+
+
+def page(store: Store, limit: int, offset: int) -> Page[Account]:
+    total = store.stabilizing.count()
+    return Page[Account](items=tuple(latest(store, limit, min(offset, total))), total=total)
 
 
 def unfinished(store: Store) -> list[Account]:

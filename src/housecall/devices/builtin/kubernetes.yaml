@@ -150,7 +150,7 @@ actions:
       - {value: "{state.pods}", is: ready, otherwise: "It does not have {replicas} ready pods"}
     strategies:
       api:
-        - kubernetes.scale: {<<: *workload, replicas: "{replicas}"}
+        - kubernetes.scale: {<<: *workload, replicas: "{replicas}", current: "{state.replicas}"}
       cli:
         - kubectl.scale: {<<: *workload, replicas: "{replicas}"}
     undo: {kubernetes.scale: {<<: *workload, replicas: "{before.replicas}"}}

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 
 from housecall.core.deadline import seconds_left
-from housecall.devices.connection import Result, Status
+from housecall.devices.connection import Operation, Result, Status
 from housecall.devices.http import exchange
-from housecall.devices.kubernetes.arguments import Cordon, Scale, Workload
+from housecall.devices.kubernetes.arguments import Cordon, Rescale, Scale, Workload
 from housecall.devices.kubernetes.cluster import DENIED, Cluster
 from housecall.devices.kubernetes.places import Place
 from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision
@@ -23,6 +23,8 @@ ACCESS_LASTS = 60.0  # seconds; a credential plugin is slow, and its token may e
 
 class Kubernetes(Cluster):
     settings = KubernetesSettings
+    # kubectl's --current-replicas would need the right to `update`, which a fix is not given.
+    operations = {**Cluster.operations, "scale": Operation(Rescale, changes=True)}
 
     def __init__(self, settings: KubernetesSettings) -> None:
         self.place = Place(settings.url, settings.kubeconfig, settings.context)
@@ -54,7 +56,16 @@ class Kubernetes(Cluster):
         await self._send(asked.path, {"spec": {"template": {"metadata": {"annotations": notes}}}})
 
     async def scale(self, asked: Scale) -> None:
-        await self._send(f"{asked.path}/scale", {"spec": {"replicas": asked.replicas}})
+        wanted: Json = {"replicas": asked.replicas}
+        if not isinstance(asked, Rescale) or asked.current is None:
+            await self._send(f"{asked.path}/scale", {"spec": wanted})
+            return
+        found: Json = {"replicas": asked.current} if asked.current else {}  # the server leaves a zero out
+        patch: list[Json] = [
+            {"op": "test", "path": "/spec", "value": found},
+            {"op": "replace", "path": "/spec", "value": wanted},
+        ]
+        await self._send(f"{asked.path}/scale", patch)
 
     async def cordon(self, asked: Cordon) -> None:
         await self._send(asked.path, {"spec": {"unschedulable": asked.cordoned}})

@@ -57,6 +57,10 @@ class Scale(Workload):
     replicas: int = Field(ge=0, lt=2**31)
 
 
+class Rescale(Scale):
+    current: int | None = Field(default=None, ge=0)  # it fails unless that many are still wanted
+
+
 class Node(Record):
     name: Name
 

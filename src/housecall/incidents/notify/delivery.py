@@ -54,7 +54,7 @@ def post_handover(store: Store, settings: Settings, handover: Handover) -> list[
     """Queue it, and say for which channels. PagerDuty is for what is happening now, and gets no digests."""
     names = [name for name, each in channels(settings).items() if each.type != "pagerduty"]
     key = f"handover:{handover.until.isoformat()}"
-    _post(store, dict.fromkeys(names, handover_bulletin(handover)), "handover", key, handover.until)
+    post(store, dict.fromkeys(names, handover_bulletin(handover)), "handover", key, handover.until)
     return names
 
 
@@ -67,10 +67,10 @@ def post_findings(store: Store, settings: Settings, inspection: Inspection) -> N
         if channel.type != "pagerduty"
         and (own := [each for each in news if channel.wants([each.component, *each.affected])])
     }
-    _post(store, bulletins, "findings", f"findings:{inspection.id}", inspection.created_at)
+    post(store, bulletins, "findings", f"findings:{inspection.id}", inspection.created_at)
 
 
-def _post(store: Store, bulletins: dict[str, Bulletin], kind: Kind, key: str, now: datetime) -> None:
+def post(store: Store, bulletins: dict[str, Bulletin], kind: Kind, key: str, now: datetime) -> None:
     for name, bulletin in bulletins.items():
         content = json.dumps(redact_record(bulletin).model_dump(mode="json"))
         store.outbox.add([Letter(channel=name, key=key, subject=key, kind=kind, created_at=now, content=content)])

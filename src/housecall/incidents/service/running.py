@@ -20,6 +20,7 @@ from housecall.core.records import Record
 from housecall.core.redaction import redact
 from housecall.incidents.investigating import due
 from housecall.incidents.notify.delivery import deliver
+from housecall.incidents.notify.sessions import post_sessions
 from housecall.incidents.notify.settings import channels
 from housecall.incidents.polling import poll_alertmanagers
 from housecall.incidents.service import flows
@@ -210,6 +211,7 @@ class Service:
         flows.dispatch(self._jobs, due(self.store, self._settings, self._clock()))
 
     def _hand_back(self) -> None:
+        post_sessions(self.store, self._settings, self._clock())
         if self.store.stabilizing.unfinished():  # most servers never load the rest
             from housecall.api.stabilizing.deciding import settle
             from housecall.reports.stabilizing import headline

@@ -9,6 +9,7 @@ from housecall.core.errors import HousecallError, StoreError
 from housecall.core.incidents import Incident, Status
 from housecall.core.report import Report
 from housecall.incidents import editing
+from housecall.incidents.coinciding import sessions_during
 from housecall.server.console import feedback, offers
 from housecall.server.console.drawing import View
 from housecall.server.console.paging import read_page
@@ -45,6 +46,7 @@ def incident_page(visit: Visit, name: str) -> View:
         live=True,
         incident=incident,
         lost=lost,
+        sessions=sessions_during(visit.store, incident, visit.now),
         alerts=incidents.earliest(incident.id, ALERTS_SHOWN),
         journal=incidents.journal(incident.id, ENTRIES_SHOWN)[::-1],
         others=[other for other in others if other.id != incident.id],

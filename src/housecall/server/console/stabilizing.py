@@ -1,8 +1,10 @@
 """The sessions of `housecall stabilize`, and each service's skills over time."""
 
+from functools import partial
+
 from housecall.core.errors import ConfigError
-from housecall.core.incidents import Page
 from housecall.core.stabilizing import Account
+from housecall.incidents.coinciding import incidents_during
 from housecall.reports import lanes
 from housecall.reports import stabilizing as words
 from housecall.server.console.drawing import View
@@ -16,11 +18,7 @@ router = Pages()
 def session_list(visit: Visit) -> View:
     from housecall.api.stabilizing import deciding
 
-    def read(limit: int, offset: int) -> Page[Account]:
-        total = visit.store.stabilizing.count()
-        return Page[Account](items=tuple(deciding.latest(visit.store, limit, min(offset, total))), total=total)
-
-    listed, paging = read_page(visit.asked("page"), read)
+    listed, paging = read_page(visit.asked("page"), partial(deciding.page, visit.store))
     return View("sessions.html", "stabilize", live=True, accounts=listed, paging=paging, words=words)
 
 
@@ -41,6 +39,7 @@ def session_page(visit: Visit, name: str) -> View:
         account=account,
         session=session,
         going=going,
+        incidents=incidents_during(visit.store, account),
         words=words,
         start=start,
         end=end,
