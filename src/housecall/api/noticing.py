@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from housecall.api.running import warn
 from housecall.core.bundle import Bundle
+from housecall.core.errors import HousecallError
 from housecall.core.proposals import Proposal
 from housecall.core.report import Report
 from housecall.learning.authoring.noticing import notice
@@ -13,8 +15,10 @@ def with_proposals(report: Report, bundle: Bundle, pool: Pool, home: Path) -> Re
     """No model is asked, since someone is waiting for the report."""
     try:
         made = notice(home, report, bundle, pool)
-    except Exception:  # noqa: BLE001 - a proposal is never worth a diagnosis; storing the run reports a bad database
+    except HousecallError:  # storing the run reports a bad database
         return report
+    except Exception as error:  # noqa: BLE001 - a proposal is never worth a diagnosis
+        return warn(report, f"No edit to a Skill was looked for: that failed with {type(error).__name__}.")
     return report.model_copy(update={"proposed": (_line(made),)}) if made else report
 
 

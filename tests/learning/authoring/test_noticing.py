@@ -49,9 +49,11 @@ def test_few_drafts_wait_and_one_gives_way_to_the_skill_that_was_asked_for(home,
     assert [each.skill for each in edits.proposals(home)] == ["search", "checkout"]
 
 
-def test_a_failure_while_noticing_costs_the_run_nothing(home, run, monkeypatch):
+def test_a_failure_while_noticing_costs_the_run_only_a_warning(home, run, monkeypatch):
     monkeypatch.setattr("housecall.api.noticing.notice", lambda *_: 1 / 0)
-    assert run().causes[0].component == "checkout"
+    report = run()
+    assert report.causes[0].component == "checkout"
+    assert report.warnings[-1].endswith("that failed with ZeroDivisionError.")
 
 
 @pytest.mark.parametrize(
