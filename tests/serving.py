@@ -14,7 +14,7 @@ import httpx
 import yaml
 
 from housecall.core.config import Settings
-from housecall.incidents.service import Pace, Service
+from housecall.incidents.service.running import Pace, Service
 from housecall.incidents.webhooks import read_webhook
 from housecall.server.app import create_app
 from housecall.server.running import in_thread

@@ -37,7 +37,7 @@ from housecall.server.routes import (
 from housecall.store import Store
 
 if TYPE_CHECKING:
-    from housecall.incidents.service import Service
+    from housecall.incidents.service.running import Service
 
 BURST_SECONDS = 10  # a token may use this many seconds' requests at once
 SENDING_FACTOR = 20  # alerts come in storms, and refusing one only delays it

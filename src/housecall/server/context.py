@@ -13,7 +13,7 @@ from housecall.core.serving import ServerSettings
 from housecall.store import Store
 
 if TYPE_CHECKING:
-    from housecall.incidents.service import Service
+    from housecall.incidents.service.running import Service
 
 Clock = Callable[[], datetime]
 

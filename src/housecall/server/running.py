@@ -17,7 +17,7 @@ from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, SourceError
 from housecall.core.redaction import distinctive
 from housecall.core.serving import ServerSettings
-from housecall.incidents.service import Service
+from housecall.incidents.service.running import Service
 from housecall.server.app import create_app
 from housecall.server.credentials import UNGUESSABLE_LENGTH
 from housecall.server.first_token import make_first_token

@@ -17,8 +17,7 @@ from housecall.cli import app
 from housecall.control.live import accounts, steering
 from housecall.core.errors import SourceError, StoreError
 from housecall.core.stabilizing import Moment
-from housecall.incidents.service import Service
-from housecall.incidents.service.running import Pace
+from housecall.incidents.service.running import Pace, Service
 from housecall.store import stabilizing
 from housecall.store.database import Database
 from tests.control.live.rig import ACTIONS, BUSY, RULE
