@@ -40,14 +40,6 @@ def with_offer(report: Report, config: Path | str | None, home: Path) -> Report:
         return warn(report, f"No fix was looked for: that failed with {type(error).__name__}.")
 
 
-def offer_of(settings: Settings, report: Report) -> Offer | None:
-    """By today's configuration, which may not be that of the diagnosis."""
-    try:
-        return required_offer(settings, report)
-    except HousecallError:
-        return None
-
-
 def required_offer(settings: Settings, report: Report, device: str = "") -> Offer:
     """Raises NoOfferError with the reason, or ConfigError."""
     if not settings.config.devices:

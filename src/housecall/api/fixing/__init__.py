@@ -2,6 +2,5 @@
 
 from housecall.api.fixing.orders import cancel, find, submit
 from housecall.api.fixing.previewing import preview_offer, preview_task, preview_undo
-from housecall.api.offering import offer_of
 
-__all__ = ["cancel", "find", "offer_of", "preview_offer", "preview_task", "preview_undo", "submit"]
+__all__ = ["cancel", "find", "preview_offer", "preview_task", "preview_undo", "submit"]
