@@ -31,7 +31,8 @@ from housecall.memory import Memory
 from housecall.recovery.advising import Adviser
 from housecall.recovery.experience import Experience
 from housecall.recovery.orchestrator import Orchestrator
-from housecall.recovery.planning import new_fix, plan_from_steps
+from housecall.recovery.planning import new_fix
+from housecall.recovery.plans import plan_from_steps
 from housecall.routing import open_router
 from housecall.store import open_store
 from tests.servers.sshd import sshd

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from housecall.core.actions import Call
 from housecall.core.config import Config, Settings
-from housecall.devices.registry import changes, read_devices
+from housecall.devices.kinds import changes
+from housecall.devices.registry import read_devices
 
 PATIENT = 120  # seconds; only ends a test that would otherwise hang
 

@@ -8,8 +8,8 @@ import pytest
 from pydantic import BaseModel
 
 from housecall.core.config import Settings
-from housecall.llm.tokens import MARGIN
-from housecall.routing import Question, count_tokens, open_router
+from housecall.llm.tokens import MARGIN, count_tokens
+from housecall.routing import Question, open_router
 from tests.servers.llama import llama
 from tests.servers.models import configure
 

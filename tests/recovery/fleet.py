@@ -16,7 +16,8 @@ from housecall.devices.device import Device
 from housecall.guard.door import Guard
 from housecall.recovery.experience import Experience
 from housecall.recovery.orchestrator import Orchestrator
-from housecall.recovery.planning import new_fix, plan_from_steps
+from housecall.recovery.planning import new_fix
+from housecall.recovery.plans import plan_from_steps
 from housecall.store import open_store
 
 WAYS = {"api": "http", "cli": "shell", "gui": "browser"}

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
+from housecall.llm.tokens import count_tokens
 from housecall.recovery.advising import Adviser
 from housecall.recovery.planning import plan_from_file, plan_task
-from housecall.routing import count_tokens, open_router
+from housecall.routing import open_router
 from tests.recovery.fleet import Machine, actions, decisions, devices_of, fleet_fixture, step, story  # noqa: F401
 from tests.servers.models import configure, scripted_model
 from tests.servers.stand_in import Said

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from housecall.core.config import Settings
 from housecall.core.errors import BudgetError, ConfigError, ModelError
-from housecall.llm.tokens import MARGIN
-from housecall.routing import Question, count_tokens, open_router
+from housecall.llm.tokens import MARGIN, count_tokens
+from housecall.routing import Question, open_router
 from housecall.store import open_store
 from tests.servers.models import configure, scripted_model
 from tests.servers.process import HOST, free_ports

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from housecall import HousecallError, route
 from housecall.core.config import Settings
 from housecall.core.errors import BudgetError
-from housecall.routing import count_tokens, open_router, prompts
+from housecall.llm.tokens import count_tokens
+from housecall.routing import open_router, prompts
 from housecall.store import open_store
 from tests.routing.asked import able, add_section, asked, pair, printed, role, run, steps, stored
 from tests.servers.stand_in import Said

@@ -19,7 +19,8 @@ from housecall.control.commanders import Choices, InvalidAnswerError, State
 from housecall.core.config import Settings
 from housecall.core.errors import BudgetError, ModelError
 from housecall.core.home import home as default_home
-from housecall.routing import Question, Router, count_tokens, open_router
+from housecall.llm.tokens import count_tokens
+from housecall.routing import Question, Router, open_router
 from housecall.routing.roster import Roster
 from housecall.store.location import following
 

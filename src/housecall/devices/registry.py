@@ -13,9 +13,7 @@ from housecall.core.config import Settings
 from housecall.core.errors import HousecallError, explain
 from housecall.devices.connection import Connection
 from housecall.devices.device import Device
-from housecall.devices.kinds import CONNECTIONS, changes, connection_class, nearest, operation, uses_screen
-
-__all__ = ["Devices", "changes", "open_devices", "operation", "read_devices", "uses_screen"]
+from housecall.devices.kinds import CONNECTIONS, connection_class, nearest
 
 _PROFILE = [name for name in Profile.model_fields if name != "connections"]
 

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, create_model
 from housecall.core.errors import why_failed
 from housecall.core.fixes import Fix
 from housecall.core.spending import Spend
-from housecall.routing import Question, Router, count_tokens
+from housecall.llm.tokens import count_tokens
+from housecall.routing import Question, Router
 
 PATIENCE = 20.0  # seconds for one choice: the rules' answer is at hand, and somebody is waiting for the fix
 LINE_LIMIT = 300

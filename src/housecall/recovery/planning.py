@@ -20,7 +20,6 @@ from housecall.recovery.sentences import plan_from_sentence, suggestions
 if TYPE_CHECKING:
     from housecall.routing import Router
 
-__all__ = ["Plan", "is_plan_file", "new_fix", "plan_from_file", "plan_from_steps", "plan_from_words", "plan_task"]
 
 BY_A_MODEL = "A model wrote this plan from your sentence. Check each step."
 _FILE = re.compile(r"[^=\x00-\x1f\ud800-\udfff]{1,4096}\.(?:ya?ml|json)", re.IGNORECASE)

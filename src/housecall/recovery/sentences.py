@@ -13,10 +13,11 @@ from housecall.core.fixes import Step
 from housecall.core.phrases import first_few
 from housecall.devices.device import Device
 from housecall.llm.schemas import bounded
+from housecall.llm.tokens import count_tokens
 from housecall.recovery.advising import fitting, line
 from housecall.recovery.chain import REFERENCE
 from housecall.recovery.plans import Plan, able, plan_from_steps, quoted
-from housecall.routing import Question, Router, count_tokens
+from housecall.routing import Question, Router
 
 MOST_OFFERED = 30  # actions, and as many devices; a longer list costs more than it finds
 MOST_STEPS = 8  # more than one sentence asks for

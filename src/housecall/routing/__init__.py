@@ -1,7 +1,6 @@
 """The one way to ask a model: choice, caps, failover and the log."""
 
-from housecall.llm.tokens import count_tokens
 from housecall.routing.question import Question, Reply
 from housecall.routing.router import Router, open_router
 
-__all__ = ["Question", "Reply", "Router", "count_tokens", "open_router"]
+__all__ = ["Question", "Reply", "Router", "open_router"]

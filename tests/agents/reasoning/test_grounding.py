@@ -11,7 +11,7 @@ from housecall.agents.reasoning.grounding import grounded
 from housecall.agents.reasoning.questions import When, service_in, when_in
 from housecall.core.errors import HousecallError
 from housecall.core.facts import Evidence
-from housecall.routing import count_tokens
+from housecall.llm.tokens import count_tokens
 
 SOURCE = Evidence(source="metrics", query="", detail="")
 CITED = [Item("price", "cpu_usage rose from 10.2 to 95.4 (9.35 times). (Also in trouble: web.)", origin=SOURCE)]

@@ -14,8 +14,8 @@ from housecall.api.asking import ask
 from housecall.api.correcting import correct
 from housecall.api.reasoning import explain_findings
 from housecall.api.running import silent
+from housecall.llm.tokens import count_tokens
 from housecall.reports.views import views_of
-from housecall.routing import count_tokens
 from housecall.skills.pool import load_pool
 from housecall.store import open_store
 from tests.estates import GIB, NOW, Estate

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from housecall.core.facts import Evidence
 from housecall.core.phrases import counted
 from housecall.core.report import Passage
-from housecall.routing import count_tokens
+from housecall.llm.tokens import count_tokens
 
 ITEM_LIMIT = 400  # characters; the rest of a longer line is a stack trace or a payload
 NOTES_LIMIT = 800

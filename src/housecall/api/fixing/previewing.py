@@ -25,7 +25,7 @@ from housecall.reports.text import instant
 from housecall.store import Store
 
 if TYPE_CHECKING:
-    from housecall.recovery.planning import Plan
+    from housecall.recovery.plans import Plan
 
 STALE = timedelta(hours=1)  # after this, the cause may well have been dealt with
 FIXES_WEIGHED = 20  # the latest for one diagnosis, or that undo one fix
@@ -121,7 +121,7 @@ Planning = Callable[[Equipment, str], Awaitable["Plan"]]
 
 def _steps(task: str, steps: Sequence[Step]) -> Planning:
     async def plan(kit: Equipment, _: str) -> "Plan":
-        from housecall.recovery.planning import plan_from_steps
+        from housecall.recovery.plans import plan_from_steps
 
         return plan_from_steps(task, steps, kit.actions, kit.devices)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from housecall.api.fixing.equipment import Equipment
 from housecall.core.config import Settings
-from housecall.recovery.planning import Plan, plan_task
+from housecall.recovery.planning import plan_task
+from housecall.recovery.plans import Plan
 from housecall.routing import open_router
 
 

@@ -14,7 +14,8 @@ from housecall.core.errors import ModelError, SkillError
 from housecall.learning.authoring.composing import Plan, calls_of
 from housecall.learning.authoring.drafting import Brief, Draft, attempt, sources_of, spread
 from housecall.learning.authoring.ground import Ground, Metric
-from housecall.routing import Question, Router, count_tokens
+from housecall.llm.tokens import count_tokens
+from housecall.routing import Question, Router
 from housecall.skills.pool import Pool
 
 TRIES = 3  # for each stage
