@@ -18,17 +18,7 @@ from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import read_live
 from housecall.api.precedents import Precedents
 from housecall.api.reasoning import consult, live_reader
-from housecall.api.running import (
-    Progress,
-    event_of,
-    home_folder,
-    in_utc,
-    keep,
-    new_id,
-    on_configured_database,
-    silent,
-    start,
-)
+from housecall.api.running import Progress, event_of, home_folder, keep, new_id, on_configured_database, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.conversation import QUESTION_LIMIT, Exchange
 from housecall.core.corrections import Correction
@@ -36,6 +26,7 @@ from housecall.core.errors import HousecallError
 from housecall.core.events import Focus
 from housecall.core.redaction import redact, redact_record
 from housecall.core.report import Report, Run
+from housecall.core.times import in_utc
 from housecall.reports.story import unread
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.matching import match_skills

@@ -11,17 +11,7 @@ from housecall.api.consulting import with_knowledge
 from housecall.api.noticing import with_proposals
 from housecall.api.offering import with_offer, with_way_to_stabilize
 from housecall.api.reasoning import with_reasoning
-from housecall.api.running import (
-    Progress,
-    event_of,
-    home_folder,
-    in_utc,
-    keep,
-    new_id,
-    on_configured_database,
-    silent,
-    start,
-)
+from housecall.api.running import Progress, event_of, home_folder, keep, new_id, on_configured_database, silent, start
 from housecall.core.bundle import Bundle
 from housecall.core.catalogue import AFTER
 from housecall.core.errors import BundleError, HousecallError
@@ -29,6 +19,7 @@ from housecall.core.events import Alert, Focus
 from housecall.core.lessons import Lesson
 from housecall.core.redaction import redact, redact_record
 from housecall.core.report import Report
+from housecall.core.times import in_utc
 from housecall.signals.alerts import read_alert
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.signals.bundle.documents import load_json

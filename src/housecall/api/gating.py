@@ -15,17 +15,7 @@ from housecall.analysis.releases.twins import with_twin
 from housecall.api.consulting import with_knowledge
 from housecall.api.diagnosis import CLOCK_SKEW, LONGEST_SINCE, USUAL_SINCE, known_lessons
 from housecall.api.reasoning import explain_gate
-from housecall.api.running import (
-    Progress,
-    home_folder,
-    in_utc,
-    keep,
-    new_id,
-    on_configured_database,
-    silent,
-    start,
-    warn,
-)
+from housecall.api.running import Progress, home_folder, keep, new_id, on_configured_database, silent, start, warn
 from housecall.api.watching import Clock, Watch, watch_release
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError
@@ -33,7 +23,7 @@ from housecall.core.events import Event, Focus, Release
 from housecall.core.gate import GateReport
 from housecall.core.lessons import Lesson
 from housecall.core.redaction import redact_record
-from housecall.core.times import minute_of
+from housecall.core.times import in_utc, minute_of
 from housecall.signals.bundle import pack_bundle, read_bundle
 from housecall.skills.pool import Pool, load_pool
 

@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextvars import copy_context
-from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
 from threading import Thread
@@ -54,10 +53,6 @@ def on_configured_database(function: Callable[P, T]) -> Callable[P, T]:
 
 def new_id() -> str:
     return secrets.token_hex(6)
-
-
-def in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def event_of(alert: Alert | None, focus: Focus) -> Event:
