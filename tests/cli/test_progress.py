@@ -1,8 +1,8 @@
 import io
-import queue
 import sys
 
-from housecall.cli import progress as progress_module
+import pytest
+
 from housecall.cli.progress import progress
 
 
@@ -11,26 +11,19 @@ class Terminal(io.StringIO):
         return True
 
 
-def test_quick_work_leaves_nothing_in_a_log(monkeypatch, capsys):
-    monkeypatch.setattr(progress_module, "QUIET_SECONDS", 3600)
+@pytest.mark.parametrize(("out", "err"), [(io.StringIO, io.StringIO), (io.StringIO, Terminal), (Terminal, io.StringIO)])
+def test_nothing_is_drawn_unless_both_streams_are_a_terminal(monkeypatch, out, err):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stdout", out())
+    monkeypatch.setattr(sys, "stderr", err())
     with progress("incident") as update:
         update("reading")
-    assert capsys.readouterr() == ("", "")
-
-
-def test_a_long_stage_is_announced_while_it_runs(monkeypatch):
-    notes = queue.Queue()
-    monkeypatch.setattr(progress_module, "QUIET_SECONDS", 0.001)
-    monkeypatch.setattr(progress_module, "note", notes.put)
-    with progress("incident") as update:
-        update("reading logs")
-        announced = list(iter(lambda: notes.get(timeout=60), "incident: reading logs"))
-    assert announced in ([], ["incident: starting"])
-    assert notes.empty()
+    assert sys.stdout.getvalue() + sys.stderr.getvalue() == ""
 
 
 def test_a_terminal_gets_a_spinner_that_clears_itself(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stdout", Terminal())
     monkeypatch.setattr(sys, "stderr", Terminal())
     with progress("[red]incident") as update:
         update("reading \x1b]0;title")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 10
 
-FixArgument = Annotated[str, typer.Argument(metavar="FIX", help="A fix's id, the start of one, or `last`.")]
+FixArgument = Annotated[str, typer.Argument(metavar="ID", help="A fix's id, a unique start of it, or `last`.")]
 ReasonOption = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the others and the audit log.")]
 
 policy = typer.Typer(no_args_is_help=True, help="See what may be changed, and what is locked.")
@@ -34,7 +34,8 @@ def register(app: typer.Typer) -> None:
 
 def approve(
     fix_id: Annotated[
-        str | None, typer.Argument(metavar="FIX", help="Its id, or the start of it. Default: the one that waits.")
+        str | None,
+        typer.Argument(metavar="ID", help="A fix's id, a unique start of it, or `last`. Default: the one that waits."),
     ] = None,
     seen: SeenOption = None,
     as_json: JsonOption = False,

@@ -13,9 +13,9 @@ from housecall.cli.streams import emit, note, safe
 if TYPE_CHECKING:
     from housecall.core.proposals import Proposal, SkillVersion
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-Id = Annotated[str, typer.Argument(metavar="ID", help="A proposal's id, or the start of it.")]
-Bundle = Annotated[Path | None, typer.Option("--bundle", metavar="PATH", help="Work from this bundle.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="As `housecall skills list` shows it.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A proposal's id, or a unique start of it.")]
+Bundle = Annotated[Path | None, typer.Option("--bundle", metavar="BUNDLE", help="Work from this bundle.")]
 Run = Annotated[str | None, typer.Option("--run", metavar="ID", help="Work from this stored run's data.")]
 Accept = Annotated[bool, typer.Option("--accept", help="Put it in force, if it breaks no confirmed case.")]
 Force = Annotated[bool, typer.Option("--force", help="Do it even if it breaks a confirmed case.")]
@@ -29,7 +29,9 @@ def register(app: typer.Typer) -> None:
 
 
 def new(
-    wish: Annotated[str, typer.Argument(metavar="SERVICE|SENTENCE")],
+    wish: Annotated[
+        str, typer.Argument(metavar="SERVICE|SENTENCE", help="A service, or what to watch, in your words.")
+    ],
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="What to call it.")] = None,
     bundle: Bundle = None,
     run: Run = None,
@@ -110,7 +112,7 @@ def accept(chosen: Id, as_json: JsonOption = False) -> None:
 
 def reject(
     chosen: Id,
-    why: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why, for the record.")] = "",
+    why: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the record.")] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Turn a proposal down. Housecall does not make it again by itself."""

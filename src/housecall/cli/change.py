@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from housecall.cli import options
+from housecall.cli.conventions import Listing
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _LARGEST = 2**31 - 1  # what both databases take as a number
 _AHEAD = timedelta(minutes=2)  # more than clocks disagree by
 
-app = typer.Typer(no_args_is_help=True, help="Record releases and other changes, so that they can be suspected.")
+app = typer.Typer(cls=Listing, help="Record releases and other changes, so that they can be suspected.")
 
 
 @app.command()
@@ -25,7 +26,8 @@ def add(
     description: Annotated[str, typer.Argument(metavar="DESCRIPTION", help="Such as: 2.8.0 in place of 2.7.1")],
     kind: Annotated[str, typer.Option("--kind", metavar="WORD", help="Such as release, config or flag.")] = "release",
     at: Annotated[
-        str | None, typer.Option("--at", metavar="TIME", help="When it began; by default, now. UTC, or with an offset.")
+        str | None,
+        typer.Option("--at", metavar="TIME", help="When it began. UTC, unless it has an offset. Default: now."),
     ] = None,
     namespace: options.NamespaceOption = None,
     as_json: JsonOption = False,
@@ -50,14 +52,14 @@ def add(
 @app.command("list")
 def list_changes(
     as_json: JsonOption = False,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    limit: options.LimitOption = 20,
 ) -> None:
     """List recorded changes, newest first."""
     from housecall.core.home import home
     from housecall.store import open_store
 
     with open_store(home()) as store:
-        found = store.changes.recent(min(limit + 1, _LARGEST))
+        found = store.changes.recent(limit + 1)
     for change in found[:limit]:
         _print(change, as_json)
     if not found:

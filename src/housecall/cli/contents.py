@@ -1,4 +1,4 @@
-"""How `--help` groups the commands, and the examples that it ends with. The tests parse each example."""
+"""How `--help` groups the commands, their old spellings, and the examples that it ends with, which the tests run."""
 
 SECTIONS = {
     "Start": ("demo", "init", "doctor"),
@@ -10,6 +10,12 @@ SECTIONS = {
     "Run the service": ("serve", "incidents", "handover", "notify", "tokens", "audit", "mcp", "backup", "restore"),
 }
 
+# The old spelling of each command or flag that was renamed, and its new last word. Both work.
+RENAMED = {"knowledge remove": "delete", "skills reject --note": "--reason"}
+
+# All the others take --config, since that file may name the database.
+WITHOUT_DATABASE = ("demo", "control train", "models pull", "skills catalogue")
+
 # By the command whose help shows them. A group shows the first example of each of its commands too.
 EXAMPLES = {
     "demo": ("", "--fault memory-leak --service payments", "--serve"),
@@ -20,51 +26,106 @@ EXAMPLES = {
     "inspect": ("", "--namespace shop --html risks.html"),
     "ask": ('"why is checkout slow?"', '--run last "was the database involved?"'),
     "show": ("last --verbose", "7f3a --bundle replay.zip"),
-    "runs": ("--limit 50",),
+    "runs list": ("--limit 50",),
     "runs delete": ("--older-than 30d",),
+    "findings list": ("--all",),
     "findings snooze": ("3fa2 --for 7d",),
     "findings dismiss": ("3fa2",),
+    "findings reopen": ("3fa2",),
     "capture": ('thursday.zip --service cart --at "2026-12-17 03:12"',),
     "change add": ('cart "2.8.0 in place of 2.7.1"', 'price "cache_ttl 60 to 5" --kind config'),
+    "change list": ("",),
+    "change delete": ("2",),
     "fix": ("last", "last --apply"),
     "stabilize": ("--once", "--apply --for 10m --service cart"),
+    "stabilize list": ("",),
+    "stabilize show": ("", "3ee3 --all"),
+    "stabilize approve": ("",),
     "stabilize end": ("", "3ee3 --keep"),
     "run": ('"restart nginx on web-1"', "kubernetes.scale namespace=shop name=cart replicas=5 --apply"),
     "approve": ("", "5c1e"),
     "deny": ('5c1e --reason "Not during the sale"',),
     "stop": ('--reason "The database is failing over"',),
     "resume": ("",),
+    "fixes list": ("",),
     "fixes show": ("last",),
+    "fixes resume": ("5c1e",),
+    "fixes cancel": ("5c1e",),
     "fixes undo": ("last", "last --apply"),
     "policy check": ("",),
+    "policy unlock": ("5c1e",),
+    "devices list": ("",),
     "devices check": ("web-1",),
     "actions list": ("--device web-1",),
     "actions show": ("host.restart-service",),
+    "actions check": ("", "actions/releases.yaml"),
     "correct": ('last --cause ledger-db --note "A vacuum starved the disk" --accept', "7f3a --verdict pass"),
     "confirm": ("last",),
+    "corrections list": ("",),
     "corrections undo": ("9d04",),
     "lessons": ("--all",),
     "replay": ("",),
+    "skills list": ("",),
+    "skills show": ("resources",),
+    "skills check": ("", "skills/checkout-pool"),
+    "skills catalogue": ("",),
     "skills new": ('"watch the connection pool of checkout"',),
     "skills refine": ('resources "also look at the connection pool"',),
+    "skills proposals": ("", "38d9"),
+    "skills accept": ("38d9",),
+    "skills reject": ('38d9 --reason "That pool is meant to be full"',),
+    "skills history": ("resources",),
+    "skills diff": ("resources", "resources 0 1"),
     "skills rollback": ("resources",),
+    "skills import": ("skills/checkout-pool",),
+    "skills export": ("resources skills/",),
     "knowledge add": ("runbooks/",),
+    "knowledge list": ("",),
     "knowledge search": ("replica lag",),
+    "knowledge show": ("runbooks/db.md",),
+    "knowledge delete": ("runbooks/db.md",),
     "memory add": ("runs.jsonl",),
     "memory search": ('--task "restart nginx"',),
+    "memory report": ("c41b --success",),
+    "memory list": ("--producer deploy-bot",),
+    "memory show": ("restart-17",),
+    "memory delete": ("--producer deploy-bot",),
+    "memory stats": ("--space payments",),
+    "memory rebuild": ("",),
+    "memory train": ("--dry-run",),
+    "models list": ("",),
     "models check": ("",),
+    "models pull": ("",),
     "models log": ("--run last",),
+    "models sent": ("last",),
     "router ask": ('"What does exit code 137 mean?"', '"Compare etcd and ZooKeeper" --width 2 --json'),
     "router confirm": ("last",),
+    "router correct": ("last",),
+    "router undo": ("last",),
+    "router show": ("last",),
+    "router log": ("--limit 5",),
+    "router status": ("",),
     "router train": ("", "outcomes.jsonl --cost-weight 20 --out policy.npz"),
+    "router choose": ("queries.jsonl --policy policy.npz",),
     "router install": ("policy.npz",),
+    "router export": ("in-use.npz",),
+    "router reset": ("",),
+    "router delete": ("last",),
     "control train": ("--out skills.npz", "--out skills.npz monday.csv sale.csv --seed 1"),
     "serve": ("--port 8080",),
+    "incidents list": ("--status open",),
     "incidents show": ("4be1",),
+    "incidents merge": ("a07c 4be1",),
     "incidents split": ("4be1 --service cart",),
+    "incidents noise": ('4be1 --reason "A load test"', "4be1 --undo"),
+    "incidents resolve": ("4be1",),
     "handover": ("--since 12h --send",),
     "notify test": ("",),
+    "notify list": ("",),
+    "notify retry": ("",),
     "tokens create": ("deploy-bot --role agent",),
+    "tokens list": ("",),
+    "tokens revoke": ("deploy-bot",),
     "audit": ("--since 24h",),
     "mcp": ("", "--http"),
     "backup": ("housecall.zip",),
@@ -72,8 +133,8 @@ EXAMPLES = {
 }
 
 
-def examples(path: str) -> list[str]:
+def examples(path: str, below: bool = True) -> list[str]:
     """Whole command lines, for a command such as `skills new`."""
     own = [(path, each) for each in EXAMPLES.get(path, ())]
-    below = [(other, each[0]) for other, each in EXAMPLES.items() if other.startswith(f"{path} ")]
-    return [f"housecall {command} {arguments}".rstrip() for command, arguments in own + below]
+    theirs = [(other, each[0]) for other, each in EXAMPLES.items() if other.startswith(f"{path} ")]
+    return [f"housecall {command} {arguments}".rstrip() for command, arguments in own + theirs * below]

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from housecall.cli.conventions import Listing
+from housecall.cli.options import LimitOption
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A run's or a finding's id, a unique start of it, or `last`.")]
 Author = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Who says so. Default: your login.")]
-_MOST_LISTED = 2**31 - 1  # what both databases take as a LIMIT
 # How a lesson is matched is not part of the output, so that it can change.
 _LESSON = {"id", "status", "title", "sign", "no_action", "support", "against", "updated_at"}
 _LESSON |= {"corrections", "runs", "authors", "contradicted_by"}
@@ -28,8 +29,7 @@ _LESSON |= {"corrections", "runs", "authors", "contradicted_by"}
 def register(app: typer.Typer) -> None:
     app.command()(correct)
     app.command()(confirm)
-    group = typer.Typer()
-    group.callback(invoke_without_command=True)(corrections)
+    group = typer.Typer(cls=Listing, help="List corrections and confirmations, or undo one.")
     group.command("list")(list_corrections)
     group.command()(undo)
     app.add_typer(group, name="corrections")
@@ -65,21 +65,12 @@ def confirm(run: Id, author: Author = None, as_json: JsonOption = False) -> None
     _teach(partial(correcting.confirm, run), author, as_json)
 
 
-Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")]
-
-
-def corrections(context: typer.Context, limit: Limit = 20, as_json: JsonOption = False) -> None:
-    """List corrections and confirmations, or undo one."""
-    if not context.invoked_subcommand:
-        list_corrections(limit, as_json)
-
-
-def list_corrections(limit: Limit = 20, as_json: JsonOption = False) -> None:
+def list_corrections(limit: LimitOption = 20, as_json: JsonOption = False) -> None:
     """List corrections and confirmations, newest first."""
     from housecall.api import correcting
     from housecall.reports.learning import corrections_text
 
-    found = correcting.corrections(min(limit + 1, _MOST_LISTED))
+    found = correcting.corrections(limit + 1)
     if not found:
         note("Nothing has been corrected or confirmed yet. `housecall correct last --cause X --note ...` does that.")
     emit(_lines(found[:limit]) if as_json else corrections_text(found[:limit]))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from housecall.cli.conventions import Listing
 from housecall.cli.options import ConfigOption
 from housecall.cli.output import UNWELL, JsonOption, print_health, print_text
 from housecall.cli.progress import progress
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 _NONE = "No device is configured, so nothing can be changed. To add one, see `devices:` in docs/devices.md."
 
-devices = typer.Typer(no_args_is_help=True, help="List and check the devices that fixes can act on.")
-actions = typer.Typer(no_args_is_help=True, help="List, show and check the actions that fixes are made of.")
+devices = typer.Typer(cls=Listing, help="List and check the devices that fixes can act on.")
+actions = typer.Typer(cls=Listing, help="List, show and check the actions that fixes are made of.")
 
 
 def register(app: typer.Typer) -> None:
@@ -92,7 +93,7 @@ def list_actions(
 
 @actions.command()
 def show(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="As `actions list` gives it.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="As `housecall actions list` shows it.")],
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from housecall.cli import options
+from housecall.cli.conventions import Listing
 from housecall.cli.fix_session import FAILED, Session, opened
 from housecall.cli.output import JsonOption, print_text, write_file
 from housecall.cli.streams import complain, emit, note
@@ -14,7 +15,7 @@ FixId = Annotated[str, typer.Argument(metavar="ID", help="A fix's id, a unique s
 Apply = Annotated[bool, typer.Option("--apply", help="Carry it out, as far as the policy allows. Default: a dry run.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="If it needs an approval, leave it waiting, and exit with 3.")]
 
-commands = typer.Typer()
+commands = typer.Typer(cls=Listing, help="List fixes, or show, resume, cancel or undo one.")
 
 
 def register(app: typer.Typer) -> None:
@@ -26,7 +27,9 @@ def register(app: typer.Typer) -> None:
 def fix(
     run_id: Annotated[str, typer.Argument(metavar="ID", help="A diagnosis's or an incident's id, or `last`.")],
     apply: Apply = False,
-    device: Annotated[str, typer.Option("--device", metavar="NAME", help="Default: the one that serves it.")] = "",
+    device: Annotated[
+        str, typer.Option("--device", metavar="NAME", help="Where to act. Default: the one that serves the cause.")
+    ] = "",
     no_wait: NoWait = False,
     config: options.ConfigOption = None,
     as_json: JsonOption = False,
@@ -53,7 +56,8 @@ def run(
     ],
     apply: Apply = False,
     devices: Annotated[
-        list[str] | None, typer.Option("--device", metavar="NAME", help="Where. Repeat it to name fallbacks.")
+        list[str] | None,
+        typer.Option("--device", metavar="NAME", help="Where to act. Those after the first are fallbacks."),
     ] = None,
     no_wait: NoWait = False,
     no_model: options.NoModelOption = False,
@@ -84,22 +88,13 @@ def run(
         session.offer(preview, ["run", *task, *flags], apply=apply)
 
 
-@commands.callback(invoke_without_command=True)
-def fixes(context: typer.Context, config: options.ConfigOption = None, as_json: JsonOption = False) -> None:
-    """List fixes, or show, resume, cancel or undo one."""
-    if context.invoked_subcommand:  # which takes the same flags, on either side of its name
-        context.default_map = {context.invoked_subcommand: {"config": config, "as_json": as_json}}
-    else:
-        list_fixes(config=config, as_json=as_json)
-
-
 @commands.command("list")
 def list_fixes(
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    limit: options.LimitOption = 20,
     config: options.ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List fixes, the latest first."""
+    """List fixes, newest first."""
     from housecall.reports.fix_terminal import render_fixes
 
     with opened(config, as_json=as_json) as session:
@@ -118,7 +113,7 @@ def list_fixes(
 def show(
     fix_id: FixId,
     screenshots: Annotated[
-        Path | None, typer.Option("--screenshots", metavar="DIR", help="Save its screenshots in this folder.")
+        Path | None, typer.Option("--screenshots", metavar="FOLDER", help="Save its screenshots in this folder.")
     ] = None,
     config: options.ConfigOption = None,
     as_json: JsonOption = False,

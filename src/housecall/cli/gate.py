@@ -33,13 +33,13 @@ def gate(
         str | None, typer.Option(metavar="TIME", help="When the rollout began. Default: the canary's first sample.")
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Live, in place of --started-at: it began this long ago.")
+        str | None, typer.Option(metavar="DURATION", help="Live, in place of --started-at: it began this long ago.")
     ] = None,
     namespace: options.NamespaceOption = None,
     watch: Annotated[bool, typer.Option("--watch", help="Live: judge again until it passes or fails.")] = False,
-    interval: Annotated[str | None, typer.Option(metavar="AGE", help="Between looks. Default: 30s.")] = None,
+    interval: Annotated[str | None, typer.Option(metavar="DURATION", help="Between looks. Default: 30s.")] = None,
     deadline: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Stop watching after this long, with a hold. Default: 30m.")
+        str | None, typer.Option(metavar="DURATION", help="Stop watching after this long, with a hold. Default: 30m.")
     ] = None,
     config: options.ConfigOption = None,
     no_model: options.NoModelOption = False,

@@ -7,28 +7,15 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from housecall.cli.contents import SECTIONS, examples
+from housecall.cli.conventions import apply_conventions
 from housecall.cli.interrupts import Terminated, status_of
 from housecall.cli.streams import BAD_INPUT, attempt, complain, note_plainly, printing
-
-NO_WRAPPING = "\b"  # begins a paragraph that help leaves as it is
 
 
 class Commands(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        for path, command in walk(self):
-            command.short_help = command.get_short_help_str(limit=200)  # a whole sentence, not one cut to fit
-            if lines := examples(path):
-                command.epilog = "\n".join([NO_WRAPPING, "For example:", *(f"  {line}" for line in lines)])
-
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, self.commands))
-        placed = {name for names in SECTIONS.values() for name in names}
-        for title, names in (*SECTIONS.items(), ("Other", tuple(self.commands.keys() - placed))):
-            if known := [name for name in names if name in self.commands]:
-                with formatter.section(title):
-                    formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in known])
+        apply_conventions({"": self} | dict(walk(self)))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with printing():  # of help

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from housecall.cli.conventions import Listing
+from housecall.cli.options import LimitOption
 from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import emit, note
 
@@ -17,29 +19,25 @@ if TYPE_CHECKING:
     from housecall.store import Store
 
 IncidentId = Annotated[str, typer.Argument(metavar="ID", help="An incident's id, or a unique start of it.")]
-Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")]
 
-commands = typer.Typer()
+commands = typer.Typer(
+    cls=Listing, help="List the incidents that alerts were grouped into, or show, merge, split or resolve one."
+)
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(commands, name="incidents")
 
 
-@commands.callback(invoke_without_command=True)
-def incidents(context: typer.Context, as_json: JsonOption = False) -> None:
-    """List the incidents that alerts were grouped into, or show, merge, split or resolve one."""
-    if not context.invoked_subcommand:
-        list_incidents(as_json=as_json)
-
-
 @commands.command("list")
 def list_incidents(
-    status: Annotated[Literal["open", "resolved"] | None, typer.Option("--status", help="Only these.")] = None,
+    status: Annotated[
+        Literal["open", "resolved"] | None, typer.Option("--status", metavar="WORD", help="Only these.")
+    ] = None,
     service: Annotated[
         str | None, typer.Option("--service", metavar="NAME", help="Only those with an alert on it.")
     ] = None,
-    limit: Limit = 20,
+    limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
     """List incidents: the open ones, then the latest."""
@@ -58,7 +56,7 @@ def list_incidents(
 
 
 @commands.command()
-def show(incident_id: IncidentId, limit: Limit = 20, as_json: JsonOption = False) -> None:
+def show(incident_id: IncidentId, limit: LimitOption = 20, as_json: JsonOption = False) -> None:
     """Show an incident's cause, its alerts with the reason why each is there, and its journal."""
     from housecall.incidents.views import render_incident
 

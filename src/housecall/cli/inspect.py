@@ -9,6 +9,7 @@ import typer
 
 from housecall.cli import options
 from housecall.cli.batch import run_each
+from housecall.cli.conventions import Listing
 from housecall.cli.output import HtmlOption, JsonOption, MarkdownOption, Output, VerboseOption, print_text
 from housecall.cli.streams import emit, note, safe
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from housecall.core.inspection import Finding, Inspection
     from housecall.core.report import Run
 
-findings = typer.Typer(help="List, dismiss or snooze what inspections have found.")
+findings = typer.Typer(cls=Listing, help="List, dismiss or snooze what inspections have found.")
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID", help="A finding's id, or a unique start of it.")]
 AllOption = Annotated[bool, typer.Option("--all", help="Also those that are snoozed, dismissed or closed.")]
@@ -77,12 +78,6 @@ def inspect(
     run_each(bundles, work, output)
 
 
-@findings.callback(invoke_without_command=True)
-def _findings(context: typer.Context, as_json: JsonOption = False, everything: AllOption = False) -> None:
-    if not context.invoked_subcommand:
-        list_findings(as_json, everything)
-
-
 @findings.command("list")
 def list_findings(as_json: JsonOption = False, everything: AllOption = False) -> None:
     """List the open findings, worst first."""
@@ -112,7 +107,7 @@ def dismiss(ids: Ids, as_json: JsonOption = False) -> None:
 @findings.command()
 def snooze(
     ids: Ids,
-    length: Annotated[str, typer.Option("--for", metavar="TIME", help="How long: 12h, 7d, 2w.")] = "7d",
+    length: Annotated[str, typer.Option("--for", metavar="DURATION", help="How long, such as 12h or 2w.")] = "7d",
     as_json: JsonOption = False,
 ) -> None:
     """Leave a finding out for a time, or until it gets materially worse."""

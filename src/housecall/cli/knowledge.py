@@ -6,26 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from housecall.cli.conventions import Listing
+from housecall.cli.options import LimitOption
 from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import BAD_INPUT, complain, emit, note, safe
 
 if TYPE_CHECKING:
     from housecall.core.documents import Document
 
-commands = typer.Typer(help="Keep handbooks, runbooks and post-mortems, which reports then cite.")
+commands = typer.Typer(cls=Listing, help="Keep handbooks, runbooks and post-mortems, which reports then cite.")
 
-Services = Annotated[list[str] | None, typer.Option("--service", metavar="NAME", help="For this service. Repeatable.")]
-Skills = Annotated[list[str] | None, typer.Option("--skill", metavar="NAME", help="For this Skill. Repeatable.")]
+Services = Annotated[list[str] | None, typer.Option("--service", metavar="NAME", help="For this service.")]
+Skills = Annotated[list[str] | None, typer.Option("--skill", metavar="NAME", help="For this Skill.")]
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(commands, name="knowledge")
-
-
-@commands.callback(invoke_without_command=True)
-def _knowledge(context: typer.Context, as_json: JsonOption = False) -> None:
-    if not context.invoked_subcommand:
-        list_documents(as_json)
 
 
 @commands.command()
@@ -85,7 +81,7 @@ def search(
     words: Annotated[list[str], typer.Argument(metavar="WORDS", help="A question, an error or an alert's name.")],
     services: Services = None,
     skills: Skills = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", help="At most this many passages.")] = 5,
+    limit: LimitOption = 5,
     as_json: JsonOption = False,
 ) -> None:
     """Show the passages that bear on a question, best first."""
@@ -118,7 +114,7 @@ def show(
 
 
 @commands.command()
-def remove(
+def delete(
     names: Annotated[list[str], typer.Argument(metavar="DOCUMENT", help="A name or id, or a folder's name.")],
     as_json: JsonOption = False,
 ) -> None:

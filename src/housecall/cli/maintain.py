@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from housecall.cli.options import ConfigOption
+from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
 
 if TYPE_CHECKING:
     from housecall.store.archive import Backup
 
-FileArgument = Annotated[str, typer.Argument(metavar="FILE", help="A zip file.", show_default=False)]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+FileArgument = Annotated[str, typer.Argument(metavar="FILE", help="A zip file.")]
 
 
 def register(app: typer.Typer) -> None:

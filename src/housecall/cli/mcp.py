@@ -28,7 +28,8 @@ def mcp(
         str | None, typer.Option("--host", metavar="ADDRESS", help="HTTP: where to listen. Default: 127.0.0.1.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option("--port", metavar="N", min=0, max=65535, help=f"HTTP: default {USUAL_PORT}.")
+        int | None,
+        typer.Option("--port", metavar="N", min=0, max=65535, help=f"HTTP: 0 takes a free one. Default: {USUAL_PORT}."),
     ] = None,
     bundles: Annotated[
         str | None,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from housecall.cli.options import ConfigOption
+from housecall.cli.conventions import Listing
+from housecall.cli.options import ConfigOption, LimitOption
 from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import BAD_INPUT, attempt, complain, emit, note, safe
 
@@ -17,21 +18,20 @@ if TYPE_CHECKING:
 
 ERRORS_SHOWN = 20  # --json has them all
 
-commands = typer.Typer(help="Keep agents' runs, and find the steps of them that fit a task.")
+commands = typer.Typer(cls=Listing, help="Keep agents' runs, and find the steps of them that fit a task.")
 
-Space = Annotated[str | None, typer.Option("--space", metavar="NAME", help="A team's own runs. Default: `default`.")]
+Space = Annotated[
+    str | None,
+    typer.Option(
+        "--space", metavar="NAME", help="A team's own runs. Default: `memory.space` of the configuration, or `default`."
+    ),
+]
 Producer = Annotated[str | None, typer.Option("--producer", metavar="NAME", help="Only this producer's.")]
 Consumer = Annotated[str | None, typer.Option("--consumer", metavar="NAME", help="The agent that takes the advice.")]
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(commands, name="memory")
-
-
-@commands.callback(invoke_without_command=True)
-def _memory(context: typer.Context, as_json: JsonOption = False) -> None:
-    if not context.invoked_subcommand:
-        stats(as_json=as_json)
 
 
 @commands.command()
@@ -82,7 +82,7 @@ def search(
     steps: Annotated[
         str | None, typer.Option("--steps", metavar="FILE.jsonl", help="Its steps so far: observation and action.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", help="At most this many runs.")] = 5,
+    limit: LimitOption = 5,
     consumer: Consumer = None,
     space: Space = None,
     config: ConfigOption = None,
@@ -130,7 +130,7 @@ def report(
 def list_runs(
     producer: Producer = None,
     task: Annotated[str, typer.Option("--task", metavar="TEXT", help="Only those whose task holds this.")] = "",
-    limit: Annotated[int, typer.Option("--limit", metavar="N", help="How many to list.")] = 20,
+    limit: LimitOption = 20,
     space: Space = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -152,7 +152,7 @@ def list_runs(
 
 @commands.command()
 def show(
-    id: Annotated[str, typer.Argument(metavar="ID")],
+    id: Annotated[str, typer.Argument(metavar="ID", help="As `housecall memory list` shows it.")],
     producer: Producer = None,
     space: Space = None,
     config: ConfigOption = None,
@@ -230,7 +230,7 @@ def rebuild(space: Space = None, config: ConfigOption = None, as_json: JsonOptio
 def train(
     kind: Annotated[
         str | None,
-        typer.Option("--ranker", metavar="KIND", help="linear, lambdamart or feedforward. Default: the best."),
+        typer.Option("--ranker", metavar="WORD", help="linear, lambdamart or feedforward. Default: the best."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Compare, and keep nothing.")] = False,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the untrained ranking.")] = False,

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from housecall.cli.options import ConfigOption
+from housecall.cli.conventions import Listing
+from housecall.cli.options import ConfigOption, LimitOption
 from housecall.cli.output import JsonOption, print_health
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note, safe
 
 _NONE = "No model is configured, and none is needed. To add one, see `models:` in docs/models.md."
-_MOST_LISTED = 1_000_000
 
-models = typer.Typer(no_args_is_help=True, help="List and check models, and see what they were sent and what it cost.")
+models = typer.Typer(cls=Listing, help="List and check models, and see what they were sent and what it cost.")
 
 
 def register(app: typer.Typer) -> None:
@@ -75,7 +75,7 @@ def pull() -> None:
 @models.command()
 def log(
     run: Annotated[str | None, typer.Option("--run", metavar="ID", help="Only the calls for this run.")] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
     """List calls to models, newest first. With --json, each has all that was sent and received."""
@@ -84,7 +84,7 @@ def log(
     from housecall.store import open_store
 
     with open_store(home()) as store:
-        calls = store.model_calls.recent(min(limit, _MOST_LISTED), store.runs.get(run).id if run == "last" else run)
+        calls = store.model_calls.recent(limit, store.runs.get(run).id if run == "last" else run)
     for call in calls:
         emit((json.dumps(call.model_dump(mode="json")) if as_json else safe(call_line(call))) + "\n")
     if not calls:
@@ -92,7 +92,7 @@ def log(
 
 
 @models.command()
-def sent(call: Annotated[str, typer.Argument(metavar="CALL", help="Its id, or `last`.")]) -> None:
+def sent(call: Annotated[str, typer.Argument(metavar="ID", help="A call's id, or `last`.")]) -> None:
     """Print the body of one request, exactly as it left this machine."""
     from housecall.core.home import home
     from housecall.store import open_store

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from housecall.cli import options
+from housecall.cli.conventions import Listing
 from housecall.cli.output import JsonOption, print_health, print_text
 from housecall.cli.streams import emit, note, safe
 
 _MOST_LISTED = 200
 
-notify = typer.Typer(no_args_is_help=True, help="Try the channels that notifications go to, and see what is stuck.")
+notify = typer.Typer(cls=Listing, help="Try the channels that notifications go to, and see what is stuck.")
 
 
 def register(app: typer.Typer) -> None:
@@ -22,7 +23,7 @@ def register(app: typer.Typer) -> None:
 
 def handover(
     since: Annotated[
-        str | None, typer.Option("--since", metavar="AGE", help="The shift's length. Default: 24h.")
+        str | None, typer.Option("--since", metavar="DURATION", help="The shift's length. Default: 24h.")
     ] = None,
     send: Annotated[bool, typer.Option("--send", help="Also have the service post it to Slack and webhooks.")] = False,
     as_json: JsonOption = False,

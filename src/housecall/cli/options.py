@@ -6,6 +6,12 @@ from typing import Annotated
 
 import typer
 
+_MOST_LISTED = 2**31 - 2  # one more is the largest LIMIT that both databases take
+
+
+def _within_reach(limit: int) -> int:
+    return min(limit, _MOST_LISTED)
+
 
 def _follow(config: str | None) -> str | None:
     """The file may name the database, which code far from the command opens."""
@@ -25,9 +31,12 @@ ConfigOption = Annotated[
     typer.Option(
         "--config",
         metavar="FILE",
-        help="Names sources and models. Default: the home's housecall.yaml.",
+        help="The configuration, which may name the database. Default: the home's housecall.yaml.",
         callback=_follow,
     ),
+]
+LimitOption = Annotated[
+    int, typer.Option("--limit", metavar="N", min=1, callback=_within_reach, help="List at most this many.")
 ]
 NoModelOption = Annotated[bool, typer.Option("--no-model", help="Ask no model, even if one is configured.")]
 AtOption = Annotated[
@@ -35,7 +44,9 @@ AtOption = Annotated[
 ]
 SinceOption = Annotated[
     str | None,
-    typer.Option("--since", metavar="AGE", help="Live, in place of --at: it began within this long. Default: 30m."),
+    typer.Option(
+        "--since", metavar="DURATION", help="Live, in place of --at: it began within this long. Default: 30m."
+    ),
 ]
 AlertOption = Annotated[
     str | None, typer.Option("--alert", metavar="FILE", help="Live: an Alertmanager or Grafana webhook body.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import typer
 from housecall.cli.streams import emit, note
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.text import Text
 
     from housecall.core.report import Health, Run
@@ -31,27 +33,33 @@ HtmlOption = Annotated[
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Print all of the report, not one screen.")]
 
 
-def print_report(report: "Run", *, verbose: bool = False) -> None:
-    """Print the terminal view on standard output."""
+def terminal() -> "Console":
+    """Standard output, with its width and its encoding."""
     from rich.console import Console
 
+    console = Console()
+    if console.is_dumb_terminal:  # which Rich takes for 80 columns, whatever it has
+        console.size = shutil.get_terminal_size()
+    return console
+
+
+def print_report(report: "Run", *, verbose: bool = False) -> None:
+    """Print the terminal view on standard output."""
     from housecall.reports.views import views_of
 
-    console = Console()
+    console = terminal()
     render = views_of(report).terminal
     print_text(render(report, width=console.width, encoding=console.encoding, verbose=verbose))
 
 
 def print_health(found: "Sequence[Health]", as_json: bool, where: str) -> None:
     """Exits if one is not ok, saying `where` it can be mended."""
-    from rich.console import Console
-
     from housecall.reports.health import render_health
 
     if as_json:
         emit("".join(json.dumps(each.model_dump()) + "\n" for each in found))
     else:
-        console = Console()
+        console = terminal()
         print_text(render_health(found, width=console.width, encoding=console.encoding))
     if not all(each.ok for each in found):
         note(where)
@@ -60,9 +68,7 @@ def print_health(found: "Sequence[Health]", as_json: bool, where: str) -> None:
 
 def print_text(text: "Text") -> None:
     """Print styled text as it is laid out, in colour where colour is wanted."""
-    from rich.console import Console
-
-    console = Console()
+    console = terminal()
     with console.capture() as captured:
         console.print(text, soft_wrap=True)
     emit(captured.get())

@@ -1,20 +1,23 @@
-"""Signs of life during long work: a spinner on a terminal, a plain line now and then in a pipe."""
+"""Signs of life during long work, for a person at a terminal. A pipe, a file and a log get none."""
 
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from housecall.cli.streams import note, safe
-
-QUIET_SECONDS = 2.0  # work that ends sooner leaves nothing in a log
+from housecall.cli.streams import safe
 
 
 @contextmanager
 def progress(subject: str) -> Iterator[Callable[[str], None]]:
     """Give a function to call with the name of each stage as it starts."""
-    with (_spinner if sys.stderr.isatty() else _lines)(subject) as update:
+    # The next program of a pipeline draws on the same terminal, and a spinner would erase its lines.
+    with (_spinner if sys.stdout.isatty() and sys.stderr.isatty() else _silence)(subject) as update:
         yield update
+
+
+@contextmanager
+def _silence(subject: str) -> Iterator[Callable[[str], None]]:
+    yield lambda stage: None
 
 
 @contextmanager
@@ -28,25 +31,3 @@ def _spinner(subject: str) -> Iterator[Callable[[str], None]]:
     spinner = Spinner("line" if console.options.ascii_only else "dots", Text(safe(subject)))
     with Live(spinner, console=console, transient=True, redirect_stdout=False, refresh_per_second=10):
         yield lambda stage: spinner.update(text=Text(safe(f"{subject}: {stage}")))
-
-
-@contextmanager
-def _lines(subject: str) -> Iterator[Callable[[str], None]]:
-    stages = ["starting"]
-    finished = threading.Event()
-
-    def announce() -> None:
-        announced = None
-        while not finished.wait(QUIET_SECONDS):
-            if stages[-1] != announced:
-                announced = stages[-1]
-                note(f"{subject}: {announced}")
-
-    # A thread, because the stage worth announcing is the one that is taking long.
-    announcer = threading.Thread(target=announce, daemon=True)
-    announcer.start()
-    try:
-        yield stages.append
-    finally:
-        finished.set()
-        announcer.join()

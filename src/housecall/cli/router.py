@@ -10,7 +10,7 @@ import typer
 
 from housecall.cli import router_training
 from housecall.cli.correct import Author, _who
-from housecall.cli.options import ConfigOption
+from housecall.cli.options import ConfigOption, LimitOption
 from housecall.cli.output import JsonOption, print_text
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note, safe
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from housecall.core.routing import Verdict, Workflow
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A workflow's id, a unique start of it, or `last`.")]
-_MOST_LISTED = 1_000_000
 
 router = typer.Typer(no_args_is_help=True, help="Ask the models anything, and see and train how calls are routed.")
 
@@ -94,7 +93,7 @@ def delete(
 @router.command()
 def log(
     run: Annotated[str | None, typer.Option("--run", metavar="ID", help="Only those for this run.")] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
     """List workflows, newest first."""
@@ -104,7 +103,7 @@ def log(
 
     with open_store(home()) as store:
         run_id = store.runs.get(run).id if run == "last" else run
-        found = store.routing.recent(min(limit, _MOST_LISTED), run_id=run_id)
+        found = store.routing.recent(limit, run_id=run_id)
     for each in found:
         emit((json.dumps(each.model_dump(mode="json")) if as_json else workflow_line(each)) + "\n")
     if not found:
@@ -131,7 +130,9 @@ def status(as_json: JsonOption = False) -> None:
 
 
 @router.command()
-def install(file: Annotated[Path, typer.Argument(metavar="POLICY", help="A file from `router train --out`.")]) -> None:
+def install(
+    file: Annotated[Path, typer.Argument(metavar="FILE.npz", help="A file from `router train --out`.")],
+) -> None:
     """Use a policy from now on, in every worker."""
     from housecall.api import routing
 
@@ -140,8 +141,11 @@ def install(file: Annotated[Path, typer.Argument(metavar="POLICY", help="A file 
 
 @router.command()
 def export(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    number: Annotated[int | None, typer.Option("--policy", metavar="N", help="Default: the one in use.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE.npz", help="Where it is written.")],
+    number: Annotated[
+        int | None,
+        typer.Option("--policy", metavar="N", help="Its number in `router status`. Default: the one in use."),
+    ] = None,
 ) -> None:
     """Write a stored policy to a file."""
     from housecall.core.errors import HousecallError

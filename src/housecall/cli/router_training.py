@@ -26,7 +26,7 @@ def register(group: typer.Typer) -> None:
 def train(
     table: Annotated[str | None, typer.Argument(metavar="OUTCOMES.jsonl", help=_TABLE)] = None,
     cost_weight: Annotated[float | None, typer.Option("--cost-weight", metavar="W", min=0, help=_WEIGHT)] = None,
-    out: Annotated[Path | None, typer.Option("--out", metavar="POLICY", help="Write it, and do not use it.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", metavar="FILE.npz", help="Write it, and do not use it.")] = None,
     seed: Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same policy.")] = 0,
     workflows: Annotated[bool, typer.Option("--workflows", help="Also learn when to split, in simulation.")] = False,
     lexical: Annotated[bool, typer.Option("--lexical", help="Use no embedder, even if one is pulled.")] = False,
@@ -52,7 +52,9 @@ def train(
 
 def choose(
     queries: Annotated[str, typer.Argument(metavar="QUERIES.jsonl", help="Rows of id, query and optionally task.")],
-    policy: Annotated[Path | None, typer.Option("--policy", metavar="POLICY", help="Default: the one in use.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option("--policy", metavar="FILE.npz", help="A policy in a file. Default: the one in use.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Name the one model that a policy would ask for each query. No model is called.

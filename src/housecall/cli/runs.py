@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from housecall.cli.conventions import Listing
+from housecall.cli.options import LimitOption
 from housecall.cli.output import HtmlOption, JsonOption, MarkdownOption, Output, VerboseOption, print_text, write_file
 from housecall.cli.streams import emit, note
 
 SHORTEST_AGE = timedelta(hours=1)  # whoever writes 6m for six months must not lose all but the last six minutes
-_MOST_LISTED = 2**31 - 1  # what both databases take as a LIMIT
 
-app = typer.Typer()
+app = typer.Typer(cls=Listing, help="List stored runs, or delete some.")
 
 
 def show(
@@ -43,15 +44,12 @@ def show(
     output.show(report)
 
 
-@app.callback(invoke_without_command=True)
-def runs(
-    context: typer.Context,
+@app.command("list")
+def list_runs(
     as_json: JsonOption = False,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 20,
+    limit: LimitOption = 20,
 ) -> None:
-    """List stored runs, newest first, or delete some."""
-    if context.invoked_subcommand:
-        return
+    """List stored runs, newest first."""
     from rich.console import Console
 
     from housecall.core.home import home
@@ -59,7 +57,7 @@ def runs(
     from housecall.store import open_store
 
     with open_store(home()) as store:
-        recent = store.runs.recent(min(limit + 1, _MOST_LISTED))
+        recent = store.runs.recent(limit + 1)
     if as_json:
         emit("".join(json.dumps(run.model_dump(mode="json")) + "\n" for run in recent[:limit]))
     elif recent:
@@ -73,9 +71,11 @@ def runs(
 
 @app.command()
 def delete(
-    chosen: Annotated[list[str] | None, typer.Argument(metavar="ID", help="The runs to delete.")] = None,
+    chosen: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="A run's id, a unique start of it, or `last`.")
+    ] = None,
     older_than: Annotated[
-        str | None, typer.Option("--older-than", metavar="AGE", help="Delete all runs older than this: 12h, 30d.")
+        str | None, typer.Option("--older-than", metavar="DURATION", help="Delete all runs older than this: 12h, 30d.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -87,7 +87,7 @@ def delete(
     from housecall.store import open_store
 
     if bool(chosen) == (older_than is not None):
-        raise HousecallError("Give either the ids of the runs to delete, or --older-than AGE.")
+        raise HousecallError("Give either the ids of the runs to delete, or --older-than DURATION.")
     age = None if older_than is None else parse_duration(older_than)
     if age is not None and age < SHORTEST_AGE:
         raise HousecallError("--older-than must be at least 1h. Note that m means minutes: six months is 180d.")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from housecall.cli import options
+from housecall.cli.conventions import Listing
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 USUAL_PORT = 8710
 
-tokens = typer.Typer(no_args_is_help=True, help="Make, list and revoke the server's tokens.")
+tokens = typer.Typer(cls=Listing, help="Make, list and revoke the server's tokens.")
 
 
 def register(app: typer.Typer) -> None:
@@ -30,7 +31,9 @@ def register(app: typer.Typer) -> None:
 
 
 def serve(
-    host: Annotated[str, typer.Option("--host", metavar="ADDRESS", help="0.0.0.0 listens on all.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option("--host", metavar="ADDRESS", help="Where to listen; 0.0.0.0 is everywhere.")
+    ] = "127.0.0.1",
     port: Annotated[
         int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes a free one.")
     ] = USUAL_PORT,
@@ -59,14 +62,14 @@ def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Of its holder, as the audit log will show it.")],
     role: Annotated[
         Literal["ingest", "viewer", "agent", "responder", "admin"],
-        typer.Option("--role", help="What its holder may do."),
+        typer.Option("--role", metavar="WORD", help="What its holder may do."),
     ],
     spaces: Annotated[
         list[str] | None,
         typer.Option("--space", metavar="NAME", help="A space of the memory that it may use, in place of `default`."),
     ] = None,
     expires: Annotated[
-        str | None, typer.Option("--expires", metavar="TIME", help="After how long: 12h, 90d. Default: never.")
+        str | None, typer.Option("--expires", metavar="DURATION", help="After how long: 12h, 90d. Default: never.")
     ] = None,
     config: options.ConfigOption = None,
     as_json: JsonOption = False,
@@ -107,8 +110,10 @@ def revoke(
 
 def audit(
     actor: Annotated[str | None, typer.Option("--actor", metavar="NAME", help="Only this token's.")] = None,
-    since: Annotated[str | None, typer.Option("--since", metavar="AGE", help="Only the last 12h, 7d.")] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many to list.")] = 50,
+    since: Annotated[
+        str | None, typer.Option("--since", metavar="DURATION", help="Only the last while, such as 12h or 7d.")
+    ] = None,
+    limit: options.LimitOption = 50,
     config: options.ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:

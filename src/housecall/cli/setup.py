@@ -36,10 +36,10 @@ def init(
         str | None, typer.Option("--context", metavar="NAME", help="The cluster of this kubeconfig context.")
     ] = None,
     log_files: Annotated[
-        list[str] | None, typer.Option("--log-files", metavar="GLOB", help="Log files; quote the pattern. Repeatable.")
+        list[str] | None, typer.Option("--log-files", metavar="GLOB", help="Log files; quote the pattern.")
     ] = None,
     otlp_files: Annotated[
-        list[str] | None, typer.Option("--otlp-files", metavar="GLOB", help="Traces as OTLP JSON files. Repeatable.")
+        list[str] | None, typer.Option("--otlp-files", metavar="GLOB", help="Traces as OTLP JSON files.")
     ] = None,
     git: Annotated[str | None, typer.Option("--git", metavar="FOLDER", help="Changes from a git clone.")] = None,
     config: ConfigOption = None,

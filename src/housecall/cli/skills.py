@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from housecall.cli.conventions import Listing
 from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import BAD_INPUT, emit, note
 
 app = typer.Typer(
-    help="List, check, write and change Skills: what is read for an event, and how it is judged.", no_args_is_help=True
+    help="List, check, write and change Skills: what is read for an event, and how it is judged.", cls=Listing
 )
 
 
@@ -34,7 +35,10 @@ def list_skills(as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def show(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: JsonOption = False) -> None:
+def show(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="As `housecall skills list` shows it.")],
+    as_json: JsonOption = False,
+) -> None:
     """Show one Skill: what it matches, reads and checks, with all that it inherits."""
     from housecall.core.home import home
     from housecall.core.redaction import redact_record

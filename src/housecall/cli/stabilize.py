@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from housecall.cli.options import ConfigOption, SeenOption, duration
+from housecall.cli.options import ConfigOption, LimitOption, SeenOption, duration
 from housecall.cli.output import UNWELL, JsonOption
 from housecall.cli.streams import emit, note
 
@@ -20,7 +20,9 @@ SHOWN = 40  # of a timeline's latest entries
 
 SessionArgument = Annotated[
     str | None,
-    typer.Argument(metavar="SESSION", help="Its id, its start, or `last`. Default: the one that is unfinished."),
+    typer.Argument(
+        metavar="ID", help="A session's id, a unique start of it, or `last`. Default: the one that is unfinished."
+    ),
 ]
 
 group = typer.Typer()
@@ -38,14 +40,14 @@ def register(app: typer.Typer) -> None:
 @group.callback(invoke_without_command=True)
 def stabilize(
     context: typer.Context,
-    service: Annotated[
-        list[str] | None, typer.Option("--service", metavar="NAME", help="Only this one. May be given again.")
-    ] = None,
+    service: Annotated[list[str] | None, typer.Option("--service", metavar="NAME", help="Only this one.")] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Ask for an approval, and then act.")] = False,
-    lasts: Annotated[str | None, typer.Option("--for", metavar="TIME", help="How long. Default: 15m.")] = None,
-    commander: Annotated[Commander, typer.Option(help="What picks each service's skill.")] = Commander.RULES,
+    lasts: Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long. Default: 15m.")] = None,
+    commander: Annotated[
+        Commander, typer.Option(metavar="WORD", help="What picks each service's skill.")
+    ] = Commander.RULES,
     weights: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Skills from `control train`, in place of the shipped ones.")
+        Path | None, typer.Option(metavar="FILE.npz", help="Skills from `control train`, in place of the shipped ones.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Take one look, and end.")] = False,
     as_json: JsonOption = False,
@@ -82,11 +84,11 @@ def stabilize(
 
 @group.command("list")
 def list_sessions(
-    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many, newest first.")] = 20,
+    limit: LimitOption = 20,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """List the sessions."""
+    """List the sessions, newest first."""
     from housecall.api.stabilizing import deciding
     from housecall.cli.stabilize_session import say, warn_of_debts
     from housecall.reports.stabilizing import listing
@@ -104,7 +106,9 @@ def list_sessions(
 
 @group.command()
 def show(
-    name: Annotated[str, typer.Argument(metavar="SESSION", help="Its id, the start of it, or `last`.")] = "last",
+    name: Annotated[
+        str, typer.Argument(metavar="ID", help="A session's id, a unique start of it, or `last`.")
+    ] = "last",
     whole: Annotated[bool, typer.Option("--all", help=f"The whole timeline, not its last {SHOWN} lines.")] = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
