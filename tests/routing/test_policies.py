@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from housecall import judge_route, route
+from housecall.core.config import Settings
+from housecall.incidents.service.training import train_all
 from housecall.ml.weights import pack, unpack
 from housecall.routing.learned.policy import KIND, VERSION
 from housecall.routing.learned.records import Case
@@ -37,6 +39,10 @@ def test_a_history_of_cheap_first_alone_teaches_when_the_dearer_model_is_worth_i
             judge_route(route(EASY.format(number)).id, "right")
             judge_route(route(HARD.format(number)).id, "wrong")
         assert not large.prompts
+        with open_store(home) as store:
+            train_all(store, Settings.load(None, home), datetime.now(UTC))  # as the service does on its schedule
+            assert [each.action for each in store.access.audit(limit=5).items] == ["routing.train"]
+        run("reset")
         assert printed("train")["kept"]
         easy, hard = route(EASY.format(99)), route(HARD.format(99))
         assert steps(easy, "model", "chosen_by") + steps(hard, "model", "chosen_by") == [
@@ -44,7 +50,7 @@ def test_a_history_of_cheap_first_alone_teaches_when_the_dearer_model_is_worth_i
             ("large", "policy"),
         ]
         run("reset")
-        assert (hard.policy, route(HARD.format(98)).model) == (1, "small")
+        assert (hard.policy, route(HARD.format(98)).model) == (2, "small")
 
 
 def test_verdicts_move_the_policy_at_once_and_taking_them_back_moves_it_back(home, fond_of_large):
@@ -134,6 +140,7 @@ def test_policies_are_installed_listed_exported_and_reset(tmp_path, fond_of_larg
     assert "No policy is in use" in run("export", tmp_path / "out.npz").stderr
     run("export", tmp_path / "out.npz", "--policy", 4)
     assert (tmp_path / "out.npz").read_bytes() == fond_of_large
+    assert (tmp_path / "out.npz").stat().st_mode & 0o077 == 0
     assert "No policy is in use" in run("status").stdout
     (notes := tmp_path / "notes.txt").write_text("Mine")
     assert (run("export", notes, "--policy", 4).exit_code, notes.read_text()) == (2, "Mine")

@@ -4,9 +4,12 @@ import pytest
 
 from housecall.incidents.service import jobs as module
 from housecall.incidents.service.jobs import Jobs
+from housecall.memory import open_memory
 from housecall.store import open_store
 from housecall.store.settings import Retention
 from housecall.workflows.isolation import Children
+from tests.memory.ranking.lessons import SERVICES, rivals
+from tests.memory.ranking.lessons import at as situation
 from tests.oncall import at
 from tests.serving import configure
 
@@ -44,3 +47,15 @@ def test_a_handover_covers_the_time_since_the_last_and_a_stale_one_is_dropped(jo
 def test_a_diagnosis_of_an_incident_that_a_restore_took_away_does_nothing(jobs):
     jobs.diagnose("0123456789ab", 0)
     assert (jobs.outcomes, jobs.store.incidents.list().total) == ({}, 0)
+
+
+def test_training_keeps_a_ranker_that_wins_and_says_so(jobs, home):
+    with open_memory(home) as memory:
+        memory.add(each for service in SERVICES for each in rivals(service))
+        for service in SERVICES:
+            for hit in memory.search(situation(service), 2):
+                memory.report([hit.receipt], hit.trajectory_id == f"good-{service}")
+        jobs.train(at(600))
+    with open_memory(home) as memory:
+        assert (jobs.outcomes, memory.reranker.learned().version) == ({("training", "done"): 1}, 1)
+    assert [each.action for each in jobs.store.access.audit(limit=5).items] == ["memory.train"]

@@ -171,7 +171,8 @@ def test_inspections_are_hourly_if_there_are_sources_and_a_dropped_schedule_ends
             return {each["schedule_name"]: each["schedule"] for each in DBOS.list_schedules()}
 
     always, yearly = {"service.retention": "17 * * * *"}, "0 9 1 1 *"
-    assert schedules(schedule={"handover": {"cron": yearly}}) == always | {"service.handover": yearly}
+    chores = {"handover": {"cron": yearly}, "training": {"cron": yearly}}
+    assert schedules(schedule=chores) == always | {"service.handover": yearly, "service.training": yearly}
     assert schedules(sources=source.sources, schedule={}) == always | {"service.inspection-1": "0 */1 * * *"}
 
 

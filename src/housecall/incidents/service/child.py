@@ -1,4 +1,4 @@
-"""A diagnosis or an inspection, as the service runs it in a process of its own."""
+"""A diagnosis, an inspection or a training, as the service runs it in a process of its own."""
 
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +24,10 @@ def carry_out(order: dict[str, Any]) -> None:
                 from housecall.incidents.service.offering import ask_for_fix
 
                 ask_for_fix(store, settings, incident, incident.diagnosed_at or now)
+        elif order["job"] == "training":
+            from housecall.incidents.service.training import train_all
+
+            train_all(store, settings, datetime.fromisoformat(order["now"]))
         else:
             from housecall.api.inspecting import inspect
             from housecall.incidents.notify.delivery import post_findings

@@ -72,6 +72,11 @@ def handover(planned: datetime | str, _: None) -> None:
     _step(lambda jobs: jobs.hand_over(_moment(planned)))
 
 
+@DBOS.workflow(name="training", max_recovery_attempts=MOST_TAKEOVERS)
+def training(planned: datetime | str, _: None) -> None:
+    _step(lambda jobs: jobs.train(_moment(planned)))
+
+
 @DBOS.workflow(name="retention", max_recovery_attempts=MOST_TAKEOVERS)
 def retention(planned: datetime | str, _: None) -> None:
     _step(lambda jobs: jobs.expire(_moment(planned)))
@@ -121,6 +126,8 @@ def apply_schedules(schedule: ScheduleSettings, *, has_sources: bool) -> None:
     wanted = [entry("retention", retention, RETENTION_TIMES, CHORES)]
     if schedule.handover:
         wanted.append(entry("handover", handover, schedule.handover.crontab, CHORES))
+    if schedule.training:
+        wanted.append(entry("training", training, schedule.training.crontab, CHORES))
     for number, each in enumerate(schedule.inspections if has_sources else (), 1):
         focus = {"name": f"inspection-{number}", "service": each.service, "namespace": each.namespace}
         wanted.append(entry(f"inspection-{number}", inspection, each.crontab, INSPECTIONS, focus))

@@ -64,18 +64,10 @@ class Jobs:
         self.outcomes["diagnosis", "failed"] += 1
 
     def inspect(self, planned: datetime, name: str, service: str | None, namespace: str | None) -> None:
-        """One inspection stands for all that were missed before it began."""
-        began, last = self.clock(), self.store.workers.last_fired(name)
-        if last and planned <= last:
-            return
-        try:
-            self._isolated("inspection", service=service, namespace=namespace)
-        except JobError as error:
-            _log.error("The scheduled inspection %s", error)
-            self.outcomes["inspection", "failed"] += 1
-        else:
-            self.outcomes["inspection", "done"] += 1
-        self.store.workers.note_fired(name, began)
+        self._scheduled("inspection", planned, name, service=service, namespace=namespace)
+
+    def train(self, planned: datetime) -> None:
+        self._scheduled("training", planned, "training", now=self.clock().isoformat())
 
     def hand_over(self, planned: datetime) -> None:
         from housecall.incidents.handover import handover  # it loads Polars, which the start must not wait for
@@ -99,6 +91,20 @@ class Jobs:
             _log.info("Retention removed %s", ", ".join(f"{subject}: {count}" for subject, count in removed.items()))
         self.store.workers.note_fired("retention", began)
         self.outcomes["retention", "done"] += 1
+
+    def _scheduled(self, job: str, planned: datetime, name: str, **details: Any) -> None:
+        """One run stands for all that were missed before it began."""
+        began, last = self.clock(), self.store.workers.last_fired(name)
+        if last and planned <= last:
+            return
+        try:
+            self._isolated(job, **details)
+        except JobError as error:
+            _log.error("The scheduled %s %s", job, error)
+            self.outcomes[job, "failed"] += 1
+        else:
+            self.outcomes[job, "done"] += 1
+        self.store.workers.note_fired(name, began)
 
     def _isolated(self, job: str, **details: Any) -> None:
         order = {"job": job, "home": str(self.settings.home), "config": str(self.settings.path), **details}

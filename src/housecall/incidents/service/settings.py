@@ -67,7 +67,9 @@ class ScheduleSettings(Record):
     """`[]` turns them off. Default: one, of all sources, every hour."""
     handover: When | None = None
     """When the handover is posted. No hour would suit every team. Default: never."""
+    training: When | None = None
+    """When the memory's rankers and the router's policy are refitted; each is kept only if it wins. Default: never."""
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     """The zone of these times, such as `Europe/Berlin`. Default: UTC."""
     time_limit: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(minutes=15)
-    """For one diagnosis or inspection."""
+    """For one diagnosis, inspection or training."""
