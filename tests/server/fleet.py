@@ -85,14 +85,14 @@ class Fleet:
             self.file.write_text(self.deploys[-1])
         return {}
 
-    def configure(self, **policy):
+    def configure(self, remembering=False, **policy):
         (self.home / "actions").mkdir(exist_ok=True)
         (self.home / "actions" / "shop.yaml").write_text(ACTIONS.replace("VERSION_FILE", str(self.file)))
         config = {
             "devices": {"deployer": {"http": {"url": self.url}, "shell": "local"}},
             "policy": {"allow": ALLOW} | policy,
             "recovery": {"offers": [RULE], "verify": {"within": "0.2s", "steady": "0.1s", "every": "0.1s"}},
-            "memory": {"enabled": False},
+            "memory": {"enabled": remembering},
         }
         (self.home / "housecall.yaml").write_text(yaml.safe_dump(config))
 

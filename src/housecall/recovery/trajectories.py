@@ -13,6 +13,7 @@ from housecall.core.trajectories import Trajectory, Turn
 from housecall.recovery.trials import Trial, trials_of
 
 OBSERVED_LIMIT = 300
+PREFIX = "fix-"  # of the id of a run that a fix left, before that fix's own
 START = "not started"
 _TASK = re.compile(r"(\S+) on (.+)")
 _ACTION = re.compile(r"(?:check \S+|try \S+ by (api|cli|gui)) on .+")
@@ -38,7 +39,7 @@ def trajectories_of(fix: Fix, producer: str) -> list[Trajectory]:
         for number, own in enumerate(parts.values(), 1)
     ]
     return [
-        redact_record(Trajectory(id=f"fix-{id}", task=task, producer=producer, success=good, steps=_turns(own, good)))
+        redact_record(Trajectory(id=PREFIX + id, task=task, producer=producer, success=good, steps=_turns(own, good)))
         for id, task, good, own in runs
     ]
 

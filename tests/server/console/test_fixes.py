@@ -1,4 +1,5 @@
 import re
+from html import unescape
 
 import pytest
 
@@ -102,3 +103,21 @@ def test_the_approval_of_an_undo_says_why_it_is_asked_for(desk, viewer):
     undo = fix.remaining[0].model_copy(update={"role": "undo", "serves": "one", "why": "It was left half done."})
     desk.store.fixes.save(fix.model_copy(update={"remaining": (undo,), "replans": ()}))
     assert re.search("plan has changed.*left half done.*Puts it back", words(viewer.get(f"/fixes/{fix.id}")), re.I)
+
+
+def test_a_second_fix_leads_to_the_run_that_it_reused_and_that_to_the_first_fix(fleet, site_with):
+    fleet.configure(remembering=True)
+    site = site_with()
+    responder, pages = site.browser("responder"), []
+    for _ in range(2):
+        fleet.reset()
+        fleet.api_down = True
+        pages.append(press(responder, responder.get(f"/runs/{diagnosed(site)}"), "fix").url.path)
+        work(site)
+
+    def follow(address, label):
+        return unescape(re.search(rf'href="([^"]*)">{label}', responder.get(address).text)[1])
+
+    assert "Runs in memory" not in responder.get(pages[0]).text
+    assert follow(follow(pages[1], "shop.rollback on deployer"), "The fix that it records") == pages[0]
+    assert follow(follow(pages[1], "Its run in memory"), "The fix that it records") == pages[1]

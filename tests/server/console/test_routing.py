@@ -17,6 +17,7 @@ def test_a_runs_page_shows_its_workflow_and_the_console_and_the_api_both_reward_
     shown = words(responder.get(f"/runs/{report.id}")).partition("How the models were asked")[2]
     assert "executor small cheapest, of no use" in shown
     assert "executor large escalated" in shown
+    assert f'href="/runs/{report.id}"' in responder.get(f"/routing/{stored(desk.home)[0].id}").text
     post(responder, f"/runs/{report.id}/confirm", about=report.id)
     assert stored(desk.home)[0].verdict == "right"
     post(responder, f"/runs/{report.id}/undo", correction=report.id)

@@ -8,7 +8,7 @@ from housecall.core.incidents import Page
 from housecall.core.undoing import changes_made, unsure_changes
 from housecall.reports.fixes import can_undo
 from housecall.server import fixing
-from housecall.server.console import offers
+from housecall.server.console import offers, trajectories
 from housecall.server.console.drawing import View
 from housecall.server.console.offers import decider
 from housecall.server.console.paging import read_page
@@ -59,10 +59,12 @@ def fix_page(visit: Visit, name: str) -> View:
         stages=stages(fix, store.guard.attempts(fix.id)),
         decisions=[each for each in store.guard.decisions(fix.id) if not each.repeated],
         cancelled_by=custody.cancelled_by if custody else "",
+        workflows=store.routing.about(fix.id),
         made=changes_made(fix),
         unsure=unsure_changes(fix),
         asking=_asking(visit, fix),
         **_undo(visit, fix),
+        **trajectories.of_fix(visit, fix),
     )
 
 

@@ -8,6 +8,7 @@ from housecall.core.trajectories import Listed
 from housecall.server.console.drawing import View
 from housecall.server.console.paging import Paging, read_page
 from housecall.server.console.routes import Done, Pages, Visit
+from housecall.server.console.trajectories import fix_of
 from housecall.server.sharing import MOST_HITS, Search, Sharer
 
 router = Pages()
@@ -51,7 +52,8 @@ def run_page(visit: Visit) -> View:
     with sharer.opened(space) as memory:
         sources = memory.sources(run.id, run.producer)
     paging = Paging.of(visit.asked("page"), len(run.steps))
-    return View("memory_run.html", "memory", run=run, space=space, sources=sources, paging=paging)
+    values = {"run": run, "space": space, "sources": sources, "fix": fix_of(visit, run)}
+    return View("memory_run.html", "memory", paging=paging, **values)
 
 
 @router.change("/memory/run/delete", None, on=run_page)

@@ -1,12 +1,15 @@
 """How calls to models were routed, and what that saved."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from housecall.core.errors import HousecallError
 from housecall.core.routing import Verdict
+from housecall.core.stabilizing import NoSuchSessionError
 from housecall.server.console.drawing import View
 from housecall.server.console.paging import PAGE_SIZE, Paging
 from housecall.server.console.routes import Done, Pages, Visit
+from housecall.store import Store
 
 PERIODS = {"7": 7, "": 30, "90": 90}
 _VERDICTS: dict[str, Verdict | None] = {"right": "right", "wrong": "wrong", "undone": None}
@@ -34,7 +37,22 @@ def routing_page(visit: Visit) -> View:
 
 @router.page("/routing/{name}")
 def workflow_page(visit: Visit, name: str) -> View:
-    return View("workflow.html", "routing", workflow=visit.store.routing.get(name))
+    workflow = visit.store.routing.get(name)
+    return View("workflow.html", "routing", workflow=workflow, origin=_origin(visit.store, workflow.run_id))
+
+
+def _origin(store: Store, name: str) -> tuple[str, str] | None:
+    """The page of what a model was asked for, if that is still stored, and the words of a link to it."""
+    if not name:
+        return None
+    if store.runs.titles([name]):
+        incident = store.incidents.of_run(name)
+        return (f"/incidents/{incident.id}", "The incident") if incident else (f"/runs/{name}", "The report")
+    if store.fixes.get(name):
+        return f"/fixes/{name}", "The fix"
+    with suppress(NoSuchSessionError):
+        return f"/stabilize/{store.stabilizing.find(name).session.id}", "The session"
+    return None
 
 
 @router.change("/routing/{name}/judge", "routing.judge", on=workflow_page)
