@@ -7,14 +7,9 @@ from pathlib import Path
 from benchmarks import diagnosis
 from benchmarks.diagnosis import accuracy, speed
 
+PARTS = ("accuracy", "speed", "baro", "large", "ten_times_large")
 ROWS = 1_000_000
 QUICK_CASES, QUICK_TIMED_CASES, QUICK_ROWS = 20, 4, 100_000
-
-
-def _peers(data: Path, most: int | None) -> dict[str, dict[str, float]]:
-    from benchmarks.diagnosis import peer  # BARO is needed only with --data
-
-    return {name: peer.top1(data / name, most) for name in peer.SETS}
 
 
 def main() -> None:
@@ -24,6 +19,7 @@ def main() -> None:
     parser.add_argument(
         "--quick", action="store_true", help="a seeded sample of each set, and bundles a tenth the size"
     )
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run; baro includes speed")
     options = parser.parse_args()
     if missing := [name for name in accuracy.SETS if options.data and not (options.data / name).is_dir()]:
         parser.error(f"{options.data} has no folder {missing[0]}")
@@ -31,7 +27,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch, "home")  # an empty one, so only the built-in Skills run
-        if options.data:
+        if not options.data:
+            print("no --data: measuring only the simulated bundles and --help", file=sys.stderr)
+        if options.data and "accuracy" in options.only:
             cases = []
             for name in accuracy.SETS:
                 print(f"scoring {name}", file=sys.stderr)
@@ -39,16 +37,15 @@ def main() -> None:
                 result[name] = accuracy.figures(own)
                 cases += own
             result["calibration"] = accuracy.calibration(cases)
-            print("scoring BARO, and timing beside it", file=sys.stderr)
-            result["peers"] = _peers(options.data, QUICK_CASES if options.quick else None)
-            most = QUICK_TIMED_CASES if options.quick else None
-            result["speed"] = speed.beside_baro(options.data / "trainticket", home, most)
-        else:
-            print("no --data: measuring only the simulated bundles and --help", file=sys.stderr)
+        if options.data and {"speed", "baro"} & {*options.only}:
+            print("timing trainticket", file=sys.stderr)
+            timing = speed.beside_baro if "baro" in options.only else speed.alone
+            result["speed"] = timing(options.data / "trainticket", home, QUICK_TIMED_CASES if options.quick else None)
         rows = QUICK_ROWS if options.quick else ROWS
         for key, size in (("large", rows), ("ten_times_large", 10 * rows)):
-            print(f"timing {size:,} rows of each table", file=sys.stderr)
-            result[key] = speed.large_bundle(Path(scratch, key), home, size)
+            if key in options.only:
+                print(f"timing {size:,} rows of each table", file=sys.stderr)
+                result[key] = speed.large_bundle(Path(scratch, key), home, size)
     print(json.dumps(result, indent=None if options.json else 2))
 
 

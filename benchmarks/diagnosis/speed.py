@@ -18,20 +18,17 @@ from housecall import diagnose
 HOUSECALL = [sys.executable, "-m", "housecall"]
 
 
+def alone(folder: Path, home: Path, most: int | None) -> dict[str, float]:
+    bundles = _bundles(folder, most)
+    return {"cases": len(bundles), "seconds": _median_seconds(lambda bundle: diagnose(bundle, home=home), bundles)}
+
+
 def beside_baro(folder: Path, home: Path, most: int | None) -> dict[str, float]:
-    """Median seconds a case, in this process and after one unmeasured case, so that start-up is left out of all."""
     from benchmarks.diagnosis import peer
 
-    methods: dict[str, Callable[[Path], object]] = {
-        "seconds": lambda bundle: diagnose(bundle, home=home),
-        "baro_seconds": peer.whole,
-        "baro_ranking_only_seconds": peer.ranking_only,
-    }
-    bundles = [folder / label["case"] for label in labels_of(folder, most)]
-    result = {"cases": len(bundles)}
-    for name, method in methods.items():
-        method(bundles[0])
-        result[name] = round(statistics.median(_timed(method, bundle) for bundle in bundles), 3)
+    result, bundles = alone(folder, home, most), _bundles(folder, most)
+    result["baro_seconds"] = _median_seconds(peer.whole, bundles)
+    result["baro_ranking_only_seconds"] = _median_seconds(peer.ranking_only, bundles)
     return {**result, "times_as_fast_as_baro": round(result["baro_seconds"] / result["seconds"], 1)}
 
 
@@ -48,6 +45,16 @@ def help_seconds() -> float:
         subprocess.run([*HOUSECALL, flag], check=True, capture_output=True)
 
     return round(statistics.median(_timed(ask, "--help") for _ in range(9)), 3)
+
+
+def _bundles(folder: Path, most: int | None) -> list[Path]:
+    return [folder / label["case"] for label in labels_of(folder, most)]
+
+
+def _median_seconds(method: Callable[[Path], object], bundles: list[Path]) -> float:
+    """In this process and after one unmeasured case, so that start-up is left out."""
+    method(bundles[0])
+    return round(statistics.median(_timed(method, bundle) for bundle in bundles), 3)
 
 
 def _timed(work: Callable, *arguments: object) -> float:
