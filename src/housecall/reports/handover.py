@@ -45,15 +45,16 @@ def fix_detail(fix: ShiftFix) -> str:
 def correction_title(taught: ShiftCorrection) -> str:
     said = taught.correction
     about = {"diagnose": "diagnosis", "gate": "gate", "inspect": "finding"}[said.scene]
-    return f"{said.author or 'Somebody'} corrected {about} {said.finding or said.run}: {what_changed(said)}"
+    why = ", for another reason" * (said.answer == said.was and not said.no_action)
+    return f"{said.author or 'Somebody'} corrected {about} {said.finding or said.run}: {what_changed(said)}{why}"
 
 
 def learned(taught: ShiftCorrection) -> str:
     accept = f"`housecall skills accept {taught.correction.proposal}`"
     edits = {
-        "accepted": f" The Skill {taught.skill} was edited.",
-        "pending": f" An edit to the Skill {taught.skill} waits: {accept}",
-        "rejected": f" An edit to the Skill {taught.skill} was rejected.",
+        "accepted": f" The Skill '{taught.skill}' was edited.",
+        "pending": f" An edit to the Skill '{taught.skill}' waits: {accept}",
+        "rejected": f" An edit to the Skill '{taught.skill}' was rejected.",
     }
     kept = f"Remembered as lesson {taught.lesson}." if taught.lesson else "Kept as a case."
     return kept + edits.get(taught.edit or "", "")

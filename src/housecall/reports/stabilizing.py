@@ -94,12 +94,17 @@ def summary(account: Account) -> str:
     """One line, for the next person on call."""
     if account.status == "owing":
         return debt(account)
-    in_force = f" Until then {first_few(map(_in_force, account.owed), MOST_NAMED)}." if account.owed else ""
     session, services = account.session, first_few(account.session.services, MOST_NAMED)
     acted = ""
     if account.status == "ended" and (grant := session.grant):
         acted = f" Approved by {grant.by}, and ended at {session.ended_at or account.seen_at:%m-%d %H:%M} UTC."
-    return f"Session {session.id}, of {services}.{acted} {headline(account)}{in_force}"
+    return f"Session {session.id}, of {services}.{acted} {headline(account)} {in_force(account)}".strip()
+
+
+def in_force(account: Account) -> str:
+    """What follows the headline of one that acts. That of one which owes has said it."""
+    changed = account.owed if account.status == "acting" else ()
+    return f"Until then {first_few(map(_in_force, changed), MOST_NAMED)}." if changed else ""
 
 
 def holding_state(holding: Holding) -> str:

@@ -45,6 +45,14 @@ def test_a_lesson_is_listed_under_knowledge(responder, incident):
     assert "connection pool was full" in words(responder.get("/knowledge?show=lessons"))
 
 
+def test_a_diagnosis_that_goes_by_a_lesson_leads_to_the_case_that_taught_it(desk, responder, incident):
+    post(responder, f"/incidents/{incident.id}/correct", about=incident.run_id, cause="checkout", note=NOTE)
+    desk.site.wait(hours=2)
+    page = responder.get(f"/incidents/{desk.diagnose(desk.incident('MailDown', 'mail')).id}")
+    assert f"It goes by what responder taught: run {incident.run_id}" in words(page)
+    assert f'href="/runs/{incident.run_id}#review"' in page.text
+
+
 def test_a_refused_correction_keeps_the_sentence(desk, responder, incident):
     fields = {"about": incident.run_id, "cause": "chekout", "note": NOTE}
     refused = post(responder, f"/incidents/{incident.id}/correct", **fields)

@@ -17,6 +17,7 @@ def test_a_session_is_approved_followed_and_ended(site_with):
     site.store.stabilizing.beat(session.id, now + timedelta(hours=1))  # however slow this test is
     page, form = f"/stabilize/{session.id}", {"seen": session.seen}
     assert "Waiting for an approval" in words(viewer.get("/stabilize"))
+    assert re.search(r'Stabiliser\s*<span class="count stabilize">1<', viewer.get("/gates").text)
     assert "cart replicas 2 1 to 8 kubernetes.scale of shop/deployment/cart on prod" in words(viewer.get(page))
     assert post(viewer, f"{page}/approve", **form).status_code == 403
     assert "does not let admin approve" in words(post(admin, f"{page}/approve", **form))

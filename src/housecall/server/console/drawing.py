@@ -25,6 +25,7 @@ from housecall.server.console.assets import asset
 from housecall.server.console.wording import ago, duration, prose, share, tone
 from housecall.server.context import context_of
 
+_LABELS = {"stabilize": "Stabiliser"}
 _TITLES = {
     401: "You are signed out",
     403: "That is not allowed",
@@ -90,10 +91,11 @@ def draw(view: View, frame: Frame, status: int = 200, package: str | None = None
 
 
 def tabs(
-    request: Request, current: str = "", incidents: int = 0, proposals: int = 0, fixes: int = 0
+    request: Request, current: str = "", incidents: int = 0, proposals: int = 0, fixes: int = 0, sessions: int = 0
 ) -> tuple[Tab, ...]:
     counts = {"incidents": (incidents, "open"), "skills": (proposals, "waiting for a decision")}
     counts["fixes"] = (fixes, "waiting for an approval")
+    counts["stabilize"] = (sessions, "waiting, acting or not handed back")
     names = (
         "incidents",
         "fixes",
@@ -108,7 +110,10 @@ def tabs(
         "handover",
     )
     added = getattr(request.app.state, "added_tabs", ())
-    return tuple(Tab(name, name.capitalize(), name == current, *counts.get(name, (0, ""))) for name in (*added, *names))
+    return tuple(
+        Tab(name, _LABELS.get(name, name.capitalize()), name == current, *counts.get(name, (0, "")))
+        for name in (*added, *names)
+    )
 
 
 def error_page(request: Request, status: int, message: str) -> Response:

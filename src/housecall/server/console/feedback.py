@@ -30,6 +30,7 @@ def values(visit: Visit, run: Run) -> dict[str, object]:
     if isinstance(run, Report):
         named = [cause.component for cause in run.causes] + [fact.component for fact in run.facts]
         named += [name for edge in run.graph for name in (edge.caller, edge.callee)]
+        found["applied"] = _applied(visit, run)
         exchanges = visit.store.conversations.of(run.id)
         found |= {"components": list(dict.fromkeys(named)), "exchanges": exchanges, "question_limit": QUESTION_LIMIT}
     return found
@@ -39,6 +40,12 @@ def finding_values(visit: Visit, finding: Finding) -> dict[str, object]:
     about = [each for each in visit.store.corrections.active("inspect") if each.finding == finding.id]
     said = [_said(visit, each) for each in about[-1:]]
     return {"finding": finding, "corrections": said, "workflows": visit.store.routing.about(finding.id)}
+
+
+def _applied(visit: Visit, report: Report) -> list[Lesson]:
+    """The lessons that its first suspect rests on. A passage's source ends in its lesson's id."""
+    cited = {passage.source.rpartition(" ")[2] for cause in report.causes[:1] for passage in cause.knowledge}
+    return [each for each in visit.store.corrections.lessons() if each.id in cited] if cited else []
 
 
 def _said(visit: Visit, correction: Correction) -> Said:

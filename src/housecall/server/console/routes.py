@@ -118,10 +118,11 @@ class Pages(APIRouter):
         told = NOTICE_COOKIE in request.cookies and REFRESH_HEADER not in request.headers
         unresolved = store.incidents.list(status="open", noise=False, limit=0).total
         waiting = store.fixes.count(statuses=["waiting"])
+        sessions = sum(each.session.acts for each in store.stabilizing.unfinished())
         anchor, _, notice = (_decoded(request.cookies[NOTICE_COOKIE]) if told else "").partition(" ")
         frame = replace(
             Frame.of(request),
-            tabs=tabs(request, view.tab, unresolved, store.skills.count_pending(), waiting),
+            tabs=tabs(request, view.tab, unresolved, store.skills.count_pending(), waiting, sessions),
             stop=store.guard.stopped(),
             path=path,
             query=request.query_params,

@@ -39,6 +39,7 @@ def session_page(visit: Visit, name: str) -> View:
         account=account,
         session=session,
         going=going,
+        workflows=visit.store.routing.about(session.id),
         incidents=incidents_during(visit.store, account),
         words=words,
         start=start,
