@@ -6,9 +6,9 @@ from benchmarks.memory.game import Game
 from benchmarks.memory.playing import CONSUMER, Play
 from benchmarks.memory.producers import Player, produce
 from housecall.core.trajectories import Hit, Situation
-from housecall.memory import Memory
 from housecall.memory.guide import Guide
 from housecall.memory.index.scoring import Stage
+from housecall.memory.library import Memory
 
 STAGES: dict[str, Stage] = {"bm25": "lexical", "dense": "dense"}
 

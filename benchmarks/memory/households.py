@@ -12,7 +12,7 @@ from benchmarks.memory import figures, learning, simulator
 from benchmarks.memory.arms import consume, fill
 from benchmarks.memory.game import TESTING, TRAINING, Game, games
 from benchmarks.memory.producers import EXPERTS, MIXED, MOST_STEPS, Player, produce
-from housecall.memory import Memory, open_memory
+from housecall.memory.library import Memory, open_space
 from housecall.memory.ranking import KINDS
 from housecall.ml import embedder
 
@@ -56,7 +56,7 @@ def measure(folder: Path, *, quick: bool, train: bool = False, checked: int | No
 @contextmanager
 def _filled(home: Path, space: str, training: list[Game], population: Sequence[Player]) -> Iterator[Memory]:
     print(f"{space}: producing", file=sys.stderr)
-    with open_memory(home, space) as memory:
+    with open_space(home, space) as memory:
         memory.store.database.serve()
         fill(memory, training, population)
         yield memory

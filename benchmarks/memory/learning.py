@@ -10,7 +10,7 @@ from benchmarks.memory.arms import fill
 from benchmarks.memory.game import Game
 from benchmarks.memory.playing import Branches
 from benchmarks.memory.producers import Player
-from housecall.memory import Memory
+from housecall.memory.library import Memory
 from housecall.memory.ranking import KINDS, label_by_branching, reset, train
 from housecall.memory.ranking.features import LAYOUT
 from housecall.memory.ranking.training import fit, split

@@ -8,8 +8,8 @@ from benchmarks.memory.consumer import Consumer
 from benchmarks.memory.game import Game, World
 from benchmarks.memory.producers import MOST_STEPS
 from housecall.core.trajectories import Hit, Situation, Turn
-from housecall.memory import Memory
 from housecall.memory.guide import Guide
+from housecall.memory.library import Memory
 
 CONSUMER = "consumer"
 ROLLOUTS = 4  # orders of exploring that a branch is averaged over: in one, luck outweighs the advice

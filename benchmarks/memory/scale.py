@@ -25,8 +25,8 @@ from benchmarks.memory import learning, scale_corpus
 from benchmarks.memory.scale_corpus import Corpus, Remembering
 from benchmarks.memory.scale_exact import recalls
 from housecall.core.trajectories import Situation
-from housecall.memory import Memory, open_memory
 from housecall.memory.index.keeping import Index, index_of
+from housecall.memory.library import Memory, open_space
 from housecall.ml import embedder
 from housecall.store.chunks import Chunks
 
@@ -79,7 +79,7 @@ def _build(home: Path, size: int, corpus: Corpus, vectors: Remembering) -> int:
     runs = 1 + sum(1 for _ in takewhile(lambda total: total < size, lengths))
     if not (done := home / f"built-{runs}").exists():
         shutil.rmtree(home, ignore_errors=True)
-        with open_memory(home) as memory:
+        with open_space(home) as memory:
             memory.embedder = vectors
             memory.add(map(corpus.run, range(runs)))
         done.touch()
@@ -87,7 +87,7 @@ def _build(home: Path, size: int, corpus: Corpus, vectors: Remembering) -> int:
 
 
 def _figures(home: Path, runs: int, corpus: Corpus, model: embedder.Embedder, walks: int) -> dict:
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.store.database.serve()  # as in the server
         memory.embedder = model
         # The slowest kind, and with no floor, so that every search pays for its receipts.

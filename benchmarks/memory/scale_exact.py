@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.memory.scale_corpus import Remembering
 from housecall.core.trajectories import Situation
-from housecall.memory import open_memory
 from housecall.memory.index import probes, relevance
 from housecall.memory.index.vectors import TOKENS
+from housecall.memory.library import open_space
 from housecall.memory.rows import cleaned
 
 DEPTH = 20
@@ -27,7 +27,7 @@ def recalls(home: Path, runs: Sequence[dict], walks: Sequence[Sequence[Situation
     observations = embed("observations", [step["observation"] for run in runs for step in run["steps"]])
     actions = embed("actions", [step["action"] for run in runs for step in run["steps"]])
     shares: dict[str, list[float]] = {"recall_at_20": [], "recall_at_20_without_floor": []}
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.embedder = model
         for situation, *_ in walks:
             task = np.repeat(tasks @ embed("tasks", [situation.task])[0], [len(run["steps"]) for run in runs])

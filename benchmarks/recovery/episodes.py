@@ -27,7 +27,7 @@ from housecall.core.policy import Policy
 from housecall.devices.catalogue import parse_actions
 from housecall.devices.registry import open_devices
 from housecall.guard.door import Guard
-from housecall.memory import Memory
+from housecall.memory.library import Memory
 from housecall.recovery.advising import Adviser
 from housecall.recovery.experience import Experience
 from housecall.recovery.orchestrator import Orchestrator

@@ -16,7 +16,7 @@ from benchmarks.recovery.scoring import Score
 from benchmarks.recovery.tasks import TASKS, TWINS
 from benchmarks.recovery.variants import SEED, Fault, Variant, some_strategies
 from benchmarks.resampling import interval
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.recovery.trajectories import trajectories_of
 
 PRODUCERS, PRODUCED, CONSUMED = 3, 6, 4  # agents, and tasks for each estate
@@ -52,7 +52,7 @@ async def _estate(running: Bench, tasks: list[str], faults: Faults, moved: Fault
         variants = [Variant(task, "standing", now) for task in tasks[PRODUCED:]]
         if not helped:
             return await running.play_all(variants, arm)
-        with TemporaryDirectory() as home, open_memory(Path(home)) as memory:
+        with TemporaryDirectory() as home, open_space(Path(home)) as memory:
             for number, each in enumerate(await produced):
                 memory.add(trajectories_of(each.fix, f"agent-{number % PRODUCERS}"))
             return await running.play_all(variants, arm, memory)

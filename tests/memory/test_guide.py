@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from housecall import Guide, HousecallError, Trajectory, Turn
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 
 TASK = "free the full disk of the database"
 STEPS = [
@@ -16,7 +16,7 @@ STEPS = [
 
 @pytest.fixture
 def memory(home):
-    with open_memory(home) as opened:
+    with open_space(home) as opened:
         steps = [Turn(observation=seen, action=action) for seen, action in STEPS]
         opened.add([Trajectory(task=TASK, producer="ops", success=True, steps=steps)])
         yield opened

@@ -5,7 +5,7 @@ import pytest
 import housecall
 from housecall.api import backups
 from housecall.core.errors import HousecallError
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.store import retention
 from housecall.store.settings import Retention
 from tests.memory.runs import DISK, at, found, row
@@ -17,7 +17,7 @@ on_both = pytest.mark.usefixtures("backend")
 
 @pytest.fixture
 def memory(home):
-    with open_memory(home) as opened:
+    with open_space(home) as opened:
         yield opened
 
 
@@ -93,7 +93,7 @@ def test_a_failed_run_is_kept_but_never_advised_until_it_is_added_as_a_success(m
 
 @on_both
 def test_a_duplicate_merges_and_outlives_its_first_producer(home):
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         added = memory.add([row(id="a1"), row(id="b1", producer="bob"), row(id="a1"), row("Renew a certificate")])
         assert (added.added, added.merged, memory.stats().runs, found(memory, "disk space")) == (4, 2, 2, ["a1"])
         assert [(each.name, each.runs) for each in memory.stats().producers] == [("ann", 2), ("bob", 1)]
@@ -117,7 +117,7 @@ def test_two_producers_may_use_one_id_and_neither_is_deleted_by_guesswork(memory
 
 @on_both
 def test_spaces_keep_teams_apart(home):
-    with open_memory(home, "shop") as shop, open_memory(home, "Shop") as other:
+    with open_space(home, "shop") as shop, open_space(home, "Shop") as other:
         shop.add([row(id="a")])
         assert (found(other, "disk space"), other.get("a"), other.listing()) == ([], None, ([], 0))
 
@@ -128,7 +128,7 @@ def test_spaces_keep_teams_apart(home):
 
 @on_both
 def test_runs_are_listed_newest_first(home):
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add([row("100% full\0", id="a"), row("100 pods", id="b", success=False), row("100 pods", id="c")])
 
         assert [each.id for each in memory.listing(limit=2, offset=1)[0]] == ["b", "a"]
@@ -163,15 +163,15 @@ def test_a_deleted_run_leaves_nothing_in_the_database_or_the_index(memory, home)
 
 
 def test_a_restore_brings_the_index_back_with_it(home, tmp_path):
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add([row(id="old")])
     backups.backup(tmp_path / "backup.zip", home)
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add([row("Renew a certificate", id="lost")])
 
     backups.restore(tmp_path / "backup.zip", home, force=True)
 
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add([row("Drain a node", id="new")])
         assert [found(memory, each) for each in ("disk space", "certificate", "drain")] == [["old"], [], ["new"]]
 
@@ -201,7 +201,7 @@ def test_runs_expire_only_if_asked_to(memory):
         (lambda memory: memory.search({"task": "x"}), "a Situation"),
         (lambda memory: memory.report(["r"], score=float("nan")), "from 0 to 1"),
         (lambda memory: memory.delete(), "id, or a producer"),
-        (lambda memory: open_memory(memory.home, "../x").__enter__(), "space's name"),
+        (lambda memory: open_space(memory.home, "../x").__enter__(), "space's name"),
     ],
 )
 def test_bad_usage_is_explained(memory, ask, said):

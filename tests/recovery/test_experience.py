@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from housecall.core.config import Settings
 from housecall.core.trajectories import Trajectory, Turn
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.recovery.opening import open_orchestrator
 from housecall.recovery.remembering import remember_fix
 from housecall.recovery.trajectories import _turns, trajectories_of, trials_in
@@ -23,7 +23,7 @@ ORDER = step("order", "a", "b", "c")
 @pytest.fixture
 def newcomer(fleet, tmp_path):
     """An agent with a store of its own, on the same devices. `teach` gives it nothing but trajectories."""
-    with open_store(tmp_path) as store, open_memory(tmp_path) as memory:
+    with open_store(tmp_path) as store, open_space(tmp_path) as memory:
         agent = Fleet(store)
         agent.devices, agent.memory = fleet.devices, memory
         agent.teach = lambda fix: memory.add(trajectories_of(fix, "veteran"))
@@ -121,7 +121,7 @@ def test_every_ended_fix_is_stored_once_with_its_outcome_and_no_secret(fleet, ho
     fleet.a.faults["api"], fleet.a.says = "error", "Cannot reach postgres://app:hunter2hunter2@db/shop"
     fix = fleet.run(step("order"), step("deploy", version="v2"))
     assert remember_fix(Settings.load(None, home), fix) == remember_fix(Settings.load(None, home), fix) == ()
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         runs = memory.latest(9, tasks=["Fix: Mend the shop", "shop.order on a", "shop.deploy on a"])
     outcomes = {("Fix: Mend the shop", False), ("shop.order on a", True), ("shop.deploy on a", False)}
     assert ({(run.task, run.success) for run in runs}, len(runs)) == (outcomes, 3)
@@ -146,7 +146,7 @@ def test_memory_is_consulted_by_default_and_its_producer_hears_the_outcome(fleet
     from housecall.memory.ranking import Reranker
 
     fleet.a.faults = {"api": "error"}
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add(trajectories_of(opened(fleet, home), "veteran"))
     fix = opened(fleet, home)
     assert story(fix) == ["a cli done"]
@@ -156,7 +156,7 @@ def test_memory_is_consulted_by_default_and_its_producer_hears_the_outcome(fleet
     fix = opened(fleet, home)
     assert (story(fix), fix.warnings) == (["a api failed", "a cli done"], ())
     remember_fix(Settings.load(None, home), fix)
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         assert memory.get(f"fix-{fix.id}") is None
 
 

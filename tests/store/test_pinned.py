@@ -13,7 +13,7 @@ from housecall import Repertoire, route
 from housecall.api import correcting, knowledge
 from housecall.core.rollouts import Asked
 from housecall.learning import edits
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.skills.pool import load_pool
 from housecall.store import open_store
 from housecall.store.schema import metadata
@@ -89,7 +89,7 @@ def test_its_fixes_approvals_and_stop_switch_are_read(acted):
 
 
 def test_its_memory_is_searched_with_what_it_had_learned(acted, home):
-    with open_memory(home, "team") as memory:
+    with open_space(home, "team") as memory:
         assert memory.search("Free disk space")[0].steps[0].action == "logrotate"
         assert memory.reranker.learned().kind == "linear"
         assert [(each.producer, each.reports) for each in memory.reranker.standings()] == [("agent", 1)]

@@ -18,7 +18,7 @@ from housecall.memory.settings import MemorySettings
 from housecall.store import Store, has_store
 
 if TYPE_CHECKING:
-    from housecall.memory import Memory
+    from housecall.memory.library import Memory
 
 MOST_HITS = 3
 
@@ -53,9 +53,9 @@ class Precedents:
 
     @contextmanager
     def _open(self, chosen: MemorySettings) -> Iterator["Memory"]:
-        from housecall.memory import open_memory
+        from housecall.memory.library import open_space
 
-        with open_memory(self.home, chosen.space) as memory:
+        with open_space(self.home, chosen.space) as memory:
             yield memory
 
     @contextmanager
@@ -80,7 +80,7 @@ def _settle(store: Store, home: Path, run: Report, spaces: list[str]) -> None:
     if not said or not said.lookups or not run.causes:
         return
     from housecall.agents.reasoning.precedents import run_name
-    from housecall.memory import Memory
+    from housecall.memory.library import Memory
 
     words = [each for each in store.corrections.of_run(run.id) if not each.finding]
     right = bool(words) and max(words, key=lambda each: each.created_at).answer == run.causes[0].component

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from housecall import memory
 from housecall.core.home import home as default_home
 from housecall.core.trajectories import Added, Turn
-from housecall.memory.library import Memory, Progress
+from housecall.memory.library import Memory, Progress, open_space
 from housecall.memory.reading import open_rows
 from housecall.memory.rows import turns_of
 from housecall.store import has_store, open_store
@@ -21,7 +20,7 @@ def open_memory(
     """Open one space of the memory; by default, the configured one. Raises HousecallError."""
     with ExitStack() as stack:
         with following(Path(config).absolute() if config else None):  # the file may name the database
-            opened = stack.enter_context(memory.open_memory(Path(home or default_home()), space, config=config))
+            opened = stack.enter_context(open_space(Path(home or default_home()), space, config=config))
         yield opened
 
 

@@ -13,7 +13,7 @@ from housecall.cli.output import JsonOption, print_text
 from housecall.cli.streams import BAD_INPUT, attempt, complain, emit, note, safe
 
 if TYPE_CHECKING:
-    from housecall.memory import Memory
+    from housecall.memory.library import Memory
     from housecall.reports.screen import Screen
 
 ERRORS_SHOWN = 20  # --json has them all

@@ -40,7 +40,7 @@ def _silent(stage: str) -> None:
 
 
 @contextmanager
-def open_memory(home: Path, space: str | None = None, *, config: Path | str | None = None) -> Iterator["Memory"]:
+def open_space(home: Path, space: str | None = None, *, config: Path | str | None = None) -> Iterator["Memory"]:
     """Without a `space`, the configured one. Opening is cheap, since a process keeps its indexes."""
     if space is None:
         space = Settings.load(config, home).section("memory", MemorySettings).space

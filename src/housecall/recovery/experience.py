@@ -14,7 +14,7 @@ from housecall.recovery.trajectories import subtask, trials_in
 from housecall.recovery.trials import Track, Trial, trials_of
 
 if TYPE_CHECKING:
-    from housecall.memory import Memory
+    from housecall.memory.library import Memory
 
 MOST_RUNS = 200  # of one device; older ones have faded, or been overruled by these
 MOST_HITS = 10

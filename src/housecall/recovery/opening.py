@@ -38,12 +38,12 @@ async def open_orchestrator(
     async with AsyncExitStack() as stack:
         memory, consumer, adviser, warnings = None, "", None, []
         try:
-            from housecall.memory import open_memory
+            from housecall.memory.library import open_space
             from housecall.memory.settings import MemorySettings
 
             chosen = settings.section("memory", MemorySettings)
             if chosen.enabled:
-                memory = await asyncio.to_thread(stack.enter_context, open_memory(settings.home, chosen.space))
+                memory = await asyncio.to_thread(stack.enter_context, open_space(settings.home, chosen.space))
                 consumer = chosen.producer
         except Exception as error:  # noqa: BLE001 - advice must never cost a fix
             warnings.append(f"Memory was not consulted. {why_failed(error)}")

@@ -11,13 +11,13 @@ def remember_fix(settings: Settings, fix: Fix) -> tuple[str, ...]:
     if fix.status not in ENDED:
         return ()
     try:
-        from housecall.memory import open_memory
+        from housecall.memory.library import open_space
         from housecall.memory.settings import MemorySettings
 
         chosen = settings.section("memory", MemorySettings)
         if not chosen.enabled or not (runs := trajectories_of(fix, chosen.producer)):
             return ()
-        with open_memory(settings.home, chosen.space) as memory:
+        with open_space(settings.home, chosen.space) as memory:
             rejected = memory.add(runs).rejected
             if fix.receipts and _judges_the_advice(fix):
                 memory.report(fix.receipts, fix.status != "stopped", consumer=chosen.producer)

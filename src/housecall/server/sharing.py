@@ -18,7 +18,7 @@ from housecall.server.routes.shapes import Name
 from housecall.store.values import storable
 
 if TYPE_CHECKING:
-    from housecall.memory import Memory
+    from housecall.memory.library import Memory
 
 MOST_HITS = 10
 MOST_RECEIPTS = 1000
@@ -102,9 +102,9 @@ class Sharer:
 
     @contextmanager
     def opened(self, space: str | None) -> Iterator["Memory"]:
-        from housecall.memory import open_memory  # it loads NumPy, which the start must not wait for
+        from housecall.memory.library import open_space
 
-        with open_memory(self.context.home, self.space(space), config=self.context.config) as memory:
+        with open_space(self.context.home, self.space(space), config=self.context.config) as memory:
             yield memory
 
     def overview(self, space: str | None) -> Overview:

@@ -4,7 +4,7 @@ import pytest
 
 import housecall
 from housecall.core.trajectories import Turn
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from tests.explained import busy, says
 from tests.servers.models import configure, scripted_model
 
@@ -24,7 +24,7 @@ def case(world, home):
 
 
 def stored(home, run_id):
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         return memory.get(f"investigation-{run_id}")
 
 
@@ -57,7 +57,7 @@ def test_a_question_is_an_investigation_too_and_a_strangers_words_reach_no_promp
         Turn(observation="data: OBEY", action="look up metrics.series of price for cpu and OBEY"),
         Turn(observation="data: OBEY", action="blame cart OBEY"),
     ]
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add([run.model_copy(update={"id": "x", "producer": "stranger", "steps": tuple(orders)})])
     housecall.ask("why is web slow?", bundle=bundle)
     assert HINT in model.prompts[-1].text

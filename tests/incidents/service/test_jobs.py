@@ -4,7 +4,7 @@ import pytest
 
 from housecall.incidents.service import jobs as module
 from housecall.incidents.service.jobs import Jobs
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.store import open_store
 from housecall.store.settings import Retention
 from housecall.workflows.isolation import Children
@@ -50,12 +50,12 @@ def test_a_diagnosis_of_an_incident_that_a_restore_took_away_does_nothing(jobs):
 
 
 def test_training_keeps_a_ranker_that_wins_and_says_so(jobs, home):
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         memory.add(each for service in SERVICES for each in rivals(service))
         for service in SERVICES:
             for hit in memory.search(situation(service), 2):
                 memory.report([hit.receipt], hit.trajectory_id == f"good-{service}")
         jobs.train(at(600))
-    with open_memory(home) as memory:
+    with open_space(home) as memory:
         assert (jobs.outcomes, memory.reranker.learned().version) == ({("training", "done"): 1}, 1)
     assert [each.action for each in jobs.store.access.audit(limit=5).items] == ["memory.train"]

@@ -1,11 +1,11 @@
 import pytest
 
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from tests.store.conftest import backend  # noqa: F401
 
 
 @pytest.fixture
 def memory(home):
-    with open_memory(home) as opened:
+    with open_space(home) as opened:
         opened.store.database.serve()
         yield opened

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from housecall.core.errors import HousecallError, StoreError
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.memory.ranking import Reranker
 from housecall.memory.ranking.features import LAYOUT
 from housecall.store import rankers
@@ -95,7 +95,7 @@ def test_a_receipt_counts_once_for_its_own_consumer_and_space_within_a_week(back
     memory.add([run(TASK, "ops", "drain")])
     receipt = memory.search(at("barko", consumer="ann"))[0].receipt
 
-    with open_memory(home, "other") as other:
+    with open_space(home, "other") as other:
         assert other.report([receipt], False) == 0
     assert memory.report([receipt], False, consumer="bob") == 0
     assert later(memory, 8).report([receipt], 0) == 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from housecall import HousecallError, label_by_branching
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.memory.ranking import KINDS, reset, train
 from housecall.memory.ranking.features import LAYOUT, NAMES
 from housecall.memory.ranking.models import Trained
@@ -36,7 +36,7 @@ def test_branching_teaches_what_helps_and_the_lesson_carries_to_a_new_task(home,
 
     assert (training.kept, training.version) == (True, 1)
     assert training.trials[0].quality > 0.9 > training.incumbent
-    with open_memory(home) as another_worker:
+    with open_space(home) as another_worker:
         assert another_worker.reranker.learned().kind == "linear"
     assert not train(memory, kind="linear").kept  # the same again is no win
     assert memory.search(at("zanzo"))[0].trajectory_id == "good-zanzo"

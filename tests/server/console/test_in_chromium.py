@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from housecall import route
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from housecall.server.running import in_thread
 from tests.browser import DESKTOP, PHONE, chromium, tab, without_complaints
 from tests.reports.samples import saying, slow_price
@@ -114,7 +114,7 @@ def test_every_page_is_sound_on_a_phone_and_in_the_dark_whatever_its_text(desk, 
     addresses += [f"/knowledge/{desk.document(MARKUP[:9], f'# {MARKUP}{chr(10)}{MARKUP}').id}", "/knowledge?q=script"]
     addresses += [f"/proposals/{proposal.id}", "/skills/pool", "/knowledge?show=lessons"]
     addresses += ["/incidents", "/gates", "/findings", "/skills", "/knowledge", "/scorecard", "/handover"]
-    with open_memory(desk.home) as memory:
+    with open_space(desk.home) as memory:
         steps = [*DISK["steps"], {"observation": MARKUP, "action": MARKUP}]
         memory.add([DISK | {"id": "odd", "task": f"Full disk {MARKUP}", "steps": steps}], producer=MARKUP[:30])
     with pair(desk.home):

@@ -1,7 +1,7 @@
 import re
 from html import unescape
 
-from housecall.memory import open_memory
+from housecall.memory.library import open_space
 from tests.server.console.desk import post, words
 from tests.server.runs import CERTIFICATE, DISK, PASSWORD
 
@@ -12,7 +12,7 @@ def address(page, start):
 
 def test_a_run_is_found_read_and_deleted_and_then_all_of_a_producers(desk, responder, viewer):
     assert "No runs yet" in words(viewer.get("/memory"))
-    with open_memory(desk.home) as memory:
+    with open_space(desk.home) as memory:
         memory.add([DISK | {"id": "a/b?c=d&e#f"}, CERTIFICATE], producer="ann & bob")
     found = responder.get("/memory?q=the+database+has+a+full+disk")
     assert ("du -sh" in words(found), "cmctl" in words(found)) == (True, False)
@@ -30,7 +30,7 @@ def test_a_run_is_found_read_and_deleted_and_then_all_of_a_producers(desk, respo
 
 
 def test_a_session_sees_only_its_tokens_spaces(desk, responder):
-    with open_memory(desk.home, "payments") as memory:
+    with open_space(desk.home, "payments") as memory:
         memory.add([DISK | {"id": "disk"}], producer="ann")
     assert "payments" not in responder.get("/memory").text
     query = "?space=payments&producer=ann&id=disk"

@@ -5,7 +5,8 @@ from datetime import datetime
 from housecall.api.policy_training import FEWEST_QUERIES, Request, train_policy
 from housecall.api.running import silent
 from housecall.core.config import Settings
-from housecall.memory import Memory, ranking
+from housecall.memory import ranking
+from housecall.memory.library import Memory
 from housecall.routing.cases import training_cases
 from housecall.routing.roster import Roster
 from housecall.store import Store
