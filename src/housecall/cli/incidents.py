@@ -134,11 +134,12 @@ def noise(
 
 
 def _edit(change: Callable[["Store", str, datetime], "Incident"], done: str, as_json: bool) -> None:
-    from housecall.reports.text import count, plain
+    from housecall.core.phrases import counted
+    from housecall.reports.text import plain
 
     with _store() as store:
         incident = change(store, _user(), datetime.now(UTC))
-    said = plain(f"{done} {incident.id}, {incident.title} ({count(incident.alert_count, 'alert')}).")
+    said = plain(f"{done} {incident.id}, {incident.title} ({counted(incident.alert_count, 'alert')}).")
     emit((json.dumps(incident.model_dump(mode="json")) if as_json else said) + "\n")
 
 

@@ -8,6 +8,7 @@ import typer
 from housecall.cli.options import ConfigOption
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
+from housecall.core.phrases import counted
 
 if TYPE_CHECKING:
     from housecall.store.archive import Backup
@@ -67,5 +68,5 @@ def _contents(made: "Backup") -> str:
         "run": made.rows.get("runs", 0),
         "Skill file": made.skill_files,
     }
-    named = ", ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    named = ", ".join(counted(count, noun) for noun, count in counts.items())
     return f"the database ({named})"

@@ -117,13 +117,13 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Say how a run that took advice ended. The ranking learns from it."""
-    from housecall.reports.text import count
+    from housecall.core.phrases import counted
 
     with _opened(space, config) as memory:
-        counted = memory.report(receipts, success, score=score, consumer=consumer)
-    if counted < len(set(receipts)):
+        taken = memory.report(receipts, success, score=score, consumer=consumer)
+    if taken < len(set(receipts)):
         note("warning: a receipt counts once, within 7 days, and only in its own space and for its own consumer.")
-    _say(as_json, {"counted": counted}, f"Counted {count(counted, 'receipt')}.")
+    _say(as_json, {"counted": taken}, f"Counted {counted(taken, 'receipt')}.")
 
 
 @commands.command("list")
@@ -183,7 +183,7 @@ def delete(
     from datetime import UTC, datetime
 
     from housecall.cli.correct import _who
-    from housecall.reports.text import count, some
+    from housecall.core.phrases import counted, first_few
 
     with _opened(space, config) as memory:
         sources = () if id is None else memory.sources(id, producer)
@@ -192,8 +192,8 @@ def delete(
         target = "/".join([memory.space, producer or "*", id or "*"])
         memory.store.access.record(datetime.now(UTC), _who(None), "memory.delete", target)
         if others := [each for each in sources if memory.sources(each.id, each.producer)]:
-            note(f"The same run stays, as {some([f'{each.id} by {each.producer}' for each in others], 5)}.")
-    _say(as_json, {"deleted": deleted}, f"Deleted {count(deleted, 'run')}.")
+            note(f"The same run stays, as {first_few([f'{each.id} by {each.producer}' for each in others], 5)}.")
+    _say(as_json, {"deleted": deleted}, f"Deleted {counted(deleted, 'run')}.")
 
 
 @commands.command()
@@ -219,11 +219,11 @@ def stats(space: Space = None, config: ConfigOption = None, as_json: JsonOption 
 def rebuild(space: Space = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Index a space anew from the database, and embed the runs that are not yet."""
     from housecall.cli.progress import progress
-    from housecall.reports.text import count
+    from housecall.core.phrases import counted
 
     with _opened(space, config) as memory, progress("memory") as update:
         found = memory.rebuild(update)
-    _say(as_json, found.model_dump(), f"Indexed {count(found.chunks, 'step')} of {count(found.successful, 'run')}.")
+    _say(as_json, found.model_dump(), f"Indexed {counted(found.chunks, 'step')} of {counted(found.successful, 'run')}.")
 
 
 @commands.command()

@@ -82,8 +82,8 @@ def delete(
     """Delete runs, with their bundles, for good."""
     from housecall.core.errors import HousecallError
     from housecall.core.home import home
+    from housecall.core.phrases import counted
     from housecall.core.times import parse_duration
-    from housecall.reports.text import count
     from housecall.store import open_store
 
     if bool(chosen) == (older_than is not None):
@@ -93,4 +93,4 @@ def delete(
         raise HousecallError("--older-than must be at least 1h. Note that m means minutes: six months is 180d.")
     with open_store(home()) as store:
         deleted = store.runs.delete_before(datetime.now(UTC) - age) if age else store.runs.delete(*(chosen or []))
-    emit((json.dumps({"deleted": deleted}) if as_json else f"Deleted {count(deleted, 'run')}.") + "\n")
+    emit((json.dumps({"deleted": deleted}) if as_json else f"Deleted {counted(deleted, 'run')}.") + "\n")

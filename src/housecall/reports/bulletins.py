@@ -9,12 +9,11 @@ from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRe
 from housecall.core.incidents import Incident
 from housecall.core.inspection import Finding
 from housecall.core.notices import Bulletin, Part
-from housecall.core.phrases import first_few
+from housecall.core.phrases import counted, first_few
 from housecall.core.stabilizing import Account
 from housecall.reports import handover as words
 from housecall.reports import stabilizing
 from housecall.reports.screen import Screen
-from housecall.reports.text import count
 
 MOST_LINES = 5  # in one part; the console has the rest
 LONGEST_NOTE = 160
@@ -23,15 +22,15 @@ LONGEST_NOTE = 160
 def handover_bulletin(handover: Handover) -> Bulletin:
     figures = handover.figures
     totals = (
-        f"{count(figures.alerts, 'alert')}, {count(figures.incidents, 'incident')} and "
-        f"{count(figures.notifications, 'notification')} since {handover.since:%Y-%m-%d} 00:00 UTC"
+        f"{counted(figures.alerts, 'alert')}, {counted(figures.incidents, 'incident')} and "
+        f"{counted(figures.notifications, 'notification')} since {handover.since:%Y-%m-%d} 00:00 UTC"
     )
     rules = [
-        f"{rule.name}: {count(rule.alerts, 'alert')}{f', {rule.noise:,} of them noise' if rule.noise else ''}"
+        f"{rule.name}: {counted(rule.alerts, 'alert')}{f', {rule.noise:,} of them noise' if rule.noise else ''}"
         for rule in figures.noisiest[:MOST_LINES]
     ]
-    undelivered = f"{count(handover.undelivered, 'notification')}. `housecall notify list` says why."
-    proposals = f"{count(handover.proposal_count, 'proposed edit')}. `housecall skills proposals` lists them."
+    undelivered = f"{counted(handover.undelivered, 'notification')}. `housecall notify list` says why."
+    proposals = f"{counted(handover.proposal_count, 'proposed edit')}. `housecall skills proposals` lists them."
     held = sorted(handover.stabilizing, key=lambda account: account.status != "owing")
     parts = {
         "All changes are stopped": _stop(handover),
@@ -58,7 +57,7 @@ def handover_bulletin(handover: Handover) -> Bulletin:
 
 def findings_bulletin(findings: Sequence[Finding]) -> Bulletin:
     lines = _first(list(map(_finding, findings)), len(findings))
-    title = f"Inspection: {count(len(findings), 'new or worse finding')}"
+    title = f"Inspection: {counted(len(findings), 'new or worse finding')}"
     return Bulletin(title=title, parts=(Part(lines=tuple(lines)),), page="/findings")
 
 
@@ -94,7 +93,7 @@ def _incident(incident: Incident) -> str:
     cause = {"": "Cause", "confirmed": "Cause, confirmed", "corrected": "Cause, as corrected"}[incident.feedback]
     answer = f"{cause}: {incident.component}. {incident.summary}" if incident.component else unknown
     began = f"{incident.opened_at:%m-%d %H:%M} UTC"
-    return f"{incident.id} {incident.title} ({count(incident.alert_count, 'alert')}, from {began}). {answer}"
+    return f"{incident.id} {incident.title} ({counted(incident.alert_count, 'alert')}, from {began}). {answer}"
 
 
 def _stop(handover: Handover) -> list[str]:

@@ -1,13 +1,12 @@
 """What every view of the handover says of a shift."""
 
 from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRelease
-from housecall.core.phrases import first_few
+from housecall.core.phrases import counted, first_few
 from housecall.core.times import minute_of
 from housecall.reports.fixes import STATUS_WORDS
 from housecall.reports.learning import what_changed
 from housecall.reports.routing import savings_text
 from housecall.reports.spending import money, spend_text
-from housecall.reports.text import count
 
 MOST_NAMED = 4
 
@@ -15,10 +14,10 @@ MOST_NAMED = 4
 def title(shift: Handover) -> str:
     """It may be all that a phone shows, so it names whatever waits for a person."""
     waiting = sum(each.status == "waiting" for each in (*shift.fixes, *shift.stabilizing))
-    said = [count(shift.open_count, "open incident") if shift.open_count else "no open incident"]
+    said = [counted(shift.open_count, "open incident") if shift.open_count else "no open incident"]
     said += ["settings not handed back"] * any(each.status == "owing" for each in shift.stabilizing)
     said += ["the stabiliser is acting"] * any(each.status == "acting" for each in shift.stabilizing)
-    said += [f"{count(waiting, 'approval')} waiting"] * bool(waiting)
+    said += [f"{counted(waiting, 'approval')} waiting"] * bool(waiting)
     said += ["all changes stopped"] * bool(shift.stop)
     return f"Handover: {', '.join(said)}"
 
@@ -62,12 +61,14 @@ def learned(taught: ShiftCorrection) -> str:
 
 def tallies(shift: Handover) -> list[str]:
     """What went well, and so gets no lines of its own."""
-    lines = [f"{count(shift.passed_count, 'release')} passed the gate"] * bool(shift.passed_count)
-    return lines + [f"{count(shift.confirmation_count, 'answer')} confirmed as right"] * bool(shift.confirmation_count)
+    lines = [f"{counted(shift.passed_count, 'release')} passed the gate"] * bool(shift.passed_count)
+    return lines + [f"{counted(shift.confirmation_count, 'answer')} confirmed as right"] * bool(
+        shift.confirmation_count
+    )
 
 
 def model_lines(shift: Handover) -> list[str]:
-    each = (f"{name}: {count(spend.calls, 'call')}, {money(spend.dollars)}" for name, spend in shift.models.items())
+    each = (f"{name}: {counted(spend.calls, 'call')}, {money(spend.dollars)}" for name, spend in shift.models.items())
     total = f"Models since {minute_of(shift.since)}: {spend_text(shift.spend)}"
     total += f" ({'; '.join(each)})" if len(shift.models) > 1 else ""
     return [total] + [savings_text(shift.savings)] * bool(shift.savings.workflows)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from housecall.core.corrections import Correction, Learned, Replayed
 from housecall.core.lessons import Lesson
+from housecall.core.phrases import counted, first_few
 from housecall.reports.screen import columns
-from housecall.reports.text import clock, count, day, plain, plain_lines, some
+from housecall.reports.text import clock, day, plain, plain_lines
 
 WIDTH = 100
 _BLAME = {
@@ -53,12 +54,15 @@ def corrections_text(found: Sequence[Correction]) -> str:
 def lessons_text(found: Sequence[Lesson]) -> str:
     lines: list[str] = []
     for each in found:
-        by = f", from {some(each.authors, 3)}" if each.authors else ""
+        by = f", from {first_few(each.authors, 3)}" if each.authors else ""
         rows = [
             (each.id, each.title + (" (retired)" if each.status == "retired" else "")),
             ("Known by", each.sign),
-            ("Support", f"{count(each.support, 'case')}{by}: {some(each.runs, 4)}"),
-            ("Against", f"{count(each.against, 'case')}: {some(each.contradicted_by, 4)}" if each.against else ""),
+            ("Support", f"{counted(each.support, 'case')}{by}: {first_few(each.runs, 4)}"),
+            (
+                "Against",
+                f"{counted(each.against, 'case')}: {first_few(each.contradicted_by, 4)}" if each.against else "",
+            ),
         ]
         lines += [*_labelled(rows), ""]
     return _joined(lines[:-1])
@@ -70,7 +74,7 @@ def replay_text(found: Sequence[Replayed]) -> str:
     right, then, unaided = (
         sum(getattr(each, name) for each in found) for name in ("right", "right_then", "right_unaided")
     )
-    head = f"{right} of {count(len(found), 'case')} right now; {unaided} by the Skills alone; {then} at the time.\n"
+    head = f"{right} of {counted(len(found), 'case')} right now; {unaided} by the Skills alone; {then} at the time.\n"
     rows = [
         (
             each.finding or each.run,

@@ -1,10 +1,8 @@
 """Text, times and numbers, as every view writes them."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from housecall.core.phrases import first_few
 from housecall.core.records import Window
 
 _COMMAND = re.compile(r"`(\s*[^`\s][^`]*)`")
@@ -70,11 +68,3 @@ def percent(share: float) -> str:
     if share < 0.01:
         return "<1%"
     return f"{min(share, 0.99) if share < 1 else share:.0%}"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}" if amount == 1 else f"{amount:,} {noun}s"
-
-
-def some(names: Sequence[str], limit: int) -> str:
-    return first_few(names, limit)
