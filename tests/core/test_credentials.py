@@ -44,6 +44,13 @@ def test_each_way_to_give_a_credential(home, monkeypatch, sections):
     assert redact(f"Is {BARE} right?") == f"Is {MASK} right?"
 
 
+@pytest.mark.parametrize(("name", "value"), [("TOKEN", BARE), ("DATABASE_URL", f"postgresql://me:{BARE}@db/housecall")])
+def test_housecalls_own_variables_need_no_file(home, monkeypatch, name, value):
+    monkeypatch.setenv(f"HOUSECALL_{name}", value)
+    learn_credentials(home / "housecall.yaml")
+    assert redact(BARE) == MASK
+
+
 def test_names_and_places_stay_readable(home, monkeypatch):
     monkeypatch.setenv("TENANT", "team-42")
     source = {"url": "http://prom-1:9090", "headers": {"X-Scope-OrgID": {"env": "TENANT"}, "X-Zone": "zone-1a"}}

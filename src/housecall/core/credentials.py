@@ -13,6 +13,7 @@ from housecall.core.redaction import is_secret_name, know
 
 FRESH_SECONDS = 30  # a token in a file may be rotated while the configuration stays as it is
 SECTIONS = {"sources", "models", "devices", "notify", "server", "database", "incidents"}
+_VARIABLES = {"HOUSECALL_TOKEN": ("server", "token"), "HOUSECALL_DATABASE_URL": ("database", "url")}  # as which key
 _OPEN_ENDED = ("headers", "fields")  # whose keys the user names, so that a credential may stand under any
 _IDENTITY = re.compile(r"user|mail|login|org|tenant", re.IGNORECASE)
 _IN_AN_ADDRESS = re.compile(r"\w[\w+]*://[^:/]*:(.+)@")
@@ -23,6 +24,9 @@ _read: dict[Path, tuple[object, ...]] = {}
 
 def learn_credentials(path: Path) -> None:
     """Never raises: what is wrong with the file is said by the command that needs it."""
+    for name, keys in _VARIABLES.items():
+        if os.environ.get(name):
+            _learn({"env": name}, keys, path.parent)
     try:
         found = path.stat()
     except (OSError, ValueError):
@@ -33,9 +37,12 @@ def learn_credentials(path: Path) -> None:
     from housecall.core.config import load_config
 
     with suppress(HousecallError):
-        written = load_config(path).model_dump(include=SECTIONS)
-        know(each for each in _credentials(written, (), path.parent) if not _LIKE_A_NAME.fullmatch(each))
+        _learn(load_config(path).model_dump(include=SECTIONS), (), path.parent)
     _read[path] = stamp
+
+
+def _learn(written: object, keys: tuple[str, ...], folder: Path) -> None:
+    know([each for each in _credentials(written, keys, folder) if not _LIKE_A_NAME.fullmatch(each)])
 
 
 def _credentials(written: object, keys: tuple[str, ...], folder: Path) -> Iterator[str]:

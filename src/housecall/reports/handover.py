@@ -13,7 +13,7 @@ MOST_NAMED = 4
 
 def title(shift: Handover) -> str:
     """It may be all that a phone shows, so it names whatever waits for a person."""
-    waiting = sum(each.status == "waiting" for each in (*shift.fixes, *shift.stabilizing))
+    waiting = [*(each.status for each in shift.fixes), *(each.status for each in shift.stabilizing)].count("waiting")
     said = [counted(shift.open_count, "open incident") if shift.open_count else "no open incident"]
     said += ["settings not handed back"] * any(each.status == "owing" for each in shift.stabilizing)
     said += ["the stabiliser is acting"] * any(each.status == "acting" for each in shift.stabilizing)

@@ -18,6 +18,7 @@ from tests.servers import postgres
 from tests.servers.process import wait_until
 from tests.servers.stand_in import stand_in
 from tests.serving import alert, answered, configure, kinds, receive, served_here, service
+from tests.stabilizing import approved_session
 
 
 def running_jobs():
@@ -163,6 +164,8 @@ def test_inspections_and_the_handover_run_on_their_schedules(home, source):
         with service(configure(home, sources=source.sources, schedule=schedule, notify=notify)) as running:
             wait_until(lambda: running.store.runs.count("inspect"), "an inspection")
             wait_until(lambda: any(b'"handover"' in each.body for each in hook.asked), "a handover")
+            approved_session(running.store, at=datetime.now(UTC))
+            wait_until(lambda: any(b'"type": "stabilize"' in each.body for each in hook.asked), "a session's news")
 
 
 def test_inspections_are_hourly_if_there_are_sources_and_a_dropped_schedule_ends(home, source):

@@ -96,6 +96,7 @@ class Service:
             self._delivery,
             self._fixing,
             Loop("handing back", self._hand_back, HANDING_BACK * self._pace.tick),
+            Loop("sessions", lambda: post_sessions(self.store, settings, clock()), HANDING_BACK * self._pace.tick),
             Loop("polling", self._poll, self._pace.poll),
             Loop("tidying", lambda: forget_workflows(clock() - WORKFLOWS_KEPT), timedelta(hours=1).total_seconds()),
         )
@@ -211,7 +212,6 @@ class Service:
         flows.dispatch(self._jobs, due(self.store, self._settings, self._clock()))
 
     def _hand_back(self) -> None:
-        post_sessions(self.store, self._settings, self._clock())
         if self.store.stabilizing.unfinished():  # most servers never load the rest
             from housecall.api.stabilizing.deciding import settle
             from housecall.reports.stabilizing import headline
