@@ -1,7 +1,5 @@
 """The `housecall` command. Commands import what they need when they run, so that `--help` is instant."""
 
-import atexit
-import gc
 from typing import Annotated
 
 import typer
@@ -37,6 +35,7 @@ from housecall.cli import (
 from housecall.cli.group import Commands
 from housecall.cli.interrupts import heeded, status_of
 from housecall.cli.streams import emit, open_streams
+from housecall.core import collector
 
 app = typer.Typer(
     cls=Commands,
@@ -97,9 +96,7 @@ def _housecall(
 
 
 def main() -> None:
-    # Imports make some 300,000 objects and no garbage. Python would search them hundreds of times, and again at exit.
-    gc.set_threshold(50_000, 5, 2)
-    atexit.register(gc.freeze)
+    collector.postpone()
     open_streams()
     try:
         with heeded():

@@ -1,6 +1,5 @@
 """Runs the service: the application, and the worker behind it."""
 
-import gc
 import logging
 import signal
 import socket
@@ -13,6 +12,7 @@ from ipaddress import ip_address
 
 from fastapi import FastAPI
 
+from housecall.core import collector
 from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, SourceError
 from housecall.core.redaction import distinctive
@@ -51,7 +51,7 @@ def serve(
         if not token:
             make_first_token(service.store, settings.home, datetime.now(UTC))
         sys.setswitchinterval(SWITCH_SECONDS)
-        gc.freeze()  # what the imports made would otherwise be walked in every full collection, with all threads held
+        collector.settle()
         run_until_stopped(app, listener, token, ready=ready)
 
 

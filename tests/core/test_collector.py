@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+import pytest
+
+from housecall.core.collector import FIRST_AFTER, THEN_EVERY
+
+MAKES_GARBAGE = """
+import gc, sys
+from housecall.core import collector
+collector.postpone()
+{started}
+waiting = []
+for _ in range(2 * collector.FIRST_AFTER):
+    loop = []
+    loop.append(loop)
+    waiting.append(gc.get_count()[0])
+print(max(waiting), max(waiting[collector.FIRST_AFTER :]))
+"""
+
+
+@pytest.mark.parametrize(("started", "first"), [("", FIRST_AFTER), ("collector.settle()", THEN_EVERY)])
+def test_collecting_is_put_off_only_once_and_not_for_a_server_that_has_started(started, first):
+    printed = subprocess.check_output([sys.executable, "-c", MAKES_GARBAGE.format(started=started)])
+    assert [int(each) for each in printed.split()] == pytest.approx([first, THEN_EVERY], rel=0.1)
