@@ -37,6 +37,13 @@ _ENDED = (
     .limit(MOST_CANDIDATES)
 )
 _LAST_ARRIVAL = sa.select(sa.func.max(untriaged.c.number))
+_OLDEST = sa.select(untriaged.c.number).order_by(untriaged.c.number).limit(sa.bindparam("limit")).subquery()
+_LAST_OF_OLDEST = sa.select(sa.func.max(_OLDEST.c.number))
+_TAKEN = untriaged.c.number <= sa.bindparam("last")
+_ARRIVALS = sa.select(*EPISODE_COLUMNS, episodes.c.counted, episodes.c.series).where(
+    episodes.c.id.in_(sa.select(untriaged.c.episode_id).where(_TAKEN))
+)
+_DEQUEUE = untriaged.delete().where(_TAKEN)
 _MOVE_ALL = (
     episodes.update()
     .where(episodes.c.incident_id == sa.bindparam("origin_id"))
@@ -140,12 +147,11 @@ class Ledger:
 
     def take_arrivals(self, limit: int) -> list[Arrival]:
         """The oldest that triage has not seen. They are off the queue once the transaction is committed."""
-        queued = self._connection.execute(sa.select(untriaged).order_by(untriaged.c.number).limit(limit)).all()
-        if not queued:
+        last = self._connection.scalar(_LAST_OF_OLDEST, {"limit": limit})
+        if last is None:
             return []
-        self._connection.execute(untriaged.delete().where(untriaged.c.number <= queued[-1].number))
-        query = sa.select(*EPISODE_COLUMNS, episodes.c.counted, episodes.c.series)
-        rows = self._connection.execute(query.where(episodes.c.id.in_([row.episode_id for row in queued]))).all()
+        rows = self._connection.execute(_ARRIVALS, {"last": last}).all()
+        self._connection.execute(_DEQUEUE, {"last": last})
         return [Arrival(episode_of(fields), counted, series) for *fields, counted, series in rows]
 
     def turns(self, series: Collection[str]) -> dict[str, list[Turn]]:
