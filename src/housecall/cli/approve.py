@@ -1,6 +1,5 @@
 """Approvals, the policy and the stop switch."""
 
-import getpass
 import json
 import sys
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ import typer
 from housecall.cli.options import ConfigOption, SeenOption
 from housecall.cli.output import UNWELL, JsonOption, print_health
 from housecall.cli.streams import emit, note, safe
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.approvals import Sending, Stop
@@ -22,6 +22,8 @@ _MOST_NAMED = 10
 
 FixArgument = Annotated[str, typer.Argument(metavar="ID", help="A fix's id, a unique start of it, or `last`.")]
 ReasonOption = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the others and the audit log.")]
+
+NAMELESS = "(shell)"  # in the audit, for a user who has no name
 
 policy = typer.Typer(no_args_is_help=True, help="See what may be changed, and what is locked.")
 
@@ -63,7 +65,7 @@ def approve(
         if not typer.confirm("Approve?", err=True):
             note(f"Nothing was approved, and the fix still waits. To end it: housecall deny {fix.id}")
             raise typer.Exit(UNWELL)
-    decision = approving.approve(fix.id, seen=seen, by=_user(), config=config)
+    decision = approving.approve(fix.id, seen=seen, by=local_user(NAMELESS), config=config)
     if as_json:
         emit(decision.model_dump_json() + "\n")
         return
@@ -78,7 +80,7 @@ def deny(
     """Refuse a fix. It changes nothing more, even if it was approved."""
     from housecall.api import approving
 
-    decision = approving.deny(fix_id, by=_user(), reason=reason, config=config)
+    decision = approving.deny(fix_id, by=local_user(NAMELESS), reason=reason, config=config)
     emit((decision.model_dump_json() if as_json else f"Denied. Fix {decision.fix_id} changes nothing more.") + "\n")
 
 
@@ -88,7 +90,7 @@ def stop(reason: ReasonOption = "", as_json: JsonOption = False, config: ConfigO
     from housecall.core.errors import StoreError
 
     try:
-        stopped = approving.stop(by=_user(), reason=reason, config=config)
+        stopped = approving.stop(by=local_user(NAMELESS), reason=reason, config=config)
     except StoreError as error:
         raise StoreError(f"Changes are NOT stopped. End any `serve`, `fix` or `stabilize` instead. {error}") from error
     after = "An attempt that is under way finishes, and no other begins until `housecall resume`."
@@ -99,7 +101,7 @@ def resume(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Allow changes again after `housecall stop`."""
     from housecall.api import approving
 
-    was_on = approving.resume(by=_user(), config=config)
+    was_on = approving.resume(by=local_user(NAMELESS), config=config)
     words = "Changes are allowed again. Fixes that were stopped stay so." if was_on else "Changes were not stopped."
     emit((json.dumps({"resumed": was_on}) if as_json else words) + "\n")
     for debt in _debts():
@@ -143,7 +145,7 @@ def unlock(fix_id: FixArgument, as_json: JsonOption = False, config: ConfigOptio
     """Free the targets that a fix holds. If its outcome is unknown, look at them first."""
     from housecall.api import approving
 
-    freed = approving.unlock(fix_id, by=_user(), config=config)
+    freed = approving.unlock(fix_id, by=local_user(NAMELESS), config=config)
     for device, target in dict.fromkeys((each.change.device, each.change.target) for each in freed):
         record = {"fix_id": freed[0].fix_id, "device": device, "target": target}
         emit((json.dumps(record) if as_json else safe(f"Freed {target} on {device}.")) + "\n")
@@ -195,10 +197,3 @@ def _lock(lock: "Sending") -> str:
 
 def _can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "(shell)"

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from housecall.cli import options
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_text, terminal
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note
 
@@ -35,8 +35,6 @@ def ask(
 
     With --run and no question, show what has been asked about that run.
     """
-    from rich.console import Console
-
     from housecall.api import asking
     from housecall.reports.conversation import render_exchange
 
@@ -59,7 +57,7 @@ def ask(
                 progress=update,
             )
         exchanges = [exchange]
-    console = Console()
+    console = terminal()
     for place, exchange in enumerate(exchanges):
         if as_json:
             emit(json.dumps(exchange.model_dump(mode="json")) + "\n")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from housecall.cli.options import ConfigOption, NoModelOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_json, print_text, prose_screen
 from housecall.cli.streams import emit, note, safe
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.proposals import Proposal, SkillVersion
@@ -52,7 +53,7 @@ def new(
             name=name,
             config=config,
             use_model=not no_model,
-            author=_user(),
+            author=local_user(""),
             progress=step,
         )
     _offer(made, at_once, as_json)
@@ -74,7 +75,14 @@ def refine(
 
     with progress("skills refine") as step:
         made = refine_skill(
-            name, wish, bundle=bundle, run=run, config=config, use_model=not no_model, author=_user(), progress=step
+            name,
+            wish,
+            bundle=bundle,
+            run=run,
+            config=config,
+            use_model=not no_model,
+            author=local_user(""),
+            progress=step,
         )
     _offer(made, at_once, as_json)
 
@@ -88,16 +96,15 @@ def proposals(
     from housecall.core.home import home
     from housecall.learning import edits
     from housecall.reports import proposals as view
-    from housecall.reports.skills import screen
 
     if chosen is not None:
         _offer(edits.proposal(home(), chosen), False, as_json)
         return
     found = edits.proposals(home(), None if every else "pending")
     if as_json:
-        emit("".join(json.dumps(view.proposal_row(each)) + "\n" for each in found))
+        print_json(view.proposal_row(each) for each in found)
     elif found:
-        print_text(view.render_proposals(found, screen()))
+        print_text(view.render_proposals(found, prose_screen()))
     else:
         note("No proposal is waiting.")
 
@@ -107,7 +114,7 @@ def accept(chosen: Id, as_json: JsonOption = False) -> None:
     from housecall.core.home import home
     from housecall.learning import edits
 
-    _announce(edits.accept(home(), chosen, _user()), as_json)
+    _announce(edits.accept(home(), chosen, local_user("")), as_json)
 
 
 def reject(
@@ -120,7 +127,7 @@ def reject(
     from housecall.learning import edits
     from housecall.reports.proposals import proposal_row
 
-    rejected = edits.reject(home(), chosen, _user(), why)
+    rejected = edits.reject(home(), chosen, local_user(""), why)
     emit((json.dumps(proposal_row(rejected)) if as_json else f"Rejected {rejected.id}.") + "\n")
 
 
@@ -129,15 +136,14 @@ def history(name: Name, as_json: JsonOption = False) -> None:
     from housecall.core.home import home
     from housecall.learning import edits
     from housecall.reports import proposals as view
-    from housecall.reports.skills import screen
     from housecall.skills.pool import load_pool
 
     if not (versions := edits.history(home(), name)):
         note(f"{load_pool(home()).get(name).name} has no stored version. Its history begins with its first edit.")
     elif as_json:
-        emit("".join(json.dumps(view.version_row(each)) + "\n" for each in reversed(versions)))
+        print_json(view.version_row(each) for each in reversed(versions))
     else:
-        print_text(view.render_history(versions, screen()))
+        print_text(view.render_history(versions, prose_screen()))
 
 
 def diff(
@@ -151,13 +157,12 @@ def diff(
     from housecall.core.redaction import redact
     from housecall.learning import edits
     from housecall.reports.proposals import render_diff
-    from housecall.reports.skills import screen
 
     text = edits.version_diff(home(), name, old, to)
     if as_json:
         emit(json.dumps({"skill": name, "diff": redact(text)}) + "\n")
     elif text:
-        print_text(render_diff(text, screen()))
+        print_text(render_diff(text, prose_screen()))
     else:
         note("There is no difference.")
 
@@ -174,7 +179,7 @@ def rollback(
     from housecall.core.home import home
     from housecall.learning import edits
 
-    _announce(edits.rollback(home(), name, to, _user(), force=force), as_json)
+    _announce(edits.rollback(home(), name, to, local_user(""), force=force), as_json)
 
 
 def import_skills(
@@ -188,7 +193,7 @@ def import_skills(
     from housecall.skills.pool import folders_at, parents_first
 
     for folder in parents_first([folder for path in paths for folder in folders_at(path)]):
-        if version := edits.import_folder(home(), folder, _user(), force=force):
+        if version := edits.import_folder(home(), folder, local_user(""), force=force):
             _announce(version, as_json)
         else:
             note(f"{folder.name} is unchanged.")
@@ -204,7 +209,7 @@ def export(
     from housecall.core.home import home
     from housecall.learning import edits
 
-    folder = edits.export_folder(home(), name, parent or home() / "skills", _user(), force=force)
+    folder = edits.export_folder(home(), name, parent or home() / "skills", local_user(""), force=force)
     emit((json.dumps({"skill": name, "folder": str(folder)}) if as_json else safe(f"Wrote {folder}")) + "\n")
 
 
@@ -212,11 +217,10 @@ def _offer(proposal: "Proposal", at_once: bool, as_json: bool) -> None:
     from housecall.core.home import home
     from housecall.learning import edits
     from housecall.reports import proposals as view
-    from housecall.reports.skills import screen
 
     if not as_json:
-        print_text(view.render_proposal(proposal, screen()))
-    version = edits.accept(home(), proposal.id, _user()) if at_once else None
+        print_text(view.render_proposal(proposal, prose_screen()))
+    version = edits.accept(home(), proposal.id, local_user("")) if at_once else None
     if as_json:
         emit(json.dumps(view.proposal_row(edits.proposal(home(), proposal.id))) + "\n")
     elif version:
@@ -231,12 +235,3 @@ def _announce(version: "SkillVersion", as_json: bool) -> None:
 
     said = f"{version.skill} is now at version {version.number}. To undo: housecall skills rollback {version.skill}"
     emit((json.dumps(version_row(version)) if as_json else said) + "\n")
-
-
-def _user() -> str:
-    from getpass import getuser
-
-    try:
-        return getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return ""

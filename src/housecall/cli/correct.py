@@ -1,6 +1,5 @@
 """`housecall correct`, `confirm`, `corrections`, `lessons` and `replay`."""
 
-import getpass
 import json
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from housecall.cli.conventions import Listing
 from housecall.cli.options import LimitOption
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -123,7 +123,7 @@ def _teach(say: "Callable[..., Learned]", author: str | None, as_json: bool) -> 
     from housecall.store import open_store
 
     try:
-        learned = say(author=_who(author))
+        learned = say(author=local_user("") if author is None else author)
     except HousecallError as error:
         if as_json:  # a script that settles many runs reads one line for each
             emit(json.dumps({"error": safe(str(error))}) + "\n")
@@ -142,10 +142,3 @@ def _teach(say: "Callable[..., Learned]", author: str | None, as_json: bool) -> 
 
 def _lines(records: "Iterable[BaseModel]", fields: set[str] | None = None) -> str:
     return "".join(json.dumps(each.model_dump(mode="json", include=fields)) + "\n" for each in records)
-
-
-def _who(author: str | None) -> str:
-    try:
-        return getpass.getuser() if author is None else author
-    except (KeyError, OSError):  # a container's user may have no name
-        return ""

@@ -1,17 +1,15 @@
 """`housecall devices` and `housecall actions`. None of these changes anything."""
 
-import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import ConfigOption
-from housecall.cli.output import UNWELL, JsonOption, print_health, print_text
+from housecall.cli.output import UNWELL, JsonOption, print_health, print_json, print_text, terminal
 from housecall.cli.progress import progress
-from housecall.cli.streams import emit, note
+from housecall.cli.streams import note
 
 if TYPE_CHECKING:
     from housecall.core.config import Settings
@@ -39,7 +37,7 @@ def list_devices(as_json: JsonOption = False, config: ConfigOption = None) -> No
         note(_NONE)
     rows = [device_facts(device, catalogue) for device in found.values()]
     if as_json:
-        _print_json(rows)
+        print_json(rows)
         return
     lines = []
     for row in rows:
@@ -86,7 +84,7 @@ def list_actions(
     names = [name for name in catalogue if device is None or not found[device].lacks(catalogue[name])]
     rows = [action_facts(name, catalogue, found) for name in names]
     if as_json:
-        _print_json(rows)
+        print_json(rows)
     else:
         _print_lines([(row["name"], row["description"]) for row in rows])
 
@@ -103,7 +101,7 @@ def show(
     found, catalogue = _load(config)
     _require("action", name, list(catalogue))
     if as_json:
-        _print_json([action_facts(name, catalogue, found)])
+        print_json([action_facts(name, catalogue, found)])
     else:
         _print_lines(list(action_lines(name, catalogue, found)))
 
@@ -157,19 +155,13 @@ def _require(kind: str, name: str, known: list[str]) -> None:
         raise HousecallError(f"There is no usable {kind} {name!r}{nearest(name, known)}")
 
 
-def _print_json(rows: Iterable[dict[str, Any]]) -> None:
-    emit("".join(json.dumps(row) + "\n" for row in rows))
-
-
 def _print_lines(lines: list[tuple[str, str]], first: str | None = None) -> None:
     """A blank line goes before each label that is `first`."""
-    from rich.console import Console
-
     from housecall.reports.screen import BLANK, Entry, Screen, compose
 
     if not lines:
         return
-    console = Console()
+    console = terminal()
     margin = max(len(label) for label, _ in lines) + 2
     screen = Screen(max(console.width, margin + 30), console.encoding)
     entries: list[Entry] = []

@@ -10,12 +10,13 @@ import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import LimitOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_json, print_text, screen
 from housecall.cli.streams import emit, note
+from housecall.core.phrases import counted
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.incidents import Incident
-    from housecall.reports.screen import Screen
     from housecall.store import Store
 
 IncidentId = Annotated[str, typer.Argument(metavar="ID", help="An incident's id, or a unique start of it.")]
@@ -46,9 +47,9 @@ def list_incidents(
     with _store() as store:
         page = store.incidents.list(status=status, service=service, limit=limit)
     if as_json:
-        emit("".join(json.dumps(incident.model_dump(mode="json")) + "\n" for incident in page.items))
+        print_json(incident.model_dump(mode="json") for incident in page.items)
     elif page.items:
-        print_text(render_incidents(page.items, _screen()))
+        print_text(render_incidents(page.items, screen()))
     else:
         note("No incident matches." if status or service else "No incident yet. `housecall serve` takes in alerts.")
     if page.total > limit:
@@ -69,7 +70,7 @@ def show(incident_id: IncidentId, limit: LimitOption = 20, as_json: JsonOption =
         listed = {name: [record.model_dump(mode="json") for record in records] for name, records in parts.items()}
         emit(json.dumps(incident.model_dump(mode="json") | listed) + "\n")
     else:
-        print_text(render_incident(incident, alerts, journal, _screen()))
+        print_text(render_incident(incident, alerts, journal, screen()))
 
 
 @commands.command()
@@ -134,31 +135,12 @@ def noise(
 
 
 def _edit(change: Callable[["Store", str, datetime], "Incident"], done: str, as_json: bool) -> None:
-    from housecall.core.phrases import counted
     from housecall.reports.text import plain
 
     with _store() as store:
-        incident = change(store, _user(), datetime.now(UTC))
+        incident = change(store, local_user(""), datetime.now(UTC))
     said = plain(f"{done} {incident.id}, {incident.title} ({counted(incident.alert_count, 'alert')}).")
     emit((json.dumps(incident.model_dump(mode="json")) if as_json else said) + "\n")
-
-
-def _user() -> str:
-    import getpass
-
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return ""
-
-
-def _screen() -> "Screen":
-    from rich.console import Console
-
-    from housecall.reports.screen import Screen
-
-    console = Console()
-    return Screen(console.width, console.encoding)
 
 
 @contextmanager

@@ -10,7 +10,16 @@ import typer
 from housecall.cli import options
 from housecall.cli.batch import run_each
 from housecall.cli.conventions import Listing
-from housecall.cli.output import HtmlOption, JsonOption, MarkdownOption, Output, VerboseOption, print_text
+from housecall.cli.output import (
+    HtmlOption,
+    JsonOption,
+    MarkdownOption,
+    Output,
+    VerboseOption,
+    print_json,
+    print_text,
+    terminal,
+)
 from housecall.cli.streams import emit, note, safe
 
 if TYPE_CHECKING:
@@ -81,16 +90,14 @@ def inspect(
 @findings.command("list")
 def list_findings(as_json: JsonOption = False, everything: AllOption = False) -> None:
     """List the open findings, worst first."""
-    from rich.console import Console
-
     from housecall.api import inspecting
     from housecall.reports.inspection.terminal import render_list
 
     listed = inspecting.findings(everything=everything)
     if as_json:
-        emit("".join(json.dumps(_fields(finding) | {"scope": scope}) + "\n" for scope, finding in listed))
+        print_json(_fields(finding) | {"scope": scope} for scope, finding in listed)
     elif listed:
-        console = Console()
+        console = terminal()
         print_text(render_list(listed, width=console.width, encoding=console.encoding))
     else:
         note("Nothing has been found. `housecall inspect` looks." if everything else "Nothing is open. See also --all.")

@@ -1,14 +1,12 @@
 """`housecall knowledge`: a team's handbooks, runbooks and post-mortems."""
 
-import json
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import LimitOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_json, print_text, terminal
 from housecall.cli.streams import BAD_INPUT, complain, emit, note, safe
 
 if TYPE_CHECKING:
@@ -49,7 +47,7 @@ def add(
     for name in knowledge.unknown_skills(results):
         note(f"warning: there is no Skill {name}, so what is only for it is not cited. See `housecall skills list`.")
     if as_json:
-        _lines(
+        print_json(
             (_fields(each.document) if each.document else {})
             | {"name": each.name, "outcome": each.outcome}
             | ({"error" if each.outcome == "failed" else "detail": each.detail} if each.detail else {})
@@ -69,7 +67,7 @@ def list_documents(as_json: JsonOption = False) -> None:
 
     listed = knowledge.documents()
     if as_json:
-        _lines(map(_fields, listed))
+        print_json(map(_fields, listed))
     elif listed:
         print_text(render_list(listed, **_screen()))
     else:
@@ -92,7 +90,7 @@ def search(
     if not hits:
         note("No passage bears on that. `housecall knowledge list` shows what is stored.")
     elif as_json:
-        _lines(each.model_dump(mode="json") for each in hits)
+        print_json(each.model_dump(mode="json") for each in hits)
     else:
         print_text(render_passages([each.passage for each in hits], **_screen()))
 
@@ -108,7 +106,7 @@ def show(
 
     document, sections = knowledge.show(name)
     if as_json:
-        _lines([_fields(document) | {"sections": [each.model_dump(mode="json") for each in sections]}])
+        print_json([_fields(document) | {"sections": [each.model_dump(mode="json") for each in sections]}])
     else:
         print_text(render_passages([each.cited(document.name) for each in sections], **_screen()))
 
@@ -123,21 +121,15 @@ def delete(
 
     removed = knowledge.remove(*names)
     if as_json:
-        _lines(map(_fields, removed))
+        print_json(map(_fields, removed))
     else:
         emit("".join(safe(f"Removed {each.name}.") + "\n" for each in removed))
 
 
 def _screen() -> dict[str, Any]:
-    from rich.console import Console
-
-    console = Console()
+    console = terminal()
     return {"width": console.width, "encoding": console.encoding}
 
 
 def _fields(document: "Document") -> dict[str, object]:
     return document.model_dump(mode="json", exclude={"given", "digest"})
-
-
-def _lines(objects: Iterable[object]) -> None:
-    emit("".join(json.dumps(each) + "\n" for each in objects))

@@ -1,7 +1,7 @@
 """`housecall memory`: runs that agents share."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +9,13 @@ import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import ConfigOption, LimitOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_json, print_text, screen
 from housecall.cli.streams import BAD_INPUT, attempt, complain, emit, note, safe
+from housecall.core.phrases import counted, first_few
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.memory.library import Memory
-    from housecall.reports.screen import Screen
 
 ERRORS_SHOWN = 20  # --json has them all
 
@@ -68,7 +69,7 @@ def add(
     if len(rejected) > ERRORS_SHOWN:
         complain(f"{len(rejected) - ERRORS_SHOWN:,} more rows. --json lists them all.")
     if as_json:
-        _lines([counts | {"rejected": rejected} | ({"error": " ".join(failures)} if failures else {})])
+        print_json([counts | {"rejected": rejected} | ({"error": " ".join(failures)} if failures else {})])
     elif len(failures) < len(files):
         emit(tally(**counts, rejected=len(rejected)) + "\n")
     if failures or rejected:
@@ -101,9 +102,9 @@ def search(
     if not hits:
         note("No stored run fits that. `housecall memory list` shows what there is.")
     elif as_json:
-        _lines(each.model_dump(mode="json") for each in hits)
+        print_json(each.model_dump(mode="json") for each in hits)
     else:
-        print_text(render_hits(hits, _screen()))
+        print_text(render_hits(hits, screen()))
 
 
 @commands.command()
@@ -117,7 +118,6 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Say how a run that took advice ended. The ranking learns from it."""
-    from housecall.core.phrases import counted
 
     with _opened(space, config) as memory:
         taken = memory.report(receipts, success, score=score, consumer=consumer)
@@ -143,9 +143,9 @@ def list_runs(
     if not runs:
         note("There is no such run." if producer or task else "No run is stored. `housecall memory add` stores some.")
     elif as_json:
-        _lines(each.model_dump(mode="json") for each in runs)
+        print_json(each.model_dump(mode="json") for each in runs)
     else:
-        print_text(render_list(runs, _screen()))
+        print_text(render_list(runs, screen()))
     if total > len(runs):
         note(f"These are {len(runs):,} of {total:,}. --limit shows more.")
 
@@ -166,9 +166,9 @@ def show(
     if run is None:
         raise _missing(memory, id, producer)
     if as_json:
-        _lines([run.model_dump(mode="json") | {"sources": [each.model_dump(mode="json") for each in sources]}])
+        print_json([run.model_dump(mode="json") | {"sources": [each.model_dump(mode="json") for each in sources]}])
     else:
-        print_text(render_run(run, sources, _screen()))
+        print_text(render_run(run, sources, screen()))
 
 
 @commands.command()
@@ -182,15 +182,12 @@ def delete(
     """Delete a run, or all of a producer's, from the database and the index."""
     from datetime import UTC, datetime
 
-    from housecall.cli.correct import _who
-    from housecall.core.phrases import counted, first_few
-
     with _opened(space, config) as memory:
         sources = () if id is None else memory.sources(id, producer)
         if not (deleted := memory.delete(id, producer=producer)):
             raise _missing(memory, id, producer)
         target = "/".join([memory.space, producer or "*", id or "*"])
-        memory.store.access.record(datetime.now(UTC), _who(None), "memory.delete", target)
+        memory.store.access.record(datetime.now(UTC), local_user(""), "memory.delete", target)
         if others := [each for each in sources if memory.sources(each.id, each.producer)]:
             note(f"The same run stays, as {first_few([f'{each.id} by {each.producer}' for each in others], 5)}.")
     _say(as_json, {"deleted": deleted}, f"Deleted {counted(deleted, 'run')}.")
@@ -207,19 +204,18 @@ def stats(space: Space = None, config: ConfigOption = None, as_json: JsonOption 
         standings = {each.producer: each.standing for each in memory.reranker.standings()}
     if as_json:
         producers = [each.model_dump() | {"standing": standings.get(each.name)} for each in found.producers]
-        _lines(
+        print_json(
             [found.model_dump() | {"producers": producers, "ranker": learned.model_dump(mode="json"), "spaces": spaces}]
         )
     else:
         ranker = f"{learned.kind}, version {learned.version}" if learned.version else learned.kind
-        print_text(render_stats(found, spaces, ranker, standings, _screen()))
+        print_text(render_stats(found, spaces, ranker, standings, screen()))
 
 
 @commands.command()
 def rebuild(space: Space = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Index a space anew from the database, and embed the runs that are not yet."""
     from housecall.cli.progress import progress
-    from housecall.core.phrases import counted
 
     with _opened(space, config) as memory, progress("memory") as update:
         found = memory.rebuild(update)
@@ -273,18 +269,5 @@ def _missing(memory: "Memory", id: str | None, producer: str | None) -> Exceptio
     return HousecallError(f"The space {memory.space} has no run{which}. `housecall memory list` shows what it has.")
 
 
-def _screen() -> "Screen":
-    from rich.console import Console
-
-    from housecall.reports.screen import Screen
-
-    console = Console()
-    return Screen(console.width, console.encoding)
-
-
 def _say(as_json: bool, fields: object, sentence: str) -> None:
     emit((json.dumps(fields) if as_json else safe(sentence)) + "\n")
-
-
-def _lines(objects: Iterable[object]) -> None:
-    emit("".join(json.dumps(each) + "\n" for each in objects))

@@ -8,7 +8,7 @@ import typer
 
 from housecall.cli import options
 from housecall.cli.conventions import Listing
-from housecall.cli.output import JsonOption, print_health, print_text
+from housecall.cli.output import JsonOption, print_health, print_text, prose_screen
 from housecall.cli.streams import emit, note, safe
 
 _MOST_LISTED = 200
@@ -36,7 +36,6 @@ def handover(
     from housecall.incidents import handover as shift
     from housecall.incidents.notify.delivery import post_handover
     from housecall.reports.bulletins import handover_bulletin, render_bulletin
-    from housecall.reports.skills import screen
     from housecall.store import open_store
 
     length, now = options.duration("--since", since), datetime.now(UTC).replace(microsecond=0)
@@ -51,7 +50,7 @@ def handover(
     if as_json:
         emit(json.dumps(digest.model_dump(mode="json")) + "\n")
     else:
-        print_text(render_bulletin(handover_bulletin(digest), screen()))
+        print_text(render_bulletin(handover_bulletin(digest), prose_screen()))
 
 
 @notify.command("test")

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from housecall.core.report import Health, Run
+    from housecall.reports.screen import Screen
 
 STDOUT = "-"
 
@@ -43,6 +44,27 @@ def terminal() -> "Console":
     return console
 
 
+def screen() -> "Screen":
+    """As wide as the terminal, for a table."""
+    from housecall.reports.screen import Screen
+
+    console = terminal()
+    return Screen(console.width, console.encoding)
+
+
+def prose_screen() -> "Screen":
+    """No wider than reads well."""
+    from housecall.reports.entries import screen_of
+
+    console = terminal()
+    return screen_of(console.width, console.encoding)
+
+
+def print_json(objects: Iterable[object]) -> None:
+    """One a line."""
+    emit("".join(json.dumps(each) + "\n" for each in objects))
+
+
 def print_report(report: "Run", *, verbose: bool = False) -> None:
     """Print the terminal view on standard output."""
     from housecall.reports.views import views_of
@@ -57,7 +79,7 @@ def print_health(found: "Sequence[Health]", as_json: bool, where: str) -> None:
     from housecall.reports.health import render_health
 
     if as_json:
-        emit("".join(json.dumps(each.model_dump()) + "\n" for each in found))
+        print_json(each.model_dump() for each in found)
     else:
         console = terminal()
         print_text(render_health(found, width=console.width, encoding=console.encoding))

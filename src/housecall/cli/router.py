@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from housecall.cli import router_training
-from housecall.cli.correct import Author, _who
+from housecall.cli.correct import Author
 from housecall.cli.options import ConfigOption, LimitOption
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_text, screen
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note, safe
+from housecall.core.phrases import counted
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.routing import Verdict, Workflow
@@ -82,7 +84,6 @@ def delete(
 ) -> None:
     """Delete workflows for good, with the text of their calls in the models' log."""
     from housecall.core.home import home
-    from housecall.core.phrases import counted
     from housecall.store import open_store
 
     with open_store(home()) as store:
@@ -194,23 +195,19 @@ def _piped() -> str:
 def _judge(name: str, verdict: "Verdict | None", author: str | None, as_json: bool) -> None:
     from housecall.api.routing import judge_route
 
-    workflow = judge_route(name, verdict, author=_who(author))
+    workflow = judge_route(name, verdict, author=local_user("") if author is None else author)
     said = f"is marked {verdict}" if verdict else "is no longer judged"
     line = safe(f"The answer {workflow.id} of {workflow.model} {said}. The router takes that into account from now on.")
     emit((json.dumps(workflow.model_dump(mode="json")) if as_json else line) + "\n")
 
 
 def _print(workflow: "Workflow", as_json: bool) -> None:
-    from rich.console import Console
-
     from housecall.reports.routing import workflow_text
-    from housecall.reports.screen import Screen
 
     if as_json:
         emit(json.dumps(workflow.model_dump(mode="json")) + "\n")
     else:
-        console = Console()
         judgeable = bool(workflow.model) and not workflow.run_id
-        print_text(workflow_text(workflow, Screen(console.width, console.encoding), hint=judgeable))
+        print_text(workflow_text(workflow, screen(), hint=judgeable))
     for warning in workflow.warnings:
         note(f"warning: {warning}")

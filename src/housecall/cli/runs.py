@@ -8,8 +8,19 @@ import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import LimitOption
-from housecall.cli.output import HtmlOption, JsonOption, MarkdownOption, Output, VerboseOption, print_text, write_file
+from housecall.cli.output import (
+    HtmlOption,
+    JsonOption,
+    MarkdownOption,
+    Output,
+    VerboseOption,
+    print_json,
+    print_text,
+    terminal,
+    write_file,
+)
 from housecall.cli.streams import emit, note
+from housecall.core.phrases import counted
 
 SHORTEST_AGE = timedelta(hours=1)  # whoever writes 6m for six months must not lose all but the last six minutes
 
@@ -50,8 +61,6 @@ def list_runs(
     limit: LimitOption = 20,
 ) -> None:
     """List stored runs, newest first."""
-    from rich.console import Console
-
     from housecall.core.home import home
     from housecall.reports.listing import render_listing
     from housecall.store import open_store
@@ -59,9 +68,9 @@ def list_runs(
     with open_store(home()) as store:
         recent = store.runs.recent(limit + 1)
     if as_json:
-        emit("".join(json.dumps(run.model_dump(mode="json")) + "\n" for run in recent[:limit]))
+        print_json(run.model_dump(mode="json") for run in recent[:limit])
     elif recent:
-        console = Console()
+        console = terminal()
         print_text(render_listing(recent[:limit], width=console.width, encoding=console.encoding))
     else:
         note("No run is stored yet. `housecall diagnose BUNDLE` makes one.")
@@ -82,7 +91,6 @@ def delete(
     """Delete runs, with their bundles, for good."""
     from housecall.core.errors import HousecallError
     from housecall.core.home import home
-    from housecall.core.phrases import counted
     from housecall.core.times import parse_duration
     from housecall.store import open_store
 

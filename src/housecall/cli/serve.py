@@ -1,6 +1,5 @@
 """`housecall serve`, its tokens and its audit log."""
 
-import getpass
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from housecall.cli import options
 from housecall.cli.conventions import Listing
 from housecall.cli.output import JsonOption
 from housecall.cli.streams import emit, note, safe
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.access import Token
@@ -149,10 +149,7 @@ def _access(config: str | None) -> Iterator["Access"]:
 
 
 def _user() -> str:
-    try:
-        return f"{getpass.getuser()} (shell)"
-    except (KeyError, OSError):  # a container's user may have no name
-        return "(shell)"
+    return f"{local_user('')} (shell)".strip()
 
 
 def _spaces(token: "Token") -> str:
@@ -176,7 +173,8 @@ def _state(token: "Token") -> str:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> None:
+    from housecall.reports.screen import columns
+
     cells = [[safe(cell) for cell in row] for row in rows]
     cells = [list(row) for row in zip(*filter(any, zip(*cells, strict=True)), strict=True)]  # no empty columns
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    emit("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells))
+    emit("".join(line + "\n" for line in columns(cells)))

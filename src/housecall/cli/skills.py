@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from housecall.cli.conventions import Listing
-from housecall.cli.output import JsonOption, print_text
+from housecall.cli.output import JsonOption, print_text, prose_screen
 from housecall.cli.streams import BAD_INPUT, emit, note
 
 app = typer.Typer(
@@ -27,7 +27,7 @@ def list_skills(as_json: JsonOption = False) -> None:
         for skill in pool.skills.values():
             emit(json.dumps(view.as_row(skill)) + "\n")
     else:
-        print_text(view.render_pool(pool, home() / "skills", view.screen()))
+        print_text(view.render_pool(pool, home() / "skills", prose_screen()))
     for broken in pool.broken:
         note(f"warning: {broken.folder} was left out: {broken.problems[0]}")
     for warning in pool.notes:
@@ -49,7 +49,7 @@ def show(
     if as_json:
         emit(json.dumps(skill.model_dump(mode="json")) + "\n")
     else:
-        print_text(view.render_skill(skill, view.screen()))
+        print_text(view.render_skill(skill, prose_screen()))
 
 
 @app.command()
@@ -86,4 +86,4 @@ def catalogue(as_json: JsonOption = False) -> None:
         for entry in view.vocabulary():
             emit(json.dumps(entry) + "\n")
     else:
-        print_text(view.render_vocabulary(view.screen()))
+        print_text(view.render_vocabulary(prose_screen()))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from rich.console import Console
 from rich.text import Text
 
 from housecall.analysis.kinds import KINDS
@@ -12,7 +11,6 @@ from housecall.core.catalogue import CATALOGUE
 from housecall.core.phrases import counted
 from housecall.core.records import Record
 from housecall.core.redaction import redact
-from housecall.reports.entries import screen_of
 from housecall.reports.gate.rules import rule_lines
 from housecall.reports.screen import BLANK, Entry, Screen, compose
 from housecall.reports.text import plain_lines
@@ -25,11 +23,6 @@ class Term(TypedDict):
     name: str
     meaning: str
     takes: list[str]
-
-
-def screen() -> Screen:
-    console = Console()
-    return screen_of(console.width, console.encoding)
 
 
 def as_row(skill: Skill) -> dict[str, object]:
