@@ -138,5 +138,5 @@ def _place_skills(saved: Path, folder: Path, suffix: str | None) -> list[Path]:
         if suffix or not (folder / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).unlink(missing_ok=True)  # it may be a link to a file that is not ours
-            shutil.copyfile(path, folder / name)
+            shutil.move(path, folder / name)  # which needs no more space
     return aside

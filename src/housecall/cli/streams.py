@@ -1,6 +1,5 @@
 """Results go to standard output; notes, warnings and errors go to standard error."""
 
-import errno
 import io
 import os
 import sys
@@ -15,8 +14,6 @@ from housecall.cli.interrupts import raise_if_heard
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports of a program ended by SIGPIPE
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 T = TypeVar("T")
 
@@ -96,11 +93,12 @@ def _account(error: BaseException) -> str:
     import traceback
 
     from housecall.core.errors import HousecallError
+    from housecall.core.files import lacks_room
     from housecall.core.redaction import redact
 
     if isinstance(error, HousecallError):
         return redact(str(error))
-    if isinstance(error, OSError) and (error.errno in _NO_ROOM or "No usable temporary directory" in str(error)):
+    if isinstance(error, OSError) and lacks_room(error):
         return redact(
             f"Cannot write {error.filename or 'a file'}: {error.strerror}. "
             "Free some space in the home and in the temporary folder, or set TMPDIR to another."

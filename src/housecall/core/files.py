@@ -11,6 +11,14 @@ PRIVATE_FILE, USUAL_FILE = 0o600, 0o666  # less the umask
 
 _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")  # may lead to a file that the shell has open
 _FIXED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)  # its folder is closed, or it is mounted by itself
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def lacks_room(error: BaseException | None) -> bool:
+    """Whether a full disk lies behind an error. `tempfile` says only that no folder took its trial write."""
+    if isinstance(error, OSError) and (error.errno in _NO_ROOM or "No usable temporary directory" in str(error)):
+        return True
+    return error is not None and lacks_room(error.__context__)
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from housecall.core.errors import SkillError
+from housecall.core.files import write_whole
 from housecall.core.proposals import Files, SkillVersion
 from housecall.core.text_files import NotTextError, read_text
 from housecall.learning.edits.keeping import keep, standing
@@ -37,7 +38,7 @@ def export_folder(home: Path, name: str, parent: Path, author: str = "", *, forc
             if not (folder / path).resolve().is_relative_to(folder.resolve()):
                 raise SkillError(f"{folder / path} leads outside the Skill's folder.")
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(text, encoding="utf-8")
+            write_whole(folder / path, text.encode())
     except OSError as error:
         raise SkillError(f"Cannot write {folder}: {error.strerror}.") from None
     if own and now.history[-1].files and now.history[-1].folder != files:  # hand edits now start from this text

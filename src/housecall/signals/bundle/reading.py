@@ -15,6 +15,7 @@ import polars as pl
 
 from housecall.core.bundle import Bundle
 from housecall.core.errors import BundleError
+from housecall.core.files import lacks_room
 from housecall.core.redaction import distinctive, redact, redact_record
 from housecall.core.report import Outcome, SourceStatus
 from housecall.core.tables import LOGS, Signals
@@ -46,7 +47,8 @@ def read_bundle(path: Path, *, compact: bool = False) -> Bundle:
         with open_files(path) as files:
             return _Reader(lay_out(files), compact).read(path.resolve().name)
     except (BundleError, OSError) as error:
-        raise BundleError(redact(f"{path}: {error}")) from None
+        cramped = "there is no room to unpack it. Free some space in the temporary folder, or set TMPDIR to another."
+        raise BundleError(redact(f"{path}: {cramped if lacks_room(error) else error}")) from None
 
 
 class _Reader:
