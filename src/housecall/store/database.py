@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -41,6 +42,7 @@ class Database:
         self._turns = Turns()
         self._opening = threading.Lock()
         self._users = 0
+        self._joint: ContextVar[sa.Connection | None] = ContextVar("joint", default=None)
         self._logged = False
         if path := self.path:
             options = {"creator": lambda: sqlite.connect(path, LOCK_WAIT_SECONDS), "max_overflow": -1}
@@ -72,11 +74,14 @@ class Database:
         if not self.path:
             return True
         with self.reading() as connection:
-            self._logged = sqlite.use_log(connection, self.path)
+            self._logged = sqlite.use_log(connection, self.path, LOCK_WAIT_SECONDS)
         return self._logged
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        if joint := self._joint.get():
+            yield joint
+            return
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -104,6 +109,9 @@ class Database:
         rebuilding a table would otherwise delete the rows that refer to it.
         Without `durable`, a server on SQLite does not wait for the disk, and a power cut may undo the transaction.
         """
+        if joint := self._joint.get():
+            yield joint
+            return
         if not self._turns.take(LOCK_WAIT_SECONDS):
             raise StoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
         try:
@@ -120,6 +128,16 @@ class Database:
                 connection.commit()
         finally:
             self._turns.give_up()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """All that the block reads and writes is one transaction. It holds up other writers, so keep it short."""
+        with self.writing() as connection:
+            apart = self._joint.set(connection)
+            try:
+                yield
+            finally:
+                self._joint.reset(apart)
 
     def revision(self, connection: sa.Connection) -> str | None:
         """None for an empty database. Raises StoreError for a newer release's."""

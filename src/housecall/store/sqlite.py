@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from housecall.core.files import PRIVATE_FILE
 from housecall.core.home import create_home
 
 LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
+RETRY_SECONDS = 0.02
 CACHE_KIB = 16 * 1024  # at most, for each connection; a batch of alerts touches more index pages than the usual 2 MB
 # A write-ahead log needs shared memory, which these cannot offer between machines.
 _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
@@ -18,6 +20,7 @@ _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpf
 BUSY = "Another process has held it for too long. Try again when that one has finished."
 # In this order, since deleting needs room for its journal.
 FULL = "Free a little space on its disk; `housecall runs delete --older-than 30d` can then free more."
+_FAILING = "Check that its disk is sound, and has space within any quota."
 _DAMAGED = "Restore a backup with `housecall restore FILE --force`, or move it aside to start an empty one."
 _UNWRITABLE = "Check its permissions, or set HOUSECALL_HOME to a folder that you can write to."
 _ADVICE = {
@@ -28,7 +31,7 @@ _ADVICE = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_ERROR: _DAMAGED,  # a table is missing, or is not ours
     sqlite3.SQLITE_FULL: FULL,
-    sqlite3.SQLITE_IOERR: "Check that its disk is sound, and has space within any quota.",
+    sqlite3.SQLITE_IOERR: _FAILING,
 }
 
 
@@ -54,6 +57,10 @@ def is_damage(error: BaseException) -> bool:
     return _advice(error) == _DAMAGED
 
 
+def is_disk_trouble(error: BaseException) -> bool:
+    return _advice(error) in (FULL, _FAILING)
+
+
 def is_full(error: BaseException | None) -> bool:
     """Whether lack of space lies behind an error."""
     return error is not None and (_advice(error) == FULL or is_full(error.__cause__))
@@ -73,9 +80,18 @@ def create_file(path: Path) -> None:
         raise StoreError(f"Cannot create the database {path}: {error.strerror}. {_UNWRITABLE}") from error
 
 
-def use_log(connection: sa.Connection, path: Path) -> bool:
+def use_log(connection: sa.Connection, path: Path, wait_seconds: float) -> bool:
     """Turn the write-ahead log on, unless the folder is on a network. Says whether it is on."""
-    return not is_remote(path) and connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar() == "wal"
+    if is_remote(path):
+        return False
+    given_up_at = time.monotonic() + wait_seconds
+    while True:
+        try:
+            return bool(connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar() == "wal")
+        except sa.exc.OperationalError as error:  # for this one statement, SQLite does not wait for another writer
+            if _advice(error.orig or error) != BUSY or time.monotonic() >= given_up_at:
+                raise
+        time.sleep(RETRY_SECONDS)
 
 
 def fold_log(path: Path) -> None:

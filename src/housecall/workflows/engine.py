@@ -1,6 +1,7 @@
 """Start DBOS on the store's database."""
 
 import logging
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from housecall.core.errors import StoreError
 from housecall.store.database import LOCK_WAIT_SECONDS, Database
-from housecall.store.sqlite import create_file
+from housecall.store.sqlite import create_file, is_disk_trouble
 
 # Never change this, or a workflow's name or arguments: DBOS would strand what the last release left pending.
 # Guard a new step with `DBOS.patch` instead.
@@ -22,9 +23,11 @@ SCHEMA = "housecall_workflows"
 POLL_SECONDS = 0.5
 LISTENER_SECONDS = 0.1  # DBOS's listener has nothing to look for here, but a stop waits out its sleep
 
+_CAUSE = re.compile(r"(?m)^[\w.]+: .*")
+
 
 class Sparingly(logging.Filter):
-    """Lets each of DBOS's warnings through once a minute. In an outage it repeats them many times a second."""
+    """Lets each of DBOS's warnings through once a minute, without its traceback. An outage has many a second."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,6 +37,9 @@ class Sparingly(logging.Filter):
         place, minute = (record.pathname, record.lineno), record.created // 60
         repeated = self._minutes.get(place) == minute
         self._minutes[place] = minute
+        head, _, trace = record.getMessage().partition("Traceback (most recent call last)")
+        if record.levelno <= logging.WARNING and (causes := _CAUSE.findall(trace)):
+            record.msg, record.args = head + causes[-1], ()
         return record.levelno > logging.WARNING or not repeated
 
 
@@ -52,6 +58,7 @@ def launched(
         engine = _engine(database)
         try:
             _launch(database, engine, executor_id, queues, poll)
+            sa.event.listen(engine, "handle_error", _wait_for_room)
             yield
         finally:
             DBOS.destroy()
@@ -94,6 +101,12 @@ def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Map
                 "incidents that await a diagnosis are queued again."
             ) from error
         raise StoreError(f"Cannot keep workflows in the schema {SCHEMA} of {database.name}: {said}.") from error
+
+
+def _wait_for_room(context: sa.engine.ExceptionContext) -> None:
+    """DBOS waits out a lost connection, but on any other error leaves the workflow holding its place in the queue."""
+    if is_disk_trouble(context.original_exception):
+        context.is_disconnect = True
 
 
 def _engine(database: Database) -> sa.Engine:

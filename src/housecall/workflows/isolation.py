@@ -46,7 +46,7 @@ class Children:
 
     def run(self, module: str, order: dict[str, Any], limit: timedelta) -> None:
         """Run a module that calls `serve_order`. Raises Abandoned, or JobError with words to follow "The job"."""
-        with tempfile.TemporaryFile() as output, self._start(module, output) as child:
+        with _output_file() as output, self._start(module, output) as child:
             try:
                 assert child.stdin is not None
                 with suppress(BrokenPipeError):
@@ -112,6 +112,14 @@ def serve_order(work: Callable[[dict[str, Any]], None]) -> None:
     except HousecallError as error:
         print(" ".join(redact(str(error)).split()), file=sys.stderr)
         sys.exit(REFUSED)
+
+
+def _output_file() -> IO[bytes]:
+    """With no room for one, a job still runs, unheard."""
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:
+        return Path(os.devnull).open("w+b")
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
