@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import typer
 
+from housecall.cli.interrupts import Terminated, status_of
 from housecall.cli.output import print_text
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from housecall.core.previews import Preview
     from housecall.store import Store
 
-FAILED, WAITING, UNVERIFIED, INTERRUPTED = 1, 3, 4, 130
+FAILED, WAITING, UNVERIFIED = 1, 3, 4
 _STATUSES = {"succeeded": 0, "waiting": WAITING, "unverified": UNVERIFIED}
 
 T = TypeVar("T")
@@ -134,13 +135,16 @@ class Session:
         return is_orphaned(self.store, self.settings, fix)
 
     def _finish(self, fix_id: str, work: Callable[[], "Fix"]) -> NoReturn:
+        from housecall.core.errors import StoreError
+
         log, notes = logging.getLogger("housecall"), _Notes(logging.WARNING)
         log.addHandler(notes)
         try:
-            fix: Fix | None = work()
-            status = _STATUSES.get(fix.status if fix else "", FAILED)
-        except KeyboardInterrupt:
-            fix, status = self.store.fixes.get(fix_id), INTERRUPTED
+            fix, status = self._outcome(fix_id, work)
+        except StoreError:
+            self._stop_listening()
+            self._say_unfinished()
+            raise
         finally:
             log.removeHandler(notes)
         self._stop_listening()
@@ -150,6 +154,27 @@ class Session:
             emit("" if self._json else "\n")
             self.show(fix)
         raise typer.Exit(status)
+
+    def _outcome(self, fix_id: str, work: Callable[[], "Fix"]) -> tuple["Fix | None", int]:
+        try:
+            fix = work()
+        except (KeyboardInterrupt, Terminated) as ending:
+            return self.store.fixes.get(fix_id), status_of(ending)
+        return fix, _STATUSES.get(fix.status, FAILED)
+
+    def _say_unfinished(self) -> None:
+        """From what was last seen, since the database cannot be asked."""
+        from housecall.core.fixes import ENDED
+
+        if not (fix := self._seen) or fix.status in ENDED:
+            return
+        note(f"The fix {fix.id} is NOT finished. Unless it is cancelled, `housecall serve` will go on with it.")
+        if fix.status == "running" and fix.current:
+            note(f"This may have been sent: {fix.current.summary}")
+        resume, cancel = (
+            shlex.join(["housecall", "fixes", verb, fix.id, *self._flags]) for verb in ("resume", "cancel")
+        )
+        note(f"Once the database works, run `{resume}` or `{cancel}`.")
 
     def _attendant(self) -> "Attendant":
         from housecall.api.fixing.attending import Attendant

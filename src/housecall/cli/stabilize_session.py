@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from housecall.api.fixing.people import local_user
 from housecall.api.stabilizing import deciding
@@ -131,11 +131,13 @@ class _Terminal:
     def report_failure(self, store: Store) -> None:
         """Whatever went wrong, nobody may be left to think that the settings are back when they are not."""
         if self._session and self._session.acts:
-            try:
-                for line in words.outcome(deciding.account(store, self._session.id)):
-                    note(line)
-            except HousecallError:
-                note(f"Settings may not have been handed back. Run: housecall stabilize end {self._session.id}")
+            lines = [f"Settings may not have been handed back. Run: housecall stabilize end {self._session.id}"]
+            with suppress(HousecallError):
+                # A database that takes no writes still has it as acting.
+                if (account := deciding.account(store, self._session.id)).status != "acting":
+                    lines = words.outcome(account)
+            for line in lines:
+                note(line)
 
     def _catch_signals(self) -> None:
         def caught(number: int, _: object) -> None:

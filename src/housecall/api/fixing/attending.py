@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -12,14 +12,16 @@ from housecall.api.fixing.orders import ask_to_cancel, check_estate, submit
 from housecall.api.fixing.turns import Runner
 from housecall.core.approvals import seen
 from housecall.core.config import Settings
-from housecall.core.errors import HousecallError
+from housecall.core.errors import HousecallError, StoreError
 from housecall.core.fixes import ENDED, Fix
 from housecall.core.offers import NoSuchFixError
 from housecall.store import Store
+from housecall.store.fixes import Custody
 from housecall.workflows.worker import Worker
 
 TICK_SECONDS = 0.1
 WAITING_TICK_SECONDS = 0.5  # for a person, who is slower
+OUTAGE_SECONDS = 120.0  # enough for a restart or a failover
 CLOSING_SECONDS = 60.0  # for a fix that has ended to be written up; the memory may have an embedder to load
 
 
@@ -101,22 +103,38 @@ def _attend(dispatcher: Dispatcher, attendant: Attendant) -> Fix:
 
 def _follow(dispatcher: Dispatcher, attendant: Attendant) -> Fix:
     store, shown = dispatcher.runner.store, None
-    while held := store.fixes.custody(dispatcher.runner.only):
+    while held := _custody(dispatcher.runner, attendant):
         fix = held.fix
         if fix != shown:
             attendant.watch(shown := fix)
         if fix.status in ENDED:
             return fix
         unanswered = fix.status == "waiting" and not held.cancelled_by
-        if unanswered := unanswered and not approving.is_answered(store, fix, datetime.now(UTC)):
-            if (answer := attendant.answer(fix)) is not None:
-                _record(dispatcher.runner.settings, fix, attendant, approved=answer)
-                continue
-            if not attendant.waits:
-                return fix
-        dispatcher.dispatch([held])
+        with suppress(StoreError):  # the next look waits for the database
+            if unanswered := unanswered and not approving.is_answered(store, fix, datetime.now(UTC)):
+                if (answer := attendant.answer(fix)) is not None:
+                    _record(dispatcher.runner.settings, fix, attendant, approved=answer)
+                    continue
+                if not attendant.waits:
+                    return fix
+            dispatcher.dispatch([held])
         time.sleep(WAITING_TICK_SECONDS if unanswered else TICK_SECONDS)
     raise NoSuchFixError(f"The fix {dispatcher.runner.only} is no longer stored.")
+
+
+def _custody(runner: Runner, attendant: Attendant) -> Custody | None:
+    """The moves wait for a database that has gone away, so whoever follows them does too."""
+    given_up_at = None
+    while True:
+        try:
+            return runner.store.fixes.custody(runner.only)
+        except StoreError as error:
+            if given_up_at is None:
+                given_up_at = time.monotonic() + OUTAGE_SECONDS
+                attendant.hear(f"Waiting up to {OUTAGE_SECONDS:g} s for the database, and sending nothing. {error}")
+            if time.monotonic() >= given_up_at:
+                raise
+        time.sleep(WAITING_TICK_SECONDS)
 
 
 def _record(settings: Settings, fix: Fix, attendant: Attendant, *, approved: bool) -> None:

@@ -29,10 +29,11 @@ def submit(
     state = {"status": "waiting", "reason": "It needs an approval."} if awaiting else {"status": "running"}
     times = {"created_at": now, "updated_at": now}
     asked = fix.model_copy(update={"asked_by": by, "awaiting": tuple(awaiting), **state, **times})
-    stored = store.fixes.add(asked, estate_of(settings), runner)
-    if stored is asked:
-        store.access.record(now, by, "fix.start", asked.id, asked.task)
-        tell(store, asked, now, "was asked for", actor=by)
+    with store.database.together():  # or a server could run a fix whose asking seemed to fail, and is in no audit
+        stored = store.fixes.add(asked, estate_of(settings), runner)
+        if stored is asked:
+            store.access.record(now, by, "fix.start", asked.id, asked.task)
+            tell(store, asked, now, "was asked for", actor=by)
     return stored
 
 
@@ -51,8 +52,9 @@ def cancel(store: Store, settings: Settings, fix_id: str, *, by: str) -> Fix:
 
 
 def ask_to_cancel(store: Store, fix_id: str, by: str) -> None:
-    store.fixes.ask_to_cancel(fix_id, by or "someone")
-    store.access.record(datetime.now(UTC), by, "fix.cancel", fix_id)
+    with store.database.together():
+        store.fixes.ask_to_cancel(fix_id, by or "someone")
+        store.access.record(datetime.now(UTC), by, "fix.cancel", fix_id)
 
 
 def estate_of(settings: Settings) -> Estate:

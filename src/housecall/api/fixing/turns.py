@@ -154,10 +154,13 @@ class Turn:
         if fix is before:
             return False
         fix = fix.model_copy(update={"updated_at": datetime.now(UTC)})
-        if not self._store.fixes.save_as(self._runner.worker, fix):
-            return False
-        if fix.status != before.status:
-            self._announce(fix)
+        with self._store.database.together():  # nothing comes back to a fix that has ended, to make up for a crash
+            if not self._store.fixes.save_as(self._runner.worker, fix):
+                return False
+            if fix.status != before.status:
+                self._announce(fix)
+        if fix.status in ENDED:
+            self._remember(fix)
         return fix.status == "running" or (fix.status == "verifying" and not fix.verification)
 
     async def _next(self, held: Custody) -> Fix:
@@ -200,13 +203,14 @@ class Turn:
 
     def _announce(self, fix: Fix) -> None:
         now = fix.updated_at
-        if fix.status in ENDED:  # first, so that whoever is told can undo it at once
+        if fix.status in ENDED:
             self._store.guard.release(fix.id, now)
+            self._store.access.record(now, "housecall", f"fix.{fix.status}", fix.id, fix.reason)
         if fix.status != "verifying" or fix.watch:
             tell_status(self._store, fix, now)
-        if fix.status in ENDED:
-            from housecall.recovery.remembering import remember_fix
 
-            self._store.access.record(now, "housecall", f"fix.{fix.status}", fix.id, fix.reason)
-            for warning in remember_fix(self._runner.settings, fix):
-                _log.warning("The fix %s: %s", fix.id, warning)
+    def _remember(self, fix: Fix) -> None:
+        from housecall.recovery.remembering import remember_fix
+
+        for warning in remember_fix(self._runner.settings, fix):
+            _log.warning("The fix %s: %s", fix.id, warning)
