@@ -18,6 +18,7 @@ _REMEDY = r"(?i)scal(?:e|ing)|\bhpa\b|roll(?:ed|ing)?.?back|revert|restart|fail.
 CLEAR = 0.3  # the strength from which a service's own trouble dates it
 MOST_CHANGES = 200
 VERSIONS = ("version", "previous")  # optional columns: what a change put in place, and what it replaced
+TAKEN_BACK = 0.25  # the most that a change counts once it is no longer live: a lead, since it may have left damage
 COMMIT, UNCONFIRMED = "commit", 0.6  # a commit may never have been deployed, so it counts for less than a release
 
 
@@ -41,6 +42,8 @@ def change_facts(
         .then(0)
         .otherwise(1 + lead / RECORDING_DELAY.total_seconds())
     )
+    strength = closeness * pl.when(pl.col("kind") == COMMIT).then(UNCONFIRMED).otherwise(1)
+    undone = _taken_back(changes.with_columns(lead=lead))
     near = (
         changes.select(
             "time",
@@ -48,7 +51,7 @@ def change_facts(
             pl.col("kind").fill_null("change"),
             pl.col("description").fill_null(""),
             lead=lead,
-            strength=closeness * pl.when(pl.col("kind") == COMMIT).then(UNCONFIRMED).otherwise(1),
+            strength=pl.when(undone).then(strength.clip(upper_bound=TAKEN_BACK)).otherwise(strength),
             **{name: pl.col(name) if name in changes.columns else pl.lit(None) for name in ("query", "link")},
             **{name: pl.col(name) if name in changes.columns else pl.lit(None) for name in VERSIONS},
         )
@@ -77,6 +80,23 @@ def change_facts(
             )
         )
     return found
+
+
+def _taken_back(changes: pl.DataFrame) -> pl.Series:
+    """Changes that were undone before the trouble; and what undid them, unless they had had time to be relied on."""
+    undone = [False] * changes.height
+    if set(VERSIONS) <= set(changes.columns):
+        remedy = pl.col("kind").cast(pl.String).str.contains(_REMEDY).fill_null(False)
+        earlier = changes.with_row_index("place").filter(pl.col("lead") >= 0).drop_nulls(VERSIONS).sort("time")
+        live: dict[str, tuple[int, datetime, tuple[str, str]]] = {}
+        for place, time, service, mends, new, old in earlier.select(
+            "place", "time", "service", remedy, *VERSIONS
+        ).rows():
+            if (last := live.pop(service, None)) and last[2] == (old, new):
+                undone[last[0]], undone[place] = True, time - last[1] < HALF_LIFE
+            elif not mends:
+                live[service] = place, time, (new, old)
+    return pl.Series(undone)
 
 
 def _evidence(service: str, detail: str, query: str | None, link: str | None) -> Evidence:

@@ -24,11 +24,20 @@ checks:
   - id: bad-change-in-requests
     when: {kind: change.recent, min_strength: 0.3}
     also:
-      - {kind: [trace.self_time, trace.errors, trace.calls], min_strength: 0.3}
+      - {kind: [trace.self_time, trace.calls], min_strength: 0.3}
     weight: 0.95
     summary: >-
       {component} had a {field} ({observed}) {when}: in its spans, {also.field} went from
       {also.expected} to {also.observed}.
+    next: *roll-back
+  - id: bad-change-fails-requests
+    when: {kind: change.recent, min_strength: 0.3}
+    also:
+      - {kind: trace.errors, min_strength: 0.3}
+    weight: 0.95
+    summary: >-
+      {component} had a {field} ({observed}) {when}: {also.observed} of {also.field} now fail, against
+      {also.expected} before.
     next: *roll-back
   - id: bad-change-in-logs
     when: {kind: change.recent, min_strength: 0.3}
