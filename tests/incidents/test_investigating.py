@@ -181,3 +181,12 @@ def test_a_cause_that_another_incident_holds_as_a_victim_is_taken_out_of_it(onca
     oncall.reach(2)
     oncall.diagnose(lambda _: found("cart"))
     assert oncall.groups() == [["cart", "mail"], ["price"]]
+
+
+def test_a_cause_that_nobody_calls_accounts_for_its_victim_and_for_the_callers_of_that(oncall):
+    calls = {"web": ["cart", "search"], "cart": ["price"]}
+    oncall.configure(calls=calls)
+    oncall.send(*(alert("HighErrorRate", service) for service in ("price", "cart", "web")))
+    oncall.reach(1)
+    oncall.diagnose(lambda _: found("search", "price", calls=calls))
+    assert (oncall.only().component, oncall.only().alert_count) == ("search", 3)

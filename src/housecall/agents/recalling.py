@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from housecall.agents.findings import shortlist
@@ -28,6 +29,7 @@ MOST_EXPLANATION = 140  # characters of a summary; the rest is for this incident
 TAUGHT_ONCE, TAUGHT_AGAIN = 0.75, 0.9  # the confidence that a lesson gives, by its support
 RUNS_NAMED = 3
 
+_CHANGE = "change.recent"
 _LESSONS = Skill(
     name="lessons",
     description="What engineers said of earlier incidents.",
@@ -100,7 +102,8 @@ def with_lessons(
     kinds = {fact.kind for fact in seen.facts}
     if not (lessons := [lesson for lesson in lessons if lesson.trait.kind in kinds]):
         return suspects, None
-    if not (recalled := recall(lessons, Incident(outline_of(found, seen, event, suspects)))):
+    outline = outline_of(found, seen, event, suspects)
+    if not (recalled := recall(lessons, Incident(outline))):
         return suspects, None
     best, fact = recalled[0], seen.facts[recalled[0].clue.index]
     old = next((each for each in suspects if each.component == best.component), None)
@@ -111,13 +114,18 @@ def with_lessons(
     taught = MOST_FOR_LEAD if not best.sure else TAUGHT_AGAIN if best.lesson.support > 1 else TAUGHT_ONCE
     confidence = max(old.confidence if old else 0, taught if best.sure or not unmoved else 0)
     confidence = min(confidence, MOST_FOR_LEAD) if best.lesson.no_action else confidence
+    affected = old.affected if old and old.affected else tuple(sorted(set(fact.explains) - {best.component}))
+    if best.sure and outline.lead and outline.lead.kind in best.lesson.overruled:
+        # What was taken for the cause last time is its victim, though no call may lead from the one to the other.
+        victims = [(each.component, *each.affected) for each in others if each.component == outline.first]
+        affected = tuple(name for name in dict.fromkeys(chain(affected, *victims)) if name != best.component)
     first = Suspect(
         component=best.component,
         score=max([told.score, *(each.score for each in suspects[:1])]),
         confidence=confidence,
         mapped=best.component in seen.graph,
         findings=(told, *(each for each in held if not is_learned(each))),
-        affected=old.affected if old and old.affected else tuple(sorted(set(fact.explains) - {best.component})),
+        affected=affected,
     )
     rest = [replace(each, confidence=min(each.confidence, confidence, 1 - confidence)) for each in others]
     if best.lesson.no_action:
@@ -134,6 +142,8 @@ def _told(recalled: Sequence[Recollection], fact: Fact, held: Sequence[Finding],
     stands = unmoved and held[0].fact.role == "origin" and best.likeness < SAME
     if unmoved and held[0] in own and (base or stands or not best.sure):
         base = held[0]
+    if base and base.check.lead and best.sure and base.fact is fact and fact.kind == _CHANGE:
+        base = None  # its words doubt what the lesson asserts
     learned = next((each for each in held[:1] if is_learned(each) and each.fact is fact), None)
     notes = [explained(one.lesson.explanation, values_of(one.clue, one.component)) for one in recalled]
     if best.lesson.no_action:
@@ -158,6 +168,8 @@ def plain_summary(fact: Fact) -> str:
     """A template for a fact that no check has words for."""
     if fact.kind == "workload.event":
         return "{component} has the warning {field}: {observed}"
+    if fact.kind == _CHANGE:
+        return "{component} had a {field} ({observed}) {when}."
     meaning = meaning_of(fact.kind)
     meaning = meaning[0].lower() + meaning[1:] if meaning[1:2].islower() or meaning.startswith("A ") else meaning
     if is_open(fact.kind):
@@ -168,6 +180,8 @@ def plain_summary(fact: Fact) -> str:
 def steps_for(fact: Fact) -> tuple[str, ...]:
     if fact.details.get("object") and fact.details.get("namespace"):
         return ("See its state and events with `kubectl describe {object} -n {namespace}`.",)
+    if fact.kind == _CHANGE:
+        return ("Roll back the {field} of {component} if it is live, and see whether the trouble ends.",)
     return ("Look at {field} of {component} around the onset.",)
 
 

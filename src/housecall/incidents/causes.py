@@ -30,7 +30,8 @@ class _Finding:
         self._rivals = {other.component for other in others if other.confidence >= RIVAL}
         self._earlier = earlier if earlier != self.cause else None
         self._graph = CallGraph((edge.caller, edge.callee) for edge in report.graph)
-        self._above = self._graph.dependants(self.cause)
+        # A victim may be tied to the cause by something other than a call, and then has callers of its own.
+        self._above = {caller for name in self.hurt for caller in self._graph.dependants(name)}
 
     def stance(self, subject: str, case: Case) -> Stance:
         own = [strand for strand in case.memory.strands if strand.subject == subject]

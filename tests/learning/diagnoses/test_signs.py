@@ -2,7 +2,7 @@
 
 from housecall.api.correcting import confirm, correct
 from tests.learning.diagnoses.faults import crash, quota
-from tests.worlds import World
+from tests.worlds import CHAIN, ONSET, World
 
 
 def summary(report):
@@ -96,3 +96,22 @@ def test_an_everyday_sign_does_not_overrule_a_mechanism(cluster):
     learned = correct(cluster(beside_a_bystander, "requests.cpu").id, cause="mail", note="a slip")
     assert [(each.status, each.distinctive) for each in learned.lessons] == [("active", False)]
     assert cluster(beside_a_bystander, "requests.memory").causes[0].component == "namespace/shop"
+
+
+def test_a_change_is_known_by_what_it_did_and_not_by_the_words_of_every_release(tmp_path):
+    def diagnosed(name, description):
+        world = World(tmp_path / name)
+        world.calls(*CHAIN)
+        world.traffic(fails="price")
+        world.change("search", ONSET - 20, f"Deployed search 4.3.0 in place of 4.2.0{description}")
+        world.alert()
+        return world.diagnose(save=True)
+
+    note = "The release of search rebuilds its index, which locks the database"
+    bare = correct(diagnosed("bare", "").id, cause="search", note=note)
+    assert [lesson.distinctive for lesson in bare.lessons] == [False]
+    assert diagnosed("other", ": new footer colours").headline.component != "search"
+    correct(diagnosed("telling", ": rebuild the index at start").id, cause="search", note=f"{note} again")
+    again = diagnosed("again", ": rebuild the index at start")
+    assert (again.headline.component, again.causes[0].affected) == ("search", ("price",))
+    assert "coincidence" not in summary(again)

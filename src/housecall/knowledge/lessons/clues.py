@@ -26,6 +26,12 @@ _FILLER_TEXT = """
     wed thu fri sat sun utc
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
+# What the record of any release says. A lesson that was known by these would blame every later one.
+_OF_ANY_CHANGE_TEXT = """
+    deploy deployed deploying deployment release released releasing roll rolled rolling rollout out began started
+    update updated upgrade upgraded version revision image tag build place new
+"""
+_OF_ANY_CHANGE = frozenset(_OF_ANY_CHANGE_TEXT.split())
 _EVERYWHERE = frozenset({"nod", "pod", "servic", "container", "workload"})  # stems that any note may have
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TOKEN = re.compile(r"[\w-]+")
@@ -63,7 +69,9 @@ def clue_of(index: int, fact: Fact, names: Names) -> Clue:
     message = fact.details.get("line", fact.observed) if is_open(fact.kind) else ""
     if not fact.kind.startswith(("log.", "runtime.")) and not says_why(message):  # a program's one word may tell
         message = ""
-    return Clue(index=index, words=message_words(message, names), **values)
+    routine = _OF_ANY_CHANGE if fact.kind == "change.recent" else ()
+    words = tuple(word for word in message_words(message, names) if word not in routine)
+    return Clue(index=index, words=words, **values)
 
 
 def message_words(message: str, names: Names) -> tuple[str, ...]:
