@@ -27,7 +27,7 @@ from tests.signals.live.prometheus import estate as simulation
 SERVICES = 20
 HISTORY_MINUTES = 40
 SAMPLE_SECONDS = 10
-WARM_UP = 1 / 3  # of the run, in which modules load and bounded caches fill
+WARM_UP = 1 / 2  # of the run; at this load the largest cache, of alerts' labels, takes 14 minutes to fill
 MB = 10**6
 
 
@@ -103,6 +103,7 @@ def _size(samples: np.ndarray) -> dict[str, object]:
         "mb_at_start": round(samples[0, 1], 1),
         "mb_after_warm_up": round(memory[0], 1),
         "mb_at_end": round(memory[-1], 1),
+        "mb_by_sixth": [round(np.median(part), 1) for part in np.array_split(samples[:, 1], 6)],
         "most_threads_by_half": by_half(threads),
         "most_open_files_by_half": by_half(files),
     }
@@ -113,7 +114,8 @@ def _errors_logged(home: Path) -> int:
     (log,) = home.glob("*.log")
     lines = log.read_text().splitlines()
     errors = [line for line in lines if not line.startswith("{") or json.loads(line)["level"] == "error"]
-    print(*errors[:10], sep="\n", file=sys.stderr)
+    for line in errors[:10]:
+        print(line, file=sys.stderr)
     return len(errors)
 
 

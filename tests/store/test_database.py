@@ -288,3 +288,16 @@ with open_store(Path(sys.argv[1])) as store:
         (home / "housecall.db").chmod(0o444)
         home.chmod(0o555)
         assert subprocess.check_output([sys.executable, "-c", script, home]).strip() == b"1"
+
+
+def test_only_a_transaction_that_writes_has_a_large_cache(home):
+    def kib(connection):
+        return -connection.exec_driver_sql("PRAGMA cache_size").scalar()
+
+    with open_store(home) as store:
+        with store.database.writing() as connection:
+            assert kib(connection) > 8000
+        with pytest.raises(StoreError), store.database.writing() as connection:
+            connection.exec_driver_sql("DELETE FROM nowhere")
+        with store.database.reading() as connection:
+            assert kib(connection) <= 1024

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -115,7 +115,7 @@ class Database:
         if not self._turns.take(LOCK_WAIT_SECONDS):
             raise StoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
         try:
-            with self.reading() as connection:
+            with self.reading() as connection, sqlite.roomy(connection) if self.path else nullcontext():
                 if self.path:
                     connection.exec_driver_sql(f"PRAGMA foreign_keys = {'OFF' if rebuilding else 'ON'}")
                     hasty = self._logged and not durable  # without a log, it could cost the whole file

@@ -3,6 +3,8 @@
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,7 +15,9 @@ from housecall.core.home import create_home
 
 LOG_BYTES = 64 * 2**20  # what the write-ahead log shrinks to after a burst
 RETRY_SECONDS = 0.02
-CACHE_KIB = 16 * 1024  # at most, for each connection; a batch of alerts touches more index pages than the usual 2 MB
+# A connection's cache is of no use once another has written. A large one on each would only grow with the database.
+CACHE_KIB = 1024
+WRITING_CACHE_KIB = 16 * 1024  # a batch of alerts touches more index pages than that
 # A write-ahead log needs shared memory, which these cannot offer between machines.
 _REMOTE = ("nfs", "cifs", "smb", "afp", "afs", "ceph", "gluster", "lustre", "gpfs", "fuse", "9p", "virtiofs", "vboxsf")
 
@@ -47,6 +51,19 @@ def connect(path: Path, wait_seconds: float) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+@contextmanager
+def roomy(connection: sa.Connection) -> Iterator[None]:
+    """A larger cache, for one transaction."""
+    own = connection.connection.driver_connection
+    assert own is not None
+    connection.exec_driver_sql(f"PRAGMA cache_size = -{WRITING_CACHE_KIB}")
+    try:
+        yield
+    finally:
+        with suppress(sqlite3.Error):  # it may have been closed
+            own.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
 
 
 def explain(error: BaseException) -> str:
