@@ -4,14 +4,17 @@ import polars as pl
 import pytest
 
 from housecall.api import fixing
+from housecall.core.incidents import Episode
 from housecall.core.offers import Gauge, Watch
 from housecall.incidents import editing
 from housecall.recovery.gauges import choose_gauge, read_level
+from housecall.recovery.verifying import read_alerts
 from tests.oncall import OnCall, alert
 from tests.worlds import at
 
 ERRORS = Gauge(component="web", kind="metric.errors", metric="error_ratio", usual=0.001, troubled=0.3)
 COUNTED = ERRORS.model_copy(update={"metric": "rate(http_requests_total)", "usual": 0.0, "troubled": 10.0})
+ALERT = ERRORS.model_copy(update={"metric": "HighErrorRate:alert_above"})
 READY = Gauge(component="web", kind="metric.down", metric="replicas_ready", usual=3, troubled=0)
 CHANGED, NOW = 300, 480
 
@@ -30,6 +33,10 @@ def counter(rate_before, rate_after, **more):
         return 1000 + rate_before * min(second, CHANGED) + rate_after * max(second - CHANGED, 0)
 
     return series("http_requests_total", total, total, **more)
+
+
+def ended_alert():
+    return series(ALERT.metric, 0.3, 0.3, until=CHANGED)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +59,11 @@ def counter(rate_before, rate_after, **more):
         (COUNTED, counter(10, 10, status="500") + counter(30, 30, status="200"), "bad"),
         (COUNTED, counter(10, 0, until=CHANGED, status="500") + counter(30, 40, status="200"), "back"),
         (COUNTED, counter(10, 0, status="500") + counter(30, 0, status="200"), "missing"),
+        # The alert's expression has no value once the new instances have no series of errors.
+        (ALERT, ended_alert() + series("error_ratio", 0.3, 0) + series("request_rate", 40, 40), "back"),
+        (ALERT, ended_alert() + series("error_ratio", 0.3, 0.2) + series("request_rate", 40, 40), "missing"),
+        (ALERT, ended_alert() + series("error_ratio", 0.3, 0) + series("request_rate", 40, 0), "missing"),
+        (ALERT, ended_alert() + series("request_rate", 40, 40), "missing"),
         (READY, series("replicas_ready", 0, 3), "back"),
         (READY, series("replicas_ready", 0, 1), "bad"),
     ],
@@ -59,6 +71,15 @@ def counter(rate_before, rate_after, **more):
 def test_only_fresh_samples_at_the_usual_level_are_recovery(gauge, rows, state):
     metrics = pl.DataFrame(rows, infer_schema_length=None)
     assert read_level(gauge, metrics, at(CHANGED), at(NOW), timedelta(minutes=1)).state == state
+
+
+@pytest.mark.parametrize(("route", "state"), [("/cart", "back"), ("/pay", "missing")])
+def test_an_alert_that_fired_again_is_judged_by_its_last_episode(route, state):
+    def ended(second, route, because):
+        times = {"started_at": at(second), "received_at": at(second), "ended_because": because}
+        return Episode(id=str(second), source="a", name="Errors", status="resolved", labels={"route": route}, **times)
+
+    assert read_alerts([ended(60, route, ""), ended(0, "/cart", "It started again.")]).state == state
 
 
 def test_a_metric_must_stay_back_for_a_while():

@@ -93,6 +93,10 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
         unborn = not np.isfinite(panel.values[watched, fresh:]).any()
         if unborn and any(levels([row for row, series in same if series.measure is measures.TRAFFIC])):
             found = [0.0]
+        # So an alert's expression has no value on new instances that have never failed. Their own figures then speak.
+        elif unborn and ":alert_above" in gauge.metric and any(levels(traffic)):
+            errors = levels([row for row, series in own if _kind(series) == gauge.kind])
+            found = [0.0] if errors and not any(errors) else []
     if not found:
         return Sign("missing", f"{name} has too few fresh samples since the change")
     level = max(found) if gauge.troubled > gauge.usual else min(found)

@@ -27,7 +27,12 @@ def read_alerts(alerts: Sequence[Episode]) -> Sign:
     """Only the source's own word counts: an alert that a person closed, or that went quiet, shows nothing."""
     if firing := sorted({alert.name for alert in alerts if alert.status == "open"}):
         return Sign("bad", f"{first_few(firing, 3)} {'is' if len(firing) == 1 else 'are'} still firing")
-    if not alerts or any(alert.ended_because for alert in alerts):
+    # An alert that fired again has ended its earlier episode, and its source's last word is on the later one.
+    latest = {
+        (alert.source, alert.origin, alert.name, *sorted(alert.labels.items())): alert
+        for alert in sorted(alerts, key=lambda alert: alert.started_at)
+    }
+    if not alerts or any(alert.ended_because for alert in latest.values()):
         return Sign("missing", "the alerts were closed without their source saying so", binding=False)
     names = sorted({alert.name for alert in alerts})
     return Sign("back", f"{first_few(names, 3)} {'has' if len(names) == 1 else 'have'} resolved")
