@@ -87,15 +87,14 @@ def play(arm, round_, together, verbose):
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         shop = stack.enter_context(Shop(home / "shop", round_.seed, scalable=True, slower=SLOWER))
-        port = shop.instances(FRONT_DOOR)[0].port
-        stack.callback((warming := Crowd(port, lambda _: 1.0, -1, SLOWER)).stop)
+        stack.callback((warming := Crowd(shop, lambda _: 1.0, -1)).stop)
         if arm != "nothing":
             _furnish(home, shop, stack.enter_context(_scraped(home, shop)), round_.most)
             stack.enter_context(
                 _stabilizing(home, verbose) if arm == "stabilize" else _hpa(home, shop, round_.most, arm)
             )
         together.wait(SETTING_UP)
-        began, crowd = _replica_seconds(shop), Crowd(port, round_.load, round_.seed, SLOWER)
+        began, crowd = _replica_seconds(shop), Crowd(shop, round_.load, round_.seed)
         stack.callback(crowd.stop)
         warming.stop()
         time.sleep(max(crowd.began + CALM + RUSH + AFTER - time.monotonic(), 0))

@@ -17,12 +17,12 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Varies the traffic and any harmless release.")] = 0,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the bundle in this new or empty folder.")
+        Path | None, typer.Option(metavar="FOLDER", help="Keep the bundle in this new or empty folder.")
     ] = None,
     html: HtmlOption = None,
     as_json: JsonOption = False,
     serve: Annotated[
-        bool, typer.Option("--serve", help="Show the web console live on the shop, until Ctrl-C.")
+        bool, typer.Option("--serve", help="Play a week on call in the web console, and stay until Ctrl-C.")
     ] = False,
     fix: Annotated[
         bool, typer.Option("--fix", help="Release a bug, diagnose it, and roll it back once you approve.")
@@ -37,7 +37,7 @@ def demo(
     """Break a small real shop and diagnose it.
 
     The shop's six services run on 127.0.0.1 for about 30 seconds. The diagnosis sees only their telemetry.
-    With --serve they run until you stop them, and the web console has buttons that break them.
+    With --serve they run until you stop them: a story shows every part at work, and then buttons break them.
     """
     from housecall.core.errors import HousecallError
 
@@ -59,7 +59,7 @@ def demo(
             raise HousecallError("--serve takes only --port and --seed. The console has a button for each fault.")
         from housecall.demo import serving
 
-        serving.serve(port or 0, seed, note, _invite)
+        serving.serve(port or 0, seed, note, _announce, _invite)
         return
     if port is not None:
         raise HousecallError("--port goes with --serve.")
@@ -143,6 +143,11 @@ def _stabilize(seed: int, as_json: bool) -> None:
         note("The shop and this demo's home are now removed, so the commands above no longer apply.")
     if not well:
         raise typer.Exit(UNWELL)
+
+
+def _announce(title: str) -> None:
+    note("")
+    note(title)
 
 
 def _invite(address: str) -> None:

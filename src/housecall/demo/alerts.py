@@ -31,6 +31,13 @@ RULES = (
     Rule("HighCpu", "cpu_cores", 0.25, "{service} uses more than a quarter of a core"),
     Rule("HighMemory", "memory_bytes", 64 * 2**20, "{service} holds more than 64 MiB"),
 )
+# For the scalable shop, whose work is slower and whose callers hide errors by trying again.
+SCALABLE_RULES = (
+    Rule("HighLatency", "latency_p50_seconds", 1.25, "Half of the requests to {service} take over 1.25 s"),
+    Rule("HighErrorRate", "error_ratio", 0.1, "More than 10% of requests to {service} fail"),
+    Rule("QueueBacklog", "queue_depth", 6, "Requests queue up in {service}"),
+    *RULES[2:],
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +52,11 @@ class Firing:
         return self.rule.summary.format(service=self.service)
 
 
-def evaluate(samples: pl.DataFrame) -> list[Firing]:
+def evaluate(samples: pl.DataFrame, rules: Sequence[Rule] = RULES) -> list[Firing]:
     """The alerts that fired, earliest first. One that has fired keeps firing to the end of the recording."""
     metrics = derive(samples, WINDOW)
     fired = []
-    for rule in RULES:
+    for rule in rules:
         watched = metrics.filter(metric=rule.metric, **({"service": rule.service} if rule.service else {}))
         held = watched.filter(pl.col("value").rolling_min(HOLD).over("instance") > rule.above)
         fired += [Firing(rule, *first) for first in held.group_by("service").agg(pl.col("time").min()).rows()]

@@ -1,26 +1,29 @@
-"""The page with the buttons that break the shop, and the link that signs in. Only the demo adds them."""
+"""The page with the story and the buttons that break the shop, and the link that signs in. Only the demo adds them."""
 
 import hmac
-from dataclasses import dataclass
-from datetime import timedelta
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
+from statistics import fmean
 
-import polars as pl
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from housecall.core.report import Chart
+from housecall.demo.crowd import Crowd
 from housecall.demo.faults import USUAL_SERVICE
-from housecall.demo.layout import FRONT_DOOR, SERVICES, Fault
-from housecall.demo.monitor import Monitor
-from housecall.demo.stage import CANARY, Stage
+from housecall.demo.layout import FRONT_DOOR, LATE, SERVICES, Fault
+from housecall.demo.mischief import CANARY
+from housecall.demo.week import CHAPTERS
+from housecall.demo.week.shift import Shift
 from housecall.reports.page.chart import Plot, plot
 from housecall.server.access import sign_in
 from housecall.server.console.drawing import View
 from housecall.server.console.routes import Done, Pages, Visit
 
-DRAWN = timedelta(seconds=90)
+DRAWN, STEP = 120, 2  # seconds
 LISTED = 8
-_CHARTS = {"latency_p95_seconds": "p95 latency, in seconds", "error_ratio": "Share of requests that fail"}
 
 
 @dataclass(frozen=True)
@@ -41,57 +44,83 @@ OFFERS = {
 }
 
 
-def add_controls(app: FastAPI, stage: Stage, monitor: Monitor, token: str, key: str) -> None:
-    """`key` stands in the link that signs a browser in with `token`."""
-    router = Pages("housecall.demo")
+@dataclass
+class Controls:
+    token: str
+    key: str  # stands in the link that signs a browser in with the token
+    notes: list[str]  # on what is real, and what stands in
+    shift: Shift = field(init=False)  # there is one by the time that requests are answered
 
-    @router.get("/enter/{given}")
-    async def enter(request: Request, given: str) -> Response:
-        if not hmac.compare_digest(given.encode(errors="replace"), key.encode()):
-            raise HTTPException(403, "This link is from another run of the demo. Use the one in your terminal.")
-        response = RedirectResponse("/shop", 303)
-        await sign_in(request, response, token)
-        return response
+    def add_to(self, app: FastAPI) -> None:
+        router = Pages("housecall.demo")
 
-    @router.page("/shop")
-    def shop(visit: Visit) -> View:
+        @router.get("/enter/{given}")
+        async def enter(request: Request, given: str) -> Response:
+            if not hmac.compare_digest(given.encode(errors="replace"), self.key.encode()):
+                raise HTTPException(403, "This link is from another run of the demo. Use the one in your terminal.")
+            response = RedirectResponse("/shop", 303)
+            await sign_in(request, response, self.token)
+            self.shift.watched.set()
+            return response
+
+        @router.page("/shop")
+        def shop(visit: Visit) -> View:
+            return self._view(visit)
+
+        @router.change("/shop/break", "demo.break", on=shop)
+        def break_(visit: Visit) -> Done:
+            self.shift.mischief.break_(visit.typed("fault"), visit.typed("service"))
+            return Done(visit.typed("service"), detail=visit.typed("fault"))
+
+        @router.change("/shop/release", "demo.release", on=shop)
+        def release(visit: Visit) -> Done:
+            self.shift.mischief.release(defective=bool(visit.typed("defective")))
+            return Done(CANARY)
+
+        @router.change("/shop/mend", "demo.mend", on=shop)
+        def mend(visit: Visit) -> Done:
+            self.shift.stage.mend()
+            return Done("shop")
+
+        app.state.added_tabs = ("shop",)
+        app.include_router(router, include_in_schema=False)
+
+    def _view(self, visit: Visit) -> View:
+        stage, acts = self.shift.stage, list(self.shift.acts)
+        playing = not acts or acts[-1].last is None
         return View(
             "shop.html",
             "shop",
             live=True,
             scene=stage.scene,
-            history=stage.history[: -LISTED - 1 : -1],
-            firing=[each.summary for each in monitor.firing.values()],
-            plots=_plots(monitor.metrics),
+            notes=self.notes,
+            playing=playing,
+            chapters=[
+                (chapter.title, act.outcome if act else "", stage.history[act.first : act.last] if act else [])
+                for chapter, act in zip_longest(CHAPTERS, acts)
+            ],
+            history=[] if playing else stage.history[acts[-1].last :][: -LISTED - 1 : -1],
+            firing=visit.store.incidents.episodes(status="open", limit=2),
+            plots=_plots(self.shift.crowd),
             incidents=visit.store.incidents.list(limit=2).items,
             offers=[(fault.value, offer, USUAL_SERVICE[fault]) for fault, offer in OFFERS.items()],
             services=list(SERVICES),
             canary=CANARY,
         )
 
-    @router.change("/shop/break", "demo.break", on=shop)
-    def break_(visit: Visit) -> Done:
-        stage.break_(visit.typed("fault"), visit.typed("service"))
-        return Done(visit.typed("service"), detail=visit.typed("fault"))
 
-    @router.change("/shop/release", "demo.release", on=shop)
-    def release(visit: Visit) -> Done:
-        stage.release(defective=bool(visit.typed("defective")))
-        return Done(CANARY)
-
-    @router.change("/shop/mend", "demo.mend", on=shop)
-    def mend(visit: Visit) -> Done:
-        stage.mend()
-        return Done("shop")
-
-    app.state.added_tabs = ("shop",)
-    app.include_router(router, include_in_schema=False)
-
-
-def _plots(metrics: pl.DataFrame) -> list[Plot]:
-    if metrics.is_empty():
-        return []
-    lately = metrics.filter(pl.col("time") > pl.col("time").max() - DRAWN, service=FRONT_DOOR)
-    series = {title: lately.filter(metric=name).select("time", "value").rows() for name, title in _CHARTS.items()}
+def _plots(crowd: Crowd) -> list[Plot]:
+    """From the shoppers' own count, which Housecall never sees."""
+    end, start = crowd.now - LATE - STEP, datetime.now(UTC) - timedelta(seconds=crowd.now)
+    steps = defaultdict(list)
+    for visit in sorted((each for each in crowd.visits if each.at > end - DRAWN), key=lambda each: each.at):
+        if (step := visit.at // STEP * STEP) <= end:  # a later one still has shoppers waiting
+            steps[start + timedelta(seconds=step)].append(visit)
+    series = {
+        "Seconds that a shopper waits": [(at, fmean(each.waited for each in came)) for at, came in steps.items()],
+        "Share of pages that fail or are late": [
+            (at, fmean(not each.served for each in came)) for at, came in steps.items()
+        ],
+    }
     charts = [Chart(component=FRONT_DOOR, title=title, points=points) for title, points in series.items() if points]
     return [plot(chart, onset=None, alert=None) for chart in charts]

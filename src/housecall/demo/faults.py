@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from housecall.demo.layout import SERVICES, Fault
+from housecall.demo.layout import SERVICES, SLOWED, WORKERS_A_REPLICA, Fault, usual_knobs
 from housecall.demo.shop import Shop
 
 SURGE = 1.4  # times one instance's capacity: its queue fills within a second, and a second instance would cope
@@ -33,7 +33,11 @@ def inject(shop: Shop, fault: Fault, service: str) -> Callable[[], object]:
             return lambda: None
         case Fault.OVERLOAD:
             plan = SERVICES[service]
-            return shop.send(service, {plan.routes[0].operation: SURGE * plan.capacity}).stop
+            capacity = plan.capacity
+            if shop.scalable:
+                workers = usual_knobs(service)["replicas"] * WORKERS_A_REPLICA
+                capacity *= workers / plan.workers / (SLOWED * shop.slower)
+            return shop.send(service, {plan.routes[0].operation: SURGE * capacity}).stop
         case Fault.BAD_RELEASE:
             good = shop.instances(service)[-1].version
             shop.release(service, defective=True)

@@ -13,10 +13,13 @@ from typing import Any
 from housecall.api import knowledge
 from housecall.core.config import FILE_NAME
 from housecall.demo.deploying import Deployer
+from housecall.demo.layout import SERVICES
 from housecall.store.location import VARIABLE as DATABASE_VARIABLE
 
+Config = dict[str, Any]
+
 # Seconds stand for minutes here.
-CONFIG: dict[str, Any] = {
+CONFIG: Config = {
     "sources": {"shop": {"type": "demo-shop", "folder": "shop"}},
     "incidents": {
         "settle": "5s",
@@ -24,6 +27,7 @@ CONFIG: dict[str, Any] = {
         "reopen_within": "2s",
         "flaps_within": "30s",
         "diagnoses_per_hour": 600,
+        "calls": {name: service.callees for name, service in SERVICES.items() if service.callees},
     },
 }
 FIXING = {
@@ -35,8 +39,7 @@ FIXING = {
         "offers": [
             {
                 "id": "shop-rollback",
-                "checks": "changes/bad-change*",
-                "fact": {"kind": "change.recent", "field": "release"},
+                "fact": {"kind": "change.recent", "field": "release", "min_strength": 0.3},
                 "action": "shop.deploy",
                 "arguments": {"service": "{component}", "version": "{previous}"},
                 "expects": {"version": "{version}"},
@@ -48,16 +51,25 @@ FIXING = {
 }
 
 
-def furnish(home: Path, rest: float, deployer: Deployer | None = None) -> None:
-    """`rest` is the seconds of normal trade before anything is broken."""
-    fixing = FIXING | {"devices": {"shop": deployer.device}} if deployer else {}
-    (home / FILE_NAME).write_text(json.dumps(CONFIG | fixing | {"lookback": f"{rest + 2:g}s"}))
+def furnish(home: Path, rest: float, deployer: Deployer, *more: Config) -> None:
+    """`rest` is the seconds of normal trade that a diagnosis may take for its baseline."""
+    write_home(home, CONFIG, FIXING, {"devices": {"shop": deployer.device}, "lookback": f"{rest + 2:g}s"}, *more)
     with as_file(files("housecall.demo") / "home") as shipped:
         shutil.copytree(shipped / "skills", home / "skills")
         knowledge.add(shipped / "runbooks", home=home)
-        actions = (shipped / "actions" / "shop.yaml").read_text()
-    (home / "actions").mkdir()
-    (home / "actions" / "shop.yaml").write_text(actions.replace("[python,", f"[{Path(sys.executable).name},"))
+
+
+def write_home(home: Path, *parts: Config) -> None:
+    """Within a section, the keys of a later part replace those of an earlier."""
+    config: Config = {}
+    for part in parts:
+        for name, value in part.items():
+            config[name] = config.get(name, {}) | value if isinstance(value, dict) else value
+    (home / "actions").mkdir(parents=True, exist_ok=True)
+    (home / FILE_NAME).write_text(json.dumps(config))
+    for actions in (files("housecall.demo") / "home/actions").iterdir():
+        text = actions.read_text().replace("[python,", f"[{Path(sys.executable).name},")
+        (home / "actions" / actions.name).write_text(text)
 
 
 @contextmanager

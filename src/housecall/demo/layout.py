@@ -6,6 +6,8 @@ from enum import StrEnum
 HOST = "127.0.0.1"
 FRONT_DOOR = "web"
 CERTIFICATE = "tls_certificate_expiry_timestamp_seconds"
+INDEXER = "catalog"  # it keeps the search index, in the database
+ROSTER = "instances.json"  # in the shop's folder: those that take traffic
 ITEMS = 300  # products on sale, numbered from 0
 
 
@@ -35,6 +37,7 @@ class Route:
     done: str  # what it logs on success
     calls: tuple[tuple[str, str], ...] = ()  # (service, operation), made in turn
     refusal: Refusal | None = None
+    locks: bool = False  # whether it needs the lock of the database, which the services share
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ SERVICES = {
         Service(
             "payments",
             "5.1.0",
-            (Route("POST /charges", 0.05, "charged card", refusal=Refusal(0.05, 402, "card declined")),),
+            (Route("POST /charges", 0.05, "charged card", refusal=Refusal(0.05, 402, "card declined"), locks=True),),
             certificate_days=6,  # nobody renews it, so an inspection has something to find
         ),
     )

@@ -4,69 +4,77 @@ import logging
 import secrets
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import httpx
-
+from housecall.core.access import Role
 from housecall.core.config import Settings
-from housecall.demo.controls import add_controls
+from housecall.demo import models, week
+from housecall.demo.controls import Controls
+from housecall.demo.crowd import Crowd
 from housecall.demo.deploying import Deployer
-from housecall.demo.furnishing import apart_from_the_users_own, furnish
-from housecall.demo.monitor import Monitor, watching
+from housecall.demo.desk import Desk
+from housecall.demo.furnishing import Config, apart_from_the_users_own, furnish
+from housecall.demo.loopback import Listener
+from housecall.demo.mischief import Mischief
 from housecall.demo.shop import Shop
-from housecall.demo.stage import Stage
+from housecall.demo.stabilizing import knobs_of
+from housecall.demo.stage import Line, Stage
+from housecall.demo.watchers import choose_watcher
+from housecall.demo.week.shift import Shift
 from housecall.server import running
 from housecall.store import open_store
 
-REST = 20.0  # seconds of normal trade before anything is broken: a diagnosis needs a baseline
+REST = 12.0  # seconds without an alert before anything is broken
+ALERT_DELAY = 6.0  # seconds from a fault to its first alert, which the baseline must reach back past
+
+CONFIG: Config = {"incidents": {"settle": "8s", "window": "5m", "reopen_within": "6s"}, "schedule": {"inspections": []}}
+
+Say = Callable[[str], object]
 
 
-def serve(port: int, seed: int, say: Callable[[str], object], ready: Callable[[str], object]) -> None:
-    """Until Ctrl-C. `ready` is given the address that signs a browser in."""
+def serve(port: int, seed: int, say: Say, announce: Say, ready: Say) -> None:
+    """Until Ctrl-C. `announce` is given each chapter's title, and `ready` the address that signs a browser in."""
     say("Starting the shop and the service on loopback")
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="housecall-demo-")))
         stack.enter_context(apart_from_the_users_own())
-        shop = stack.enter_context(Shop(home / "shop", seed))
-        deployer = stack.enter_context(Deployer(shop))
-        furnish(home, REST, deployer)
-        person, sender = make_tokens(home)
-        client = stack.enter_context(httpx.Client(headers={"Authorization": f"Bearer {sender}"}, trust_env=False))
-        stage, monitor = Stage(shop, home, REST, deployer), Monitor(shop, lambda body: post(client, body))
-        key = secrets.token_hex(16)
+        shop = stack.enter_context(Shop(home / "shop", seed, scalable=True, journaled=True))
+        stack.callback((crowd := Crowd(shop, lambda _: 1.0, seed)).stop)
+        deployer, watcher = stack.enter_context(Deployer(shop)), choose_watcher(stack, shop, home)
+        scripted = {"models": models.settings(stack.enter_context(closing(Listener(models.answer))).url)}
+        furnish(home, REST + ALERT_DELAY, deployer, knobs_of(shop), CONFIG, watcher.config, scripted)
+        tokens = _make_tokens(home)
+        notes = [watcher.words, "The two models are scripts, and their prices are nominal."]
+        controls = Controls(tokens["you"], secrets.token_hex(16), notes)
 
         def begin(url: str) -> None:
-            logging.getLogger("housecall").setLevel(logging.WARNING)  # or the address would scroll away
-            client.base_url = httpx.URL(url)
-            stack.enter_context(watching(shop, monitor))
-            stack.callback(stage.mend)
-            stage.open()
-            ready(f"{url}/enter/{key}")
+            def narrate(line: Line) -> None:
+                say(f"{line.words} {url}{line.page}" if line.page else line.words)
 
-        running.serve(
-            Settings.load(None, home),
-            port=port,
-            extend=lambda app: add_controls(app, stage, monitor, person, key),
-            ready=begin,
-        )
+            watcher.connect(bound := urlsplit(url).port or 0, tokens["shop"])
+            desk = Desk(bound, tokens["demo"])
+            stage = Stage(REST, desk.firing, narrate)
+            controls.shift = shift = Shift(
+                stage, Mischief(stage, shop, deployer, home), desk, crowd, watcher.meter, announce
+            )
+            for words in notes:
+                say(words)
+            ready(f"{url}/enter/{controls.key}")
+            stack.callback(stage.mend)
+            stage.begin(lambda: week.play(shift), "The story begins.")
+
+        logging.disable(logging.INFO)  # or the story would scroll away
+        stack.callback(logging.disable, logging.NOTSET)
+        running.serve(Settings.load(None, home), port=port, extend=controls.add_to, ready=begin)
         say("Closing the shop")
 
 
-def make_tokens(home: Path) -> tuple[str, str]:
-    """One for the person, and one for the shop's alerts."""
+def _make_tokens(home: Path) -> dict[str, str]:
+    """By name, so that the audit log tells the person's word from the demo's."""
+    roles: dict[str, Role] = {"you": "admin", "demo": "responder", "shop": "ingest"}
     with open_store(home) as store:
         now = datetime.now(UTC)
-        _, person = store.access.create_token("you", "admin", now, by="demo")
-        _, sender = store.access.create_token("shop", "ingest", now, by="demo")
-    return person, sender
-
-
-def post(client: httpx.Client, body: dict[str, object]) -> None:
-    try:
-        client.post("/api/v1/webhooks/alertmanager", json=body).raise_for_status()
-    except httpx.ConnectError:
-        return  # the server is in this process, so the demo is ending
-    except httpx.HTTPError as error:
-        raise OSError(str(error)) from error
+        return {name: store.access.create_token(name, role, now, by="demo")[1] for name, role in roles.items()}

@@ -7,7 +7,7 @@ import selectors
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Self
 
 from housecall.demo.errors import DemoError
-from housecall.demo.layout import FRONT_DOOR, HOST, SERVICES, SHOPPING
+from housecall.demo.layout import FRONT_DOOR, HOST, ROSTER, SERVICES, SHOPPING
 from housecall.demo.load import Traffic
 from housecall.demo.service.settings import Settings
 from housecall.demo.wire import Connections
@@ -48,14 +48,27 @@ class Change:
     previous: str | None = None
 
 
+@dataclass(frozen=True)
+class Build:
+    defective: bool = False  # it fails on a third of the products
+    reindexes: bool = False  # it runs a job that keeps the shared database locked
+
+
 class Shop:
     """Open inside a `with` block. A service may have several instances, of any versions, which share its traffic."""
 
-    def __init__(self, folder: Path, seed: int = 0, *, scalable: bool = False, slower: float = 1.0) -> None:
-        """A `scalable` one has knobs, and no shoppers of its own. It can be made `slower`, to need less CPU."""
-        self._scalable, self.slower = scalable, slower
+    def __init__(
+        self, folder: Path, seed: int = 0, *, scalable: bool = False, slower: float = 1.0, journaled: bool = False
+    ) -> None:
+        """A `scalable` one has knobs, and no shoppers of its own. It can be made `slower`, to need less CPU.
+
+        An overload's logs and spans would be most of its CPU time, so it writes them only if it is `journaled`.
+        """
+        self.scalable, self.slower, self._journaled = scalable, slower, journaled or not scalable
         self.folder = folder  # holds each instance's logs and spans
         self.changes: list[Change] = []
+        self.canary = ("", "")  # the service and version that are on trial, and page nobody. Set it before a launch
+        self.on_change: Callable[[Change], object] = lambda _: None
         self._seed = seed
         self._rng = random.Random(f"{seed}/shop")
         self._token = secrets.token_urlsafe(32)
@@ -63,15 +76,15 @@ class Shop:
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._serving: tuple[Instance, ...] = ()
         self._traffic: list[Traffic] = []
-        self._builds: dict[tuple[str, str], bool] = {}  # whether each version that was ever run has the bug
+        self._builds: dict[tuple[str, str], Build] = {}  # of each version that was ever run
         self._rollout = threading.RLock()
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            starting = [self._spawn(service.name, service.version, defective=False) for service in SERVICES.values()]
+            starting = [self._spawn(service.name, service.version, Build()) for service in SERVICES.values()]
             self._route(tuple(self._await(settings) for settings in starting))
-            if not self._scalable:
+            if not self.scalable:
                 self.send(FRONT_DOOR, SHOPPING)
         except BaseException:
             self.__exit__()
@@ -100,10 +113,10 @@ class Shop:
         self._traffic.append(Traffic(lambda: [instance.port for instance in self.instances(service)], rates, rng))
         return self._traffic[-1]
 
-    def launch(self, service: str, version: str, defective: bool = False) -> Instance:
+    def launch(self, service: str, version: str, defective: bool = False, *, reindexes: bool = False) -> Instance:
         """Start one more instance beside those that the service has."""
         with self._rollout:
-            instance = self._await(self._spawn(service, version, defective))
+            instance = self._await(self._spawn(service, version, Build(defective, reindexes)))
             self._route((*self._serving, instance))
             return instance
 
@@ -115,17 +128,24 @@ class Shop:
             self._end(instance.name)
 
     def release(
-        self, service: str, version: str | None = None, defective: bool = False, kind: str = "release"
+        self,
+        service: str,
+        version: str | None = None,
+        defective: bool = False,
+        kind: str = "release",
+        *,
+        reindexes: bool = False,
     ) -> Change:
         """Replace each of the service's instances with one of `version`, by default the next minor one."""
         with self._rollout:
             old = self.instances(service)
             version = version or old[-1].next_version
             description = f"Deployed {service} {version} in place of {old[-1].version}"
+            description += ": rebuild the search index in the background" * reindexes  # its commit's title
             change = Change(datetime.now(UTC), service, kind, description, version, old[-1].version)
-            self.changes.append(change)
+            self.note(change)
             for instance in old:
-                self.launch(service, version, defective)
+                self.launch(service, version, defective, reindexes=reindexes)
                 self.retire(instance)
             return change
 
@@ -137,7 +157,12 @@ class Shop:
             running = self.instances(service)[-1].version
             earlier = [*map(int, version.split("."))] < [*map(int, running.split("."))]
             if version != running:
-                self.release(service, version, self._builds[service, version], "rollback" if earlier else "release")
+                build, kind = self._builds[service, version], "rollback" if earlier else "release"
+                self.release(service, version, build.defective, kind, reindexes=build.reindexes)
+
+    def note(self, change: Change) -> None:
+        self.changes.append(change)
+        self.on_change(change)
 
     def order(self, instance: Instance, order: Mapping[str, object]) -> None:
         """Use an instance's control endpoint."""
@@ -161,11 +186,21 @@ class Shop:
             raise DemoError(f"The shop's {service} service answered {status} to {json.dumps(changes)}.")
         return dict(json.loads(body))
 
-    def _spawn(self, service: str, version: str, defective: bool) -> Settings:
+    def _spawn(self, service: str, version: str, build: Build) -> Settings:
         name = f"{service}-{self._rng.getrandbits(20):05x}"
-        self._builds[service, version] = defective
+        self._builds[service, version] = build
         settings = Settings(
-            service, name, version, defective, self._seed, str(self.folder), self._token, self._scalable, self.slower
+            service,
+            name,
+            version,
+            build.defective,
+            self._seed,
+            str(self.folder),
+            self._token,
+            self.scalable,
+            self.slower,
+            self._journaled,
+            build.reindexes,
         )
         with (self.folder / f"{name}.stderr").open("wb") as stderr:
             # -P keeps the working folder off the import path, where a stray random.py would break the service.
@@ -194,6 +229,13 @@ class Shop:
         for instance in reversed(instances):  # a newcomer must know its callees before anyone calls it
             self.order(instance, {"endpoints": endpoints})
         self._serving = instances
+        self.publish()
+
+    def publish(self) -> None:
+        """Tell whoever scrapes the shop which instances there are."""
+        listed = [asdict(each) | {"canary": (each.service, each.version) == self.canary} for each in self._serving]
+        (draft := self.folder / f"{ROSTER}.new").write_text(json.dumps(listed))
+        draft.replace(self.folder / ROSTER)
 
     def _end(self, name: str) -> None:
         with self._processes.pop(name) as process:  # closes its pipes and reaps it

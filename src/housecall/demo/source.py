@@ -1,6 +1,7 @@
 """The running shop as a live source, so that the service needs no Prometheus to diagnose it."""
 
 import asyncio
+from typing import ClassVar
 
 import polars as pl
 
@@ -20,8 +21,14 @@ class ShopSource(Source):
 
     class Settings(Record):
         folder: ConfigPath
+        spans_only: bool = False  # where the ordinary sources read the rest
 
-    capabilities = ("metrics.series", "logs.lines", "traces.spans", "changes.recent", "topology.edges")
+    capabilities: ClassVar[tuple[str, ...]] = ("metrics.series", "logs.lines", "traces.spans", "changes.recent", "topology.edges")
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if settings.spans_only:
+            self.capabilities = ("traces.spans",)  # type: ignore[misc]  # they are read from the instance
 
     async def fetch(self, query: Query) -> Answer:
         table = await asyncio.to_thread(self._read, query)
@@ -32,6 +39,8 @@ class ShopSource(Source):
         return Answer("data" if table.height else "empty", table)
 
     async def check(self) -> str:
+        if self.settings.spans_only:
+            return f"spans of {len(list(self.settings.folder.glob('*.spans.jsonl')))} instances"
         return f"metrics of {self._published(METRICS_FILE)['service'].n_unique()} services"
 
     def _read(self, query: Query) -> pl.DataFrame:

@@ -1,20 +1,18 @@
 """`housecall demo --stabilize`: a crowd overloads the shop, first unattended and then with the stabiliser at work."""
 
-import json
 import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from housecall.core.config import FILE_NAME, Settings
+from housecall.core.config import Settings
 from housecall.demo.crowd import Crowd
-from housecall.demo.furnishing import apart_from_the_users_own
-from housecall.demo.layout import FRONT_DOOR, KNOB_RANGES, LATE, SERVICES, STARTUP, usual_knobs
+from housecall.demo.furnishing import Config, apart_from_the_users_own, write_home
+from housecall.demo.layout import KNOB_RANGES, LATE, SERVICES, STARTUP, usual_knobs
 from housecall.demo.shop import Shop
 from housecall.demo.vitals import ShopMeter
 
@@ -31,8 +29,21 @@ _ACTIONS = {
 }
 
 
+# What no convention gives, where Prometheus scrapes the shop.
+QUERIES = {
+    "utilization": "sum by (service) (rate(shop_busy_worker_seconds_total[$window]))"
+    " / sum by (service) (rate(shop_ready_worker_seconds_total[$window]))",
+    "ready": "sum by (service) (shop_ready_replicas)",
+}
+
+
 def furnish(home: Path, shop: Shop, **more: Any) -> None:
-    """A home in which every service of a scalable shop is a device with knobs. `more` is merged into its sections."""
+    """A home with the shop's knobs and nothing else. `more` is merged into its sections."""
+    write_home(home, knobs_of(shop), more)
+
+
+def knobs_of(shop: Shop) -> Config:
+    """Every service of a scalable shop is a device with knobs."""
 
     def service(name: str) -> dict[str, object]:
         most = {"replicas": {"maximum": KNOB_RANGES["replicas"][1]}, "shed": {"maximum": MOST_SHED}}
@@ -42,7 +53,7 @@ def furnish(home: Path, shop: Shop, **more: Any) -> None:
         }
         return {"device": name, "calls": SERVICES[name].callees, "startup": STARTUP * shop.slower, "knobs": knobs}
 
-    config: dict[str, dict[str, object]] = {
+    return {
         "devices": {name: shop.device(name) for name in SERVICES},
         "policy": {"allow": [{"actions": "shop.*", "devices": "*", "targets": "service/*"}]},
         "stabilize": {
@@ -51,11 +62,6 @@ def furnish(home: Path, shop: Shop, **more: Any) -> None:
             "services": {name: service(name) for name in SERVICES},
         },
     }
-    for section, settings in more.items():
-        config[section] = config.get(section, {}) | settings
-    (home / "actions").mkdir(parents=True, exist_ok=True)
-    (home / FILE_NAME).write_text(json.dumps(config))
-    (home / "actions" / "knobs.yaml").write_text((files("housecall.demo") / "home/actions/knobs.yaml").read_text())
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ def overloaded(seed: int, say: Callable[[str], object]) -> Iterator[Scene]:
         def script(at: float) -> float:
             return RUSH if at >= CALM and time.monotonic() < meter.first_read_at + ATTENDED else 1.0
 
-        stack.callback((crowd := Crowd(shop.instances(FRONT_DOOR)[0].port, script, seed)).stop)
+        stack.callback((crowd := Crowd(shop, script, seed)).stop)
         time.sleep(CALM)
         say(f"{RUSH:g} times the usual shoppers arrive. Queues fill, calls time out, and callers try again")
         time.sleep(UNATTENDED)

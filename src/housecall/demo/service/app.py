@@ -9,6 +9,7 @@ from http import HTTPStatus
 
 from housecall.demo.layout import SERVICES, Route
 from housecall.demo.service.ailments import Ailments
+from housecall.demo.service.database import Database
 from housecall.demo.service.journal import Journal, Span
 from housecall.demo.service.meters import Meters
 from housecall.demo.service.settings import Settings
@@ -29,6 +30,7 @@ class App:
         self.meters = Meters(settings, self.service.workers)
         self._rng = random.Random(f"{settings.seed}/{settings.instance}")
         self.ailments = Ailments(self._rng)
+        self._database = Database(settings)
         self._defective = settings.defective
         self._pool = ThreadPoolExecutor(self.service.workers)
         self._places = threading.BoundedSemaphore(self.service.workers + self.service.queue)
@@ -68,14 +70,19 @@ class App:
         try:
             return int(self._pool.submit(self._work, route, item, span).result())
         except Exception as error:  # noqa: BLE001 - the request boundary
-            self.journal.log("error", f"unhandled error in {route.operation}: {type(error).__name__}: {error}", span)
-            return HTTPStatus.INTERNAL_SERVER_ERROR.value
+            return self._failed(route, error, span)
         finally:
             self._places.release()
+
+    def _failed(self, route: Route, error: Exception, span: Span) -> int:
+        self.journal.log("error", f"unhandled error in {route.operation}: {type(error).__name__}: {error}", span)
+        return HTTPStatus.INTERNAL_SERVER_ERROR.value
 
     def _work(self, route: Route, item: int, span: Span) -> int:
         self.meters.queued.dec()
         with self.meters.in_flight.track_inprogress():
+            if route.locks:
+                self._database.write()
             time.sleep(route.wait * self.slowed * self._rng.lognormvariate(-(WAIT_SPREAD**2) / 2, WAIT_SPREAD))
             self.ailments.afflict()
             if route.refusal and self._rng.random() < route.refusal.share:

@@ -29,6 +29,10 @@ class Capacity:
         return sum(moment <= time.monotonic() for moment in self._ready_at)
 
     @property
+    def busy(self) -> int:
+        return self._busy
+
+    @property
     def queued(self) -> int:
         return len(self._waiting)
 

@@ -1,8 +1,10 @@
 """An instance's logs and spans, as JSON lines, and the W3C trace context that ties them together."""
 
 import json
+import os
 import re
 import secrets
+import shutil
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,6 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from housecall.demo.service.settings import Settings
+
+LARGEST_JOURNAL = 2 * 2**20  # bytes: some minutes of the busiest service. One older file is kept beside it
 
 _TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}")
 
@@ -49,6 +53,7 @@ class Span:
 class Journal:
     def __init__(self, settings: Settings) -> None:
         self._labels = {"service": settings.service, "instance": settings.instance, "version": settings.version}
+        self._wanted = settings.journaled
         # Unbuffered, so that a line is one write: threads cannot interleave, and a sudden exit loses nothing.
         self._logs = Path(settings.folder, f"{settings.instance}.logs.jsonl").open("ab", buffering=0)  # noqa: SIM115
         self._spans = Path(settings.folder, f"{settings.instance}.spans.jsonl").open("ab", buffering=0)  # noqa: SIM115
@@ -74,4 +79,13 @@ class Journal:
         )
 
     def _write(self, file: BinaryIO, row: dict[str, object]) -> None:
-        file.write(json.dumps(row | self._labels).encode() + b"\n")
+        if self._wanted:
+            file.write(json.dumps(row | self._labels).encode() + b"\n")
+
+
+def rotate_journals(folder: Path) -> None:
+    """Copy and truncate, since the writer holds the file open. As with logrotate, a line in between may be lost."""
+    for journal in folder.glob("*.jsonl"):
+        if not journal.name.startswith("old.") and journal.stat().st_size > LARGEST_JOURNAL:
+            shutil.copyfile(journal, journal.with_name(f"old.{journal.name}"))
+            os.truncate(journal, 0)

@@ -36,7 +36,8 @@ class Meters(Collector):
         self.queued = Gauge("http_queue_depth", "Requests waiting for a worker.", registry=own)
         Gauge("http_workers", "Size of the worker pool.", registry=own).set(workers)
         if days := SERVICES[settings.service].certificate_days:
-            Gauge(CERTIFICATE, "Expiry, in Unix time.", registry=own).set(round(time.time()) + days * 86400)
+            expiry = Gauge(CERTIFICATE, "Expiry, in Unix time.", ["domain"], registry=own)
+            expiry.labels(f"{settings.service}.shop.example").set(round(time.time()) + days * 86400)
 
     def add(self, collector: Collector) -> None:
         self._own.register(collector)

@@ -1,5 +1,6 @@
 """An instance of the shop that can be overloaded and stabilised: it has knobs, and retries its calls."""
 
+import time
 from collections.abc import Iterable
 from http import HTTPStatus
 
@@ -7,9 +8,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from housecall.demo.layout import CALL_TIMEOUT, SLOWED, STARTUP, Route, usual_knobs
-from housecall.demo.service.app import App
+from housecall.demo.service.app import DRAIN_GRACE, DRAIN_LIMIT, App
 from housecall.demo.service.capacity import Capacity, FullError
-from housecall.demo.service.journal import Journal, Span
+from housecall.demo.service.journal import Span
 from housecall.demo.service.settings import Settings
 from housecall.demo.wire import Connections
 
@@ -21,7 +22,6 @@ class ScalableApp(App, Collector):
         super().__init__(settings)
         self.slowed = SLOWED * settings.slower
         self.capacity = Capacity(usual_knobs(settings.service), STARTUP * settings.slower)
-        self.journal = _Unwritten(settings)
         self._connections = Connections(CALL_TIMEOUT * settings.slower)
         self.meters.queued.set_function(lambda: self.capacity.queued)
         self.meters.add(self)
@@ -31,6 +31,12 @@ class ScalableApp(App, Collector):
             self.meters.requests.labels(route.operation, _REFUSED).inc()
             return _REFUSED
         return super().serve(route, item, traceparent)
+
+    def drain(self) -> None:
+        super().drain()
+        deadline = time.monotonic() + DRAIN_LIMIT
+        while self.capacity.busy and time.monotonic() < deadline:
+            time.sleep(DRAIN_GRACE)
 
     def collect(self) -> Iterable[Metric]:
         yield GaugeMetricFamily("shop_ready_replicas", "Replicas that take requests.", self.capacity.ready)
@@ -42,9 +48,10 @@ class ScalableApp(App, Collector):
             with self.capacity.worker():
                 return int(self._work(route, item, span))
         except FullError:
+            self.journal.log("warn", f"rejected {route.operation}: queue full, {self.capacity.queued} waiting", span)
             return _REFUSED
-        except (ConnectionError, KeyError):  # an ailment, or a bad release
-            return HTTPStatus.INTERNAL_SERVER_ERROR.value
+        except (ConnectionError, TimeoutError, KeyError) as error:  # an ailment, or a bad release
+            return self._failed(route, error, span)
 
     def _call(self, callee: str, operation: str, item: int, parent: Span) -> int:
         """It tries again at once, as careless clients do."""
@@ -58,10 +65,3 @@ class ScalableApp(App, Collector):
             if status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 break
         return status
-
-
-class _Unwritten(Journal):
-    """Only metrics are read of this shop, and an overload's logs would be most of its CPU time."""
-
-    def _write(self, *_: object) -> None:
-        pass

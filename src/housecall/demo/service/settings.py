@@ -14,3 +14,5 @@ class Settings:
     token: str = field(repr=False)
     scalable: bool = False  # whether it has knobs, and can be overloaded by a small crowd
     slower: float = 1.0  # times all the waits of a scalable one
+    journaled: bool = True  # whether it writes logs and spans
+    reindexes: bool = False  # whether this build runs a job that locks the database

@@ -1,0 +1,1 @@
+"""A real Prometheus and a real Alertmanager for the running shop."""
