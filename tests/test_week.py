@@ -108,14 +108,17 @@ def storm(week, session):
     return [each for each in incidents if when(each["opened_at"]) < ended and when(each["resolved_at"]) > begun]
 
 
-def test_a_bad_release_is_stopped(week):
+def test_a_bad_release_is_stopped(week, storm):
     (listed,) = week.api("/runs?scene=gate")["items"]
     gate = week.api(f"/runs/{listed['id']}")
     assert gate["verdict"] == "fail"
     assert "KeyError: 'region'" in week.page(f"/gates/{gate['id']}")
-    now = datetime.now(UTC).timestamp()
-    assert week.measured('count(process_start_time_seconds{service="checkout", version="2.7.0"})', now) == [1]
-    assert week.measured('process_start_time_seconds{service="checkout", version="2.8.0"}', now) == []
+    running = 'count(process_start_time_seconds{{service="checkout", version="{}"}})'
+    versions = [
+        [version for version in ("2.7.0", "2.8.0") if week.measured(running.format(version), moment)]
+        for moment in (gate["created_at"], storm[0]["opened_at"])
+    ]
+    assert versions == [["2.7.0", "2.8.0"], ["2.7.0"]]
 
 
 def test_an_overload_raises_dozens_of_alerts_and_gives_one_incident_with_the_right_cause(week, storm):
@@ -149,14 +152,16 @@ def test_the_stabiliser_holds_the_shop_up_while_the_overload_lasts(week, session
 
 def test_a_fix_is_approved_falls_back_from_the_api_to_the_command_line_and_is_verified(week):
     fix = week.fixes[0]
-    assert (fix["task"], [each["by"] for each in fix["decisions"]]) == ("Roll cart back to 1.9.0", ["demo"])
+    assert (fix["task"], [each["by"] for each in fix["decisions"]]) == ("Roll checkout back to 2.7.0", ["demo"])
     assert [(each["strategy"], each["outcome"]) for each in fix["attempts"]] == [
         ("api", "unreachable"),
         ("cli", "done"),
     ]
     assert when(fix["decisions"][0]["at"]) <= when(fix["attempts"][0]["started_at"])
     assert (fix["status"], fix["verification"]["verdict"]) == ("succeeded", "recovered")
-    assert week.measured('count(process_start_time_seconds{service="cart", version="1.9.0"})', fix["updated_at"]) == [1]
+    assert week.measured(
+        'count(process_start_time_seconds{service="checkout", version="2.7.0"})', fix["updated_at"]
+    ) == [1]
 
 
 def test_a_wrong_diagnosis_is_corrected_in_a_sentence_and_is_right_the_next_time(week, tmp_path):
@@ -178,7 +183,7 @@ def test_the_second_fix_reuses_the_trajectory_of_the_first(week):
     assert (first["receipts"], bool(second["receipts"])) == ([], True)  # each is for a run that memory gave it
     assert (second["status"], second["verification"]["verdict"]) == ("succeeded", "recovered")
     assert "the API failed lately" in week.page(f"/fixes/{second['id']}")
-    assert "Fix: Roll cart back to 1.9.0" in [each["task"] for each in week.api("/memory/runs")["items"]]
+    assert "Fix: Roll checkout back to 2.7.0" in [each["task"] for each in week.api("/memory/runs")["items"]]
 
 
 def test_model_calls_are_routed_and_their_cost_is_shown(week, storm):
@@ -211,7 +216,7 @@ def test_the_handover_sums_it_up(week):
         "checkout 2.8.0",
         "price is overloaded",
         "Stabilised",
-        "Roll cart back to 1.9.0",
+        "Roll checkout back to 2.7.0",
         "Roll catalog back to 4.2.0",
         "locks the database",
         "/var/lib/ledger",

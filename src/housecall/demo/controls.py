@@ -95,6 +95,7 @@ class Controls:
             scene=stage.scene,
             notes=self.notes,
             playing=playing,
+            latest=stage.history[-1] if stage.history else None,
             chapters=[
                 (chapter.title, act.outcome if act else "", stage.history[act.first : act.last] if act else [])
                 for chapter, act in zip_longest(CHAPTERS, acts)

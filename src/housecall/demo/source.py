@@ -23,7 +23,13 @@ class ShopSource(Source):
         folder: ConfigPath
         spans_only: bool = False  # where the ordinary sources read the rest
 
-    capabilities: ClassVar[tuple[str, ...]] = ("metrics.series", "logs.lines", "traces.spans", "changes.recent", "topology.edges")
+    capabilities: ClassVar[tuple[str, ...]] = (
+        "metrics.series",
+        "logs.lines",
+        "traces.spans",
+        "changes.recent",
+        "topology.edges",
+    )
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -54,7 +54,7 @@ class Stage:
     def begin(self, work: Callable[[], object], words: str) -> None:
         with self._starting:
             if self.scene.busy:
-                raise DemoError("One thing at a time. Call off what is going on, or wait for its end.")
+                raise DemoError("One thing at a time. Skip the story or mend the shop first, or wait for the end.")
             self.called_off.clear()
             self.show(words)
             self._thread = threading.Thread(target=self._play, args=(work,), daemon=True)

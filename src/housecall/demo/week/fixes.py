@@ -5,9 +5,9 @@ from housecall.core.fixes import ENDED, Fix
 from housecall.core.incidents import Incident, Page
 from housecall.demo.errors import DemoError
 from housecall.demo.layout import INDEXER
+from housecall.demo.mischief import CANARY
 from housecall.demo.week.shift import Shift, page_of, verdict
 
-BUGGY = "cart"
 CORRECTION = f"The release of {INDEXER} rebuilds its search index, which locks the database for everyone else."
 
 _WAYS = {"api": "the API", "cli": "the command line"}
@@ -15,8 +15,8 @@ _OUTCOMES = {"done": "worked", "unreachable": "could not be reached"}
 
 
 def roll_back(shift: Shift) -> None:
-    _release(shift, BUGGY, "It has a bug, and the deploy API has gone down.", defective=True)
-    incident = _expect(shift, BUGGY)
+    _release(shift, CANARY, "It is the build that the gate stopped, and the deploy API has gone down.", defective=True)
+    incident = _expect(shift, CANARY)
     if [each.strategy for each in _fix(shift, incident).attempts] != ["api", "cli"]:
         raise DemoError("It should have tried the API, and then the command line.")
 
