@@ -3,7 +3,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 
-.PHONY: demo test lint install bench-env constraints
+.PHONY: demo test lint install bench-env constraints reference
 
 demo: .venv/.package ## Break a small shop, and diagnose it
 	@$(BIN)/housecall demo $(ARGS)
@@ -16,6 +16,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.dev ## Write docs/reference from the code
+	$(BIN)/python -m tools.reference
 
 install: .venv/.package
 
