@@ -1,3 +1,6 @@
+from typer.testing import CliRunner
+
+from housecall.cli import app
 from housecall.store import open_store
 from tests.routing.asked import pair, printed, run, stored
 
@@ -12,4 +15,6 @@ def test_a_deleted_workflow_leaves_no_text_but_still_counts_against_the_caps(hom
     with open_store(home) as store:
         assert store.model_calls.spend().calls == regretted["spend"]["calls"] + 1
         assert ["OOM" in each.sent for each in store.model_calls.recent(10) if each.sent] == [True]
+        erased = store.model_calls.recent(10)[-1].id
+    assert "deleted with its workflow" in CliRunner().invoke(app, ["models", "sent", erased]).stderr
     assert b"Marguerite" not in (home / "housecall.db").read_bytes()
