@@ -18,6 +18,7 @@ SOURCES = {
     "Growth of an archive when unpacked": "signals.bundle.files:MAX_RATIO RATIO_FLOOR",
     "One table": "signals.bundle.formats:MAX_COLUMNS MAX_CELLS",
     "A JSON file, manifest or `--alert` file": "signals.bundle.documents:MOST_BYTES",
+    "JSON rows that are unlike each other": "signals.bundle.json_shapes:MOST_SPARSE_KEYS MOST_LEVELS MAX_JSON_KEYS",
     "Titles above a table's header": "signals.bundle.formats:TITLE_LINES",
     "One log message": "signals.log_lines:MESSAGE_LIMIT",
     "One span": "signals.bundle.tables:MAX_SPAN_MS/1000",

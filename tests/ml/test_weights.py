@@ -42,7 +42,7 @@ def test_a_damaged_file_is_refused_or_gives_no_wrong_number(place, flip):
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(weights, "MOST_BYTES", 2**20)
-    with pytest.raises(HousecallError, match="more than 1 MB"):
+    with pytest.raises(HousecallError, match="more than 1 MiB"):
         unpack(pack("policy", 1, {"zeros": np.zeros(2**18)}), "policy", 1, "it")
 
 

@@ -104,7 +104,7 @@ _PERCENT = "%(?:25)?"  # encoded once, or twice
 _ENCODED_QUOTE = r"(?:%22|%27|&quot;|&#34;|&#39;|\x5cu0022)"
 
 # The three ways in which a value is introduced: by its key, by a flag, or as the `value` beside a `name`.
-_FLAG = rf"(?:--[\w.-]{{0,40}}?| -[a-z]{{0,12}}?){_NAME}(?: +|{_QUOTE}, ?|\r?\n *- +)"
+_FLAG = rf"(?:--(?:[\w.][\w.-]{{0,39}}?)??| -[a-z]{{0,12}}?){_NAME}(?: +|{_QUOTE}, ?|\r?\n *- +)"
 _VALUE = rf"(?:,\s*| +|\r?\n[ +-]*){_QUOTE}?(?i:(?:old|new)(?:_?value)?|value){_ASSIGN}"
 _INTRO = f"(?:{_KEY}|{_FLAG}|{_NAME}{_QUOTE}?{_VALUE})"
 

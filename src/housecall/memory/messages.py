@@ -45,6 +45,8 @@ def as_text(value: object) -> str:
         return json.dumps(redact_record(_Structured(content=value)).content, ensure_ascii=False, default=str)
     except (TypeError, ValueError):
         raise HousecallError("it holds a value that JSON cannot") from None
+    except RecursionError:
+        raise HousecallError("it is nested too deeply") from None
 
 
 def _interleaved(events: Sequence[_Event]) -> list[_Event]:

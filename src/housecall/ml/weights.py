@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ Weights = dict[str, Floats]
 MOST_BYTES = 512 * 2**20  # unpacked; several times a routing policy that carries its whole history
 _HEADER = "header.json"
 _UNZIPPING = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
-_DAMAGE = (*_UNZIPPING, KeyError, MemoryError, OverflowError, TypeError, ValueError)
+_DAMAGE = (*_UNZIPPING, KeyError, MemoryError, OverflowError, TypeError, ValueError, TokenError, SyntaxError)
 
 
 def pack(kind: str, version: int, arrays: Mapping[str, NDArray[Any]], notes: Mapping[str, Any] | None = None) -> bytes:
@@ -43,7 +44,7 @@ def unpack(data: bytes, kind: str, version: int, where: str) -> tuple[dict[str, 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise HousecallError(f"{where} unpacks to more than {MOST_BYTES >> 20} MB.")
+                raise HousecallError(f"{where} unpacks to more than {MOST_BYTES >> 20} MiB.")
             header = json.loads(archive.read(_HEADER))
             if header["kind"] != kind:
                 raise HousecallError(f"{where} holds a {str(header['kind'])[:40]}, not a {kind}.")
@@ -62,11 +63,13 @@ def read_file(path: Path) -> bytes:
     """Raises HousecallError."""
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MOST_BYTES:
-                raise HousecallError(f"{path} is larger than {MOST_BYTES >> 20} MB.")
-            return file.read()
+            size = os.fstat(file.fileno()).st_size  # a pipe has none
+            content = b"" if size > MOST_BYTES else file.read(size or MOST_BYTES)  # what is cut short is damaged
     except OSError as error:
         raise HousecallError(f"Cannot read {path}: {error.strerror}.") from None
+    if size > MOST_BYTES:
+        raise HousecallError(f"{path} is larger than {MOST_BYTES >> 20} MiB.")
+    return content
 
 
 def write_file(path: Path, data: bytes) -> None:

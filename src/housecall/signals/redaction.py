@@ -12,6 +12,7 @@ SAMPLE_ROWS = 1000
 LABEL_SHARE = 0.5
 
 KEY_LINES = 110  # an 8,192-bit RSA key takes about a hundred
+SOUGHT_CHARACTERS = 32  # of a known secret, to find rows: the search for a whole keystore takes minutes to build
 
 _ANY_CLUE = "(?i-u)" + "|".join(map(pl.escape_regex, CLUES))
 
@@ -44,12 +45,14 @@ def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
 def _suspect(texts: pl.Series, known: Sequence[str]) -> pl.Series:
     """Polars keeps a compiled pattern between calls, and builds the search for a list of words anew each time."""
     has_clue = texts.str.contains(_ANY_CLUE)
-    return has_clue | texts.str.contains_any(list(known)) if known else has_clue
+    starts = [secret[:SOUGHT_CHARACTERS] for secret in known]
+    return has_clue | texts.str.contains_any(starts) if known else has_clue
 
 
 def _run_steps(texts: pl.Series, known: Sequence[str]) -> pl.Series:
     for secret in known:
-        texts = texts.str.replace_all(secret, MASK, literal=True)
+        if len(rows := texts.str.contains(secret[:SOUGHT_CHARACTERS], literal=True).arg_true()):
+            texts = texts.clone().scatter(rows, [text.replace(secret, MASK) for text in texts.gather(rows)])
     rows_for = _rows_for_steps(texts)
     texts = texts.str.replace_many([STOP, MASK], ["", HIDDEN])
     for step in STEPS:

@@ -1,6 +1,8 @@
 """Files as spreadsheets and hands leave them mean what the clean ones do."""
 
+import json
 import os
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,41 @@ def test_a_capitalised_header_names_the_service_of_the_topology(read):
 def test_a_release_keeps_a_bare_version_and_a_start_in_camel_case(read):
     release = read({"release.json": '{"Service": "cart", "canary": 1.10, "startedAt": 1715916000.5}'}).release
     assert (release.service, release.canary, release.started_at.timestamp()) == ("cart", "1.10", 1715916000.5)
+
+
+LINE = {"@timestamp": "2024-05-17T03:20:00Z", "service": {"name": "cart"}, "labels": {"zone": "a"}, "msg": "added"}
+
+
+@pytest.mark.parametrize("joined", [lambda rows: "\n".join(map(json.dumps, rows)), json.dumps], ids=["lines", "array"])
+def test_a_map_by_order_in_a_log_does_not_become_a_column_for_each(read, joined):
+    rows = [LINE | {"orders": {f"o{number}": 1}} for number in range(600)] + [LINE | {"traceId": "abc"}]
+    bundle = read({"logs.jsonl": joined(rows)})
+    logs, [status] = bundle.signals.logs, [each for each in bundle.sources if each.name == "logs.jsonl"]
+    assert logs.select("service", "zone", "message", "trace_id").row(-1) == ("cart", "a", "added", "abc")
+    assert (status.outcome, status.rows, logs.width < 60) == ("data", 601, True)
+    assert "50 commonest keys" in status.detail
+
+
+def test_one_deep_line_costs_nothing_else(read):
+    deep = json.dumps(LINE)[:-1] + ', "cause": ' + '{"cause": ' * 60 + "1" + ', "at": []}' * 60 + "}"
+    logs = read({"logs.jsonl": f"{json.dumps(LINE)}\n{deep}\n"}).signals.logs
+    assert (logs["service"].to_list(), logs.width < 20) == (["cart", "cart"], True)
+
+
+@pytest.mark.parametrize(("odd", "outcome", "series"), [(1, "data", 300), ({"no": "number"}, "partial", 49)])
+def test_series_of_a_wide_table_are_never_left_out_in_silence(read, odd, outcome, series):
+    row = {"time": "2024-05-17T03:20:00Z"} | {f"s{number}_cpu": 1 for number in range(300)}
+    bundle = read({"metrics.jsonl": f"{json.dumps(row)}\n{json.dumps(row | {'s299_cpu': odd})}"})
+    assert [each.outcome for each in bundle.sources if each.name == "metrics.jsonl"] == [outcome]
+    assert bundle.signals.metrics["service"].n_unique() == series
+
+
+def test_a_zip_member_with_no_name_is_passed_over(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "w") as archive:
+        archive.writestr("changes.csv", CHANGES)
+        archive.writestr("~nameless", "")
+    (path := tmp_path / "odd.zip").write_bytes((tmp_path / "bundle.zip").read_bytes().replace(b"~name", b"\0name"))
+    assert read_bundle(path).signals.changes.height == 1
 
 
 def test_an_alert_can_come_through_a_pipe():

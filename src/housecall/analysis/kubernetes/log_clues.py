@@ -75,7 +75,7 @@ UNREACHABLE = ("dns", "timeout", "refused")
 
 _ERROR = r"caused by|(?:error|exception)\b|panic|fatal|\[emerg\]|\bfail|cannot|unable to"
 _CAUSE = re.compile(r"(?i)(?:caused by:|nested exception is|with root cause) (?=\S)")
-_INLINE_FRAMES = re.compile(r"\s+at [\w.$<>`]{1,300}\(")
+_INLINE_FRAMES = re.compile(r"(?<!\s)\s+at [\w.$<>`]{1,300}\(")
 _FRAME = r"^(?:\S+ )?\s*(?:at |\.\.\. \d|File \x22|--- End)"
 _STAMPS = re.compile(
     r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)?\]?\s+)*"

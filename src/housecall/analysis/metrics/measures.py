@@ -118,7 +118,7 @@ def measure_of(metric: str) -> Measure | None:
         return _DERIVATIONS[derivation]
     if stem and derivation in _ALERTS:
         # An alert's name says what it is about, but not whether its expression counts the good or the bad.
-        named = measure_of(stem)
+        named = measure_of(stem[:_LONGEST_NAME])
         return named if named and named.telling and named.good_high == _ALERTS[derivation] else OTHER
     return next((measure for pattern, measure in _COMPILED if pattern.search(words(metric))), OTHER)
 

@@ -167,7 +167,7 @@ class _Unpacker:
                     raise BundleError("the archive is not compressed with deflate; unpack it and name the folder")
             for member in members:
                 regular = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
-                if not member.is_dir() and (target := self._place(member.filename, regular)):
+                if member.filename and not member.is_dir() and (target := self._place(member.filename, regular)):
                     with archive.open(member) as content:  # yields no more than the size counted above
                         _copy(content, target)
 

@@ -2,23 +2,26 @@
 
 import csv
 import io
+import json
 import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
+from housecall.core import json_text
 from housecall.core.errors import BundleError
 from housecall.signals.bundle.columns import find_columns
 from housecall.signals.bundle.files import UTF8, encoding_of, read_text
+from housecall.signals.bundle.json_shapes import BARE, MAX_JSON_KEYS, is_tabular, key_by_key
 from housecall.signals.bundle.sheets import LINE, Sheet
 from housecall.signals.log_lines import json_field
 
 # A small file can describe a vast table. Ten million spans are ninety million cells.
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 20_000  # a wide export of a few hundred services
-MAX_JSON_KEYS = 50  # when lines disagree on types, each key costs a pass over the file
 TITLE_LINES = 30  # how far down a header is looked for
 PACKED_MARK = "housecall"  # a key in the Parquet metadata of packed tables
 _HEAD = MAX_COLUMNS * 200  # characters that hold any header
@@ -36,7 +39,7 @@ def read_sheet(table: str, name: str, path: Path) -> Sheet:
     # Polars reads UTF-8 with plain line ends straight from the disk, in a fraction of the memory.
     source = path if encoding == UTF8 and "\r" not in head else read_text(path).encode()
     head = head.replace("\r\n", "\n").replace("\r", "\n")
-    return _delimited(table, head, source, path) if ending in ("csv", "tsv") else _json_lines(head, source, path)
+    return _delimited(table, head, source, path) if ending in ("csv", "tsv") else _json_lines(table, head, source, path)
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -62,7 +65,7 @@ def _named(frame: pl.DataFrame, lines: pl.Series, unit: str = "line") -> Sheet:
     while pending:
         name, column = pending.pop()
         if column.dtype == pl.Struct:
-            prefix = "" if name in ("labels", "tags", "attributes") else f"{name}."
+            prefix = "" if name in BARE else f"{name}."
             pending += [(prefix + inner.name, inner) for inner in reversed(column.struct.unnest().get_columns())]
             continue
         if column.dtype.is_nested():
@@ -93,40 +96,54 @@ def parquet_slice(path: Path, start: int, length: int) -> Sheet:
     return sheet
 
 
-def _json_lines(head: str, source: Path | bytes, path: Path) -> Sheet:
-    if re.match(r"\s*\[\s*\{", head):
-        frame = pl.read_json(read_text(path).encode(), infer_schema_length=None)
-        return _named(frame, _line_numbers(frame.height), "row")
-    if (whole := _objects(source)) is not None:
+def _json_lines(table: str, head: str, source: Path | bytes, path: Path) -> Sheet:
+    is_array = re.match(r"\s*\[\s*\{", head) is not None
+    with _opened(source) as file:
+        tabular = is_tabular(file)
+    if tabular and (whole := _array(path) if is_array else _objects(source)) is not None:
         return _named(whole, _line_numbers(whole.height), "row")
 
-    lines = pl.Series("text", [read_text(path)]).str.split("\n").explode().str.strip_chars().str.strip_chars_end(",")
+    lines = _items(path) if is_array else pl.Series("text", [read_text(path)]).str.split("\n").explode()
+    lines = lines.str.strip_chars().str.strip_chars_end(",")
     # Python writes NaN and Infinity, which are not JSON.
     lines = lines.str.replace_all(r'(": ?)(?:NaN|-?Infinity)([,}])', "${1}null${2}").str.replace(r",\s*\}$", "}")
     rows = pl.DataFrame([lines, _line_numbers(len(lines))]).filter(pl.col("text") != "")
     account = Sheet([], rows)
     broken = ~rows["text"].str.starts_with("{") | rows["text"].str.json_path_match("$").is_null()
     rows = account.drop(rows, broken, "of broken JSON; each line must be one object")
-    objects = _objects(rows["text"].str.join("\n").item().encode())
-    sheet = _named(_key_by_key(rows["text"]) if objects is None else objects, rows[LINE])
+    objects, left_out = _objects(rows["text"].str.join("\n").item().encode()) if tabular else None, False
+    if objects is None:  # or else one key holds text on one line, and an object on another
+        objects, left_out = key_by_key(table, rows["text"])
+    sheet = _named(objects, rows[LINE], "row" if is_array else "line")
     sheet.losses = account.losses
+    if left_out:  # in metrics, a key may be a whole series
+        said = f"its rows differ so much that only the {MAX_JSON_KEYS} commonest keys were read"
+        (sheet.losses if table == "metrics" else sheet.notes).append(said)
     return sheet
 
 
+def _opened(source: Path | bytes) -> IO[bytes]:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+
+
 def _objects(source: Path | bytes) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError), _opened(source) as file:
+        return pl.read_ndjson(file, infer_schema_length=None)
+    return None
+
+
+def _array(path: Path) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError):
+        return pl.read_json(read_text(path).encode(), infer_schema_length=None)
+    return None
+
+
+def _items(path: Path) -> pl.Series:
+    """Those of one JSON array, a line each."""
     try:
-        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-            return pl.read_ndjson(file, infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        return None
-
-
-def _key_by_key(lines: pl.Series) -> pl.DataFrame:
-    """For files in which one key holds text on one line and an object on another."""
-    keys = lines.str.extract_all(r'"[\w@. -]{1,64}"\s*:').explode().drop_nulls().str.extract('"(.*)"').rename("key")
-    common = keys.value_counts().sort("count", "key", descending=[True, False])["key"].head(MAX_JSON_KEYS)
-    columns = (json_field(lines, key).rename(key) for key in common)
-    return pl.DataFrame([column for column in columns if column.count()])
+        return pl.Series("text", list(map(json.dumps, json_text.load(read_text(path)))), pl.String)
+    except json_text.JsonError as error:
+        raise BundleError(str(error)) from None
 
 
 def _delimited(table: str, head: str, source: Path | bytes, path: Path) -> Sheet:
@@ -208,10 +225,12 @@ def _find_header(table: str, text: str) -> tuple[str, list[str], int]:
 
 def _rejoin_selectors(names: list[str]) -> list[str]:
     """`up{a="1",b="2"}` in an unquoted header has been split at its comma."""
-    joined: list[str] = []
+    joined: list[list[str]] = []
+    inside = False
     for name in names:
-        if joined and re.search(r'="[^{}]*$', joined[-1]) and "{" in joined[-1]:
-            joined[-1] += "," + name
-        else:
-            joined.append(name)
-    return joined
+        if not inside:
+            joined.append([])
+        joined[-1].append(name)
+        if (tail := re.split("[{}]", name)[-1]) != name:
+            inside = '="' in tail and (inside or "{" in name)
+    return [",".join(parts) for parts in joined]

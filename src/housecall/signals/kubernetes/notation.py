@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
+from itertools import islice
 
 from housecall.signals.kubernetes.tree import Json
 
 _SECONDS = {"y": 31536000, "month": 2592000, "w": 604800, "d": 86400, "h": 3600, "ms": 0, "m": 60, "s": 1}
 _ACCESS_MODES = {"RWO": "ReadWriteOnce", "ROX": "ReadOnlyMany", "RWX": "ReadWriteMany", "RWOP": "ReadWriteOncePod"}
+MOST_COLUMNS = 50  # `-o wide` prints a dozen; each costs a step on every line
 _HEADING = re.compile(
     r"(?i)(?:LAST|FIRST) SEEN|ACCESS MODES|RECLAIM POLICY|NOMINATED NODE|READINESS GATES|"
     r"NODE SELECTOR|LAST SCHEDULE|\S+"
@@ -84,7 +86,7 @@ def event(kind: str, name: str, row: dict[str, str]) -> Json:
 
 def rows(lines: list[str]) -> Iterator[dict[str, str]]:
     """Read a table by the positions of its headings, since a cell may be empty or hold spaces."""
-    headings = list(_HEADING.finditer(lines[0])) if lines else []
+    headings = list(islice(_HEADING.finditer(lines[0]), MOST_COLUMNS)) if lines else []
     names = [heading[0].upper() for heading in headings]
     starts = [heading.start() for heading in headings]
     for line in lines[1:] if headings else ():
