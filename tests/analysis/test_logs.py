@@ -254,3 +254,11 @@ def test_of_a_python_traceback_the_exception_is_what_is_told(world):
         world.line("price", second, 'Traceback (most recent call last):\n  File "a.py", line 3, in get', None)
         world.line("price", second, "KeyError: 'rate'", None)
     assert world.diagnose().causes[0].summary.endswith("KeyError: 'rate'")
+
+
+def test_a_last_line_that_turns_into_an_error_is_no_new_sequel(world):
+    for second in range(0, END, 3):
+        world.request(second, says={"price": [BEGIN, ("INFO" if second < ONSET else "ERROR", DONE[1])]})
+    world.alert()
+    sequels = [fact for fact in world.diagnose().facts if fact.kind == "log.sequence"]
+    assert [fact.field for fact in sequels if fact.observed == "nothing"] == []

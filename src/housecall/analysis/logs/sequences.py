@@ -123,6 +123,7 @@ def _broken(steps: pl.DataFrame) -> pl.DataFrame:
         pl.col("hits_now") >= FEWEST_AFTER,
         pl.col("hits_before") <= RARE * pl.col("before"),
         pl.col("used_to") != "fails",  # where an error used to come, its absence is a recovery
+        pl.col("target").is_not_null() | pl.col("usual").is_not_null(),  # the last line before, and the last one now
     )
     return table.with_columns(strength=share_rise(table, NOTABLE_SIGMAS, NOTABLE_SHARE)).filter(
         pl.col("strength") >= FAINTEST
