@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 import housecall
 from housecall.api import capturing
+from housecall.api.running import keep
 from housecall.cli import app
 from housecall.core.errors import HousecallError
 from housecall.core.events import Focus
@@ -33,6 +34,14 @@ def no_space(*_, **__):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
+def limit_pages(monkeypatch, most):
+    def cramped(*arguments, connect=sqlite.connect):
+        (connection := connect(*arguments)).execute(f"PRAGMA max_page_count = {most}")
+        return connection
+
+    monkeypatch.setattr(sqlite, "connect", cramped)
+
+
 def cli(*words):
     return CliRunner().invoke(app, list(map(str, words)))
 
@@ -44,6 +53,15 @@ def test_a_diagnosis_that_cannot_be_stored_is_shown_and_half_a_page_replaces_not
     assert (status, out.split()[:3]) == (2, ["CAUSE", "FOUND", "price"])
     assert ("This run was not stored" in errors, f"Cannot write {page}" in errors) == (True, True)
     assert [path.read_text() for path in page.parent.iterdir()] == ["yesterday's"]
+
+
+def test_a_report_is_stored_even_if_its_bundle_does_not_fit(home, monkeypatch):
+    with open_store(home):
+        limit_pages(monkeypatch, (home / "housecall.db").stat().st_size // 4096 + 20)
+    kept = keep(slow_price(), os.urandom(2**20), home)
+    with open_store(home) as store:
+        assert store.runs.get(kept.id) == kept
+    assert kept.warnings == ("The disk has no room for the bundle, so only the report was stored.",)
 
 
 def test_a_configuration_that_cannot_be_written_leaves_the_old_one_in_force(home, monkeypatch):
@@ -81,11 +99,7 @@ def test_a_backup_with_no_room_names_its_file_and_keeps_the_last_one(home, tmp_p
 
 
 def test_a_stop_that_cannot_be_stored_says_that_nothing_is_stopped(monkeypatch):
-    def cramped(*arguments, connect=sqlite.connect):
-        (connection := connect(*arguments)).execute("PRAGMA max_page_count = 1")
-        return connection
-
-    monkeypatch.setattr(sqlite, "connect", cramped)
+    limit_pages(monkeypatch, 1)
     result = cli("stop")
     assert (result.exit_code, "NOT stopped" in result.stderr, "Free a little" in result.stderr) == (2, True, True)
 

@@ -8,6 +8,9 @@ from textwrap import dedent
 
 import pytest
 
+from housecall.core.access import Actor
+from housecall.core.config import Settings
+from housecall.server.mcp import transports
 from tests.hardship.processes import PATIENCE, ended, hear, run, started
 from tests.servers.process import HOST
 from tests.stacks import configure
@@ -91,6 +94,15 @@ def test_ctrl_c_ends_the_mcp_server_though_its_input_stays_open():
         assert json.loads(process.stdout.readline())["id"] == 1
         process.send_signal(signal.SIGINT)
         assert ended(process) == (130, "", "Interrupted.\n")
+
+
+def test_an_mcp_client_that_leaves_without_its_answer_is_a_closed_pipe(home, monkeypatch):
+    async def converse(_):
+        raise ExceptionGroup("as the SDK raises it", [BrokenPipeError()])
+
+    monkeypatch.setattr(transports, "_converse", converse)
+    with pytest.raises(BrokenPipeError):
+        transports.serve_stdio(Settings.load(None, home), Actor(name="agent", role="agent"), None)
 
 
 def test_a_second_ctrl_c_does_not_cut_off_the_servers_requests(monkeypatch):

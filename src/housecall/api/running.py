@@ -12,13 +12,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from housecall.api.waiting import Abandonable, Interruptible
 from housecall.core.credentials import learn_credentials
-from housecall.core.errors import HousecallError
+from housecall.core.errors import HousecallError, StoreError
 from housecall.core.events import Alert, Event, Focus
 from housecall.core.home import home as default_home
 from housecall.core.redaction import redact
 from housecall.core.report import Run
 from housecall.store import open_store
 from housecall.store.location import following
+from housecall.store.sqlite import is_full
 
 MOST_KEPT_BYTES = 256 * 2**20  # a larger bundle would swell the database more than its replay is worth
 
@@ -79,15 +80,22 @@ def start(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def keep(report: R, packed: bytes, home: Path) -> R:
     """Store a run with its bundle. A full disk must not cost the user the result."""
-    whole = len(packed) <= MOST_KEPT_BYTES
-    if not whole:
-        report = warn(report, f"The bundle is over {MOST_KEPT_BYTES >> 20} MiB, so only the report was stored.")
     try:
         with open_store(home) as store:
-            store.runs.add(report, packed if whole else None)
+            obstacle = f"The bundle is over {MOST_KEPT_BYTES >> 20} MiB"
+            if len(packed) <= MOST_KEPT_BYTES:
+                try:
+                    store.runs.add(report, packed)
+                except StoreError as error:
+                    if not is_full(error):
+                        raise
+                    obstacle = "The disk has no room for the bundle"
+                else:
+                    return report
+            store.runs.add(alone := warn(report, f"{obstacle}, so only the report was stored."), None)
+            return alone
     except HousecallError as error:
         return warn(report, f"This run was not stored: {error}")
-    return report
 
 
 def warn(report: R, text: str) -> R:

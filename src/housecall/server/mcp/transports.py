@@ -38,7 +38,12 @@ log = logging.getLogger(__name__)
 def serve_stdio(settings: Settings, actor: Actor, bundles: Path | None) -> None:
     """Until the client closes its end. The SDK points descriptor 1 at standard error, so no stray print is heard."""
     with logging_to(), open_store(settings.home) as store:
-        anyio.run(_converse, Caller(Sharer(_context(settings, store), actor), bundles, remote=False))
+        try:
+            anyio.run(_converse, Caller(Sharer(_context(settings, store), actor), bundles, remote=False))
+        except ExceptionGroup as failures:
+            if failures.subgroup(BrokenPipeError):  # the client has gone without waiting for its answer
+                raise BrokenPipeError from None
+            raise
 
 
 async def _converse(caller: Caller) -> None:
