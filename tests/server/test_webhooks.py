@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from housecall.core.errors import StoreError
+from housecall.core.errors import UnusableStoreError
 from housecall.server import edge, intake
 from housecall.store.incidents import Incidents
 from housecall.store.retention import expire
@@ -109,7 +109,7 @@ def test_a_database_that_fails_is_503_and_never_a_wrong_token(site_with):
 
 def test_readiness_follows_the_database_and_liveness_does_not(site, monkeypatch):
     def down():
-        raise StoreError("Cannot use the database db.internal: it is down.")
+        raise UnusableStoreError("Cannot use the database db.internal: it is down.")
 
     assert site.stranger.get("/readyz").status_code == 200
     monkeypatch.setattr(site.store.database, "reading", down)

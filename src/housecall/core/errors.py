@@ -41,6 +41,10 @@ class StoreError(HousecallError):
     """The database cannot be opened, or lacks what was asked for."""
 
 
+class UnusableStoreError(StoreError):
+    """The database itself is the trouble, whatever was asked of it."""
+
+
 def explain(error: ValidationError) -> str:
     """Name each bad field. The values are left out, because one may be a secret."""
     return "; ".join(_explained(problem["loc"], problem["msg"]) for problem in error.errors()[:5])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from housecall.core.errors import StoreError
+from housecall.core.errors import UnusableStoreError
 
 PRIVATE_FOLDER = 0o700  # the home holds telemetry, which other users of the machine have no business reading
 
@@ -25,6 +25,6 @@ def create_home(folder: Path) -> None:
         folder.mkdir(mode=PRIVATE_FOLDER, parents=True, exist_ok=True)
     except OSError as error:
         reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise StoreError(
+        raise UnusableStoreError(
             f"Cannot use {folder} as the home: {reason}. Set HOUSECALL_HOME to a folder that you can write to."
         ) from error

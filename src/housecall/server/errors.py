@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from housecall.core.errors import ConfigError, HousecallError, ModelError, SourceError, StoreError
+from housecall.core.errors import ConfigError, HousecallError, ModelError, SourceError, StoreError, UnusableStoreError
 from housecall.core.offers import NoOfferError
 from housecall.core.proposals import RefusedError, StaleError
 from housecall.core.redaction import redact
@@ -49,7 +49,7 @@ def refusal(request: Request, status: int, message: str) -> Response:
 
 def status_of(error: HousecallError) -> int:
     if isinstance(error, StoreError):
-        return 503 if str(error).startswith("Cannot use") else 404
+        return 503 if isinstance(error, UnusableStoreError) else 404
     if isinstance(error, ForbiddenError):
         return 403
     if isinstance(error, NoOfferError):
@@ -69,7 +69,7 @@ async def _answer(request: Request, error: Exception) -> Response:
         problems = (f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}" for each in error.errors()[:5])
         return refusal(request, 400, "; ".join(problems) + ".")
     assert isinstance(error, HousecallError)
-    if (status := status_of(error)) == 503 and isinstance(error, StoreError):
+    if isinstance(error, UnusableStoreError):
         log.error("%s", error)  # it names the database, and whoever asked may be a stranger
         return refusal(request, 503, DATABASE_DOWN)
-    return refusal(request, status, str(error))
+    return refusal(request, status_of(error), str(error))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from housecall.core.errors import StoreError
+from housecall.core.errors import UnusableStoreError
 from housecall.store import postgres, sqlite
 from housecall.store.location import describe
 from housecall.store.schema import REVISIONS, metadata
@@ -28,7 +28,7 @@ _VERSION = sa.Table(
 )
 
 
-class UnreadableError(StoreError):
+class UnreadableError(UnusableStoreError):
     """The SQLite file is damaged, or a newer release's."""
 
 
@@ -88,10 +88,10 @@ class Database:
         except sa.exc.DBAPIError as error:
             cause = error.orig or error
             said = sqlite.explain(cause) if self.path else postgres.explain(cause, self.url)
-            kind = UnreadableError if sqlite.is_damage(cause) else StoreError
+            kind = UnreadableError if sqlite.is_damage(cause) else UnusableStoreError
             raise kind(f"Cannot use the database {self.name}: {said}") from error
         except sa.exc.TimeoutError as error:
-            raise StoreError(f"Cannot use the database {self.name}: every connection to it is busy.") from error
+            raise UnusableStoreError(f"Cannot use the database {self.name}: every connection to it is busy.") from error
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -113,7 +113,7 @@ class Database:
             yield joint
             return
         if not self._turns.take(LOCK_WAIT_SECONDS):
-            raise StoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
+            raise UnusableStoreError(f"Cannot use the database {self.name}: it is locked. {sqlite.BUSY}")
         try:
             with self.reading() as connection, sqlite.roomy(connection) if self.path else nullcontext():
                 if self.path:
@@ -146,7 +146,7 @@ class Database:
         revision: str | None = connection.scalar(sa.select(_VERSION.c.version_num))
         if revision is not None and revision not in REVISIONS:
             other = "set HOUSECALL_HOME to another folder" if self.path else "name another database"
-            raise (UnreadableError if self.path else StoreError)(
+            raise (UnreadableError if self.path else UnusableStoreError)(
                 f"The database {self.name} was written by a newer release of Housecall (format {revision}; this one "
                 f"reads up to {REVISIONS[-1]}). Upgrade Housecall, or {other}."
             )

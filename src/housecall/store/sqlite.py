@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from housecall.core.errors import StoreError
+from housecall.core.errors import UnusableStoreError
 from housecall.core.files import PRIVATE_FILE
 from housecall.core.home import create_home
 
@@ -94,7 +94,7 @@ def create_file(path: Path) -> None:
     except FileExistsError:
         pass
     except OSError as error:
-        raise StoreError(f"Cannot create the database {path}: {error.strerror}. {_UNWRITABLE}") from error
+        raise UnusableStoreError(f"Cannot create the database {path}: {error.strerror}. {_UNWRITABLE}") from error
 
 
 def use_log(connection: sa.Connection, path: Path, wait_seconds: float) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from housecall.core.errors import StoreError
+from housecall.core.errors import UnusableStoreError
 from housecall.store.database import LOCK_WAIT_SECONDS, Database
 from housecall.store.sqlite import create_file, is_disk_trouble
 
@@ -96,11 +96,11 @@ def _launch(database: Database, engine: sa.Engine, executor_id: str, queues: Map
     except sa.exc.DBAPIError as error:
         said = str(error.orig).partition("\n")[0]
         if database.path:
-            raise StoreError(
+            raise UnusableStoreError(
                 f"Cannot use {database.path.with_name(FILE_NAME)}: {said}. If it is damaged, move it aside: "
                 "incidents that await a diagnosis are queued again."
             ) from error
-        raise StoreError(f"Cannot keep workflows in the schema {SCHEMA} of {database.name}: {said}.") from error
+        raise UnusableStoreError(f"Cannot keep workflows in the schema {SCHEMA} of {database.name}: {said}.") from error
 
 
 def _wait_for_room(context: sa.engine.ExceptionContext) -> None:

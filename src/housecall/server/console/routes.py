@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from housecall.core.access import Actor
-from housecall.core.errors import HousecallError, StoreError
+from housecall.core.errors import HousecallError, UnusableStoreError
 from housecall.core.redaction import redact
 from housecall.server.access import Needs, address_of, audit
 from housecall.server.console.drawing import Frame, View, draw, tabs
@@ -141,7 +141,7 @@ class Pages(APIRouter):
         try:
             done = make(visit, **_parameters(request))
         except HousecallError as refusal:
-            if isinstance(refusal, StoreError) and status_of(refusal) == 503:
+            if isinstance(refusal, UnusableStoreError):
                 raise
             return self._show(visit, on, page, refusal)
         if action:

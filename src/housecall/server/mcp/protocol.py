@@ -10,9 +10,9 @@ import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from housecall.core.errors import HousecallError, StoreError
+from housecall.core.errors import HousecallError, UnusableStoreError
 from housecall.core.redaction import redact
-from housecall.server.errors import DATABASE_DOWN, status_of
+from housecall.server.errors import DATABASE_DOWN
 from housecall.server.mcp import looking, remembering
 from housecall.server.mcp.tools import Caller, Tool, clipped
 
@@ -74,7 +74,7 @@ def _result(tool: Tool, caller: Caller, arguments: dict[str, Any]) -> types.Call
     try:
         result = tool.call(caller, arguments)
     except HousecallError as error:
-        if caller.remote and isinstance(error, StoreError) and status_of(error) == 503:
+        if caller.remote and isinstance(error, UnusableStoreError):
             log.error("%s", error)  # it names the database
             return _failure(DATABASE_DOWN)
         return _failure(tool.reworded(str(error)))
