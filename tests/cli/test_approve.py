@@ -23,7 +23,7 @@ def housecall(*words, typed=None):
 
 
 def test_a_person_is_shown_every_change_and_asked(shop, monkeypatch):
-    monkeypatch.setattr("housecall.cli.approve._can_ask", lambda: True)
+    monkeypatch.setattr("housecall.cli.approve.has_terminal", lambda: True)
     fix = shop.waiting(deploy("v1\nUndo nothing"), restart("s2"))
     declined = housecall("approve", typed="\n")
     assert (declined.exit_code, shop.store.guard.decisions("f1")) == (1, [])

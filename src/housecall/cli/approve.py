@@ -1,7 +1,6 @@
 """Approvals, the policy and the stop switch."""
 
 import json
-import sys
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from housecall.cli.options import ConfigOption, SeenOption
 from housecall.cli.output import UNWELL, JsonOption, print_health
+from housecall.cli.prompts import confirm, has_terminal
 from housecall.cli.streams import emit, note, safe
 from housecall.core.users import local_user
 
@@ -60,9 +60,9 @@ def approve(
         if as_json:
             awaiting = [each.model_dump(mode="json") for each in fix.awaiting]
             emit(json.dumps({"fix_id": fix.id, "seen": seen, "changes": awaiting}) + "\n")
-        if as_json or not _can_ask():
+        if as_json or not has_terminal():
             raise HousecallError(f"Nothing was approved. To approve this: housecall approve {fix.id} --seen {seen}")
-        if not typer.confirm("Approve?", err=True):
+        if not confirm("Approve?"):
             note(f"Nothing was approved, and the fix still waits. To end it: housecall deny {fix.id}")
             raise typer.Exit(UNWELL)
     decision = approving.approve(fix.id, seen=seen, by=local_user(NAMELESS), config=config)
@@ -193,7 +193,3 @@ def _lock(lock: "Sending") -> str:
             f"`housecall policy unlock {lock.fix_id}`."
         )
     return f"Fix {lock.fix_id} holds it until it ends, or else until {lock.held_until:%H:%M} UTC."
-
-
-def _can_ask() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()

@@ -95,7 +95,8 @@ def demo(
 
 def _fix(service: str | None, seed: int, as_json: bool) -> None:
     from housecall.api.fixing import preview_offer
-    from housecall.cli.fix_session import FAILED, Session, has_terminal
+    from housecall.cli.fix_session import FAILED, Session
+    from housecall.cli.prompts import has_terminal
     from housecall.core.offers import NoOfferError
     from housecall.demo.fixing import diagnosed
     from housecall.store import open_store
@@ -126,8 +127,8 @@ def _stabilize(seed: int, as_json: bool) -> None:
     from datetime import timedelta
 
     from housecall.api.stabilizing.running import Wish
-    from housecall.cli.fix_session import has_terminal
     from housecall.cli.output import UNWELL
+    from housecall.cli.prompts import has_terminal
     from housecall.cli.stabilize_session import attend
     from housecall.demo.stabilizing import AFTER, ATTENDED, overloaded
     from housecall.store import open_store

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 import typer
 
 from housecall.cli.interrupts import Terminated, status_of
-from housecall.cli.output import print_text
+from housecall.cli.output import print_text, terminal
 from housecall.cli.progress import progress
+from housecall.cli.prompts import Prompt, has_terminal
 from housecall.cli.streams import emit, note
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.api.fixing.attending import Attendant
@@ -59,12 +61,9 @@ class Session:
         answer: Callable[["Fix"], bool | None] | None = None,
     ) -> None:
         """`flags` are those that a suggested command needs too. `answer` stands in for the person."""
-        from rich.console import Console
-
-        from housecall.api.fixing.people import local_user
         from housecall.reports.screen import Screen
 
-        console = Console()
+        console = terminal()
         self.store, self.settings, self.user = store, settings, local_user()
         self.screen = Screen(max(console.width, 40), console.encoding)
         self._flags, self._json, self._no_wait = flags, as_json, no_wait
@@ -72,7 +71,7 @@ class Session:
         self._seen: Fix | None = None
         self._shown: tuple[Change, ...] = ()  # what the dry run above has put on the screen
         self._asked: tuple[Change, ...] = ()
-        self._listening = False
+        self._prompt = Prompt()
 
     def looking(self, work: Callable[[], T]) -> T:
         with progress("Looking") as say:
@@ -142,12 +141,12 @@ class Session:
         try:
             fix, status = self._outcome(fix_id, work)
         except StoreError:
-            self._stop_listening()
+            self._prompt.withdraw()
             self._say_unfinished()
             raise
         finally:
             log.removeHandler(notes)
-        self._stop_listening()
+        self._prompt.withdraw()
         if fix is None:
             note("Interrupted before it began. Nothing was changed.")
         else:
@@ -182,7 +181,7 @@ class Session:
         return Attendant(self.user, self._watch, self._stand_in or self._answer, self._say, waits=not self._no_wait)
 
     def _say(self, words: str) -> None:
-        self._stop_listening()
+        self._prompt.withdraw()
         note(f"{datetime.now(UTC):%H:%M:%S}  {words}")
 
     def _watch(self, fix: "Fix") -> None:
@@ -200,14 +199,10 @@ class Session:
         self._seen = fix
 
     def _answer(self, fix: "Fix") -> bool | None:
-        """It never blocks, so that an answer from elsewhere is heard too."""
         if fix.awaiting != self._asked:
             self._asked = fix.awaiting
             self._ask(fix)
-        if not (self._listening and has_typed()):
-            return None
-        typed, self._listening = sys.stdin.readline(), False
-        return typed.strip().lower() in ("y", "yes")
+        return self._prompt.answer()
 
     def _ask(self, fix: "Fix") -> None:
         from rich.console import Console
@@ -216,7 +211,7 @@ class Session:
 
         if self._no_wait:
             return
-        self._stop_listening()
+        self._prompt.withdraw()
         if any(change not in self._shown for change in fix.awaiting):
             Console(stderr=True).print(render_awaiting(fix.awaiting, self.screen), soft_wrap=True)
         self._shown = ()
@@ -224,32 +219,5 @@ class Session:
             command = shlex.join(["housecall", "approve", fix.id, *self._flags])
             self._say(f"Waiting for an approval in the console, in Slack, or by `{command}`")
             return
-        forget_typed()
         what = "this change" if len(fix.awaiting) == 1 else f"these {len(fix.awaiting)} changes"
-        print(f"Approve {what}? [y/N] ", end="", file=sys.stderr, flush=True)
-        self._listening = True
-
-    def _stop_listening(self) -> None:
-        if self._listening:
-            self._listening = False
-            note("")
-
-
-def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def has_typed() -> bool:
-    if sys.platform == "win32":  # where a console cannot be selected on
-        return True
-    import select
-
-    return bool(select.select([sys.stdin], [], [], 0)[0])
-
-
-def forget_typed() -> None:
-    """A `y` that was typed before the question is no answer to it."""
-    if sys.platform != "win32":
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        self._prompt.ask(f"Approve {what}?")

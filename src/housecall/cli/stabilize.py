@@ -10,7 +10,9 @@ import typer
 
 from housecall.cli.options import ConfigOption, LimitOption, SeenOption, duration
 from housecall.cli.output import UNWELL, JsonOption
+from housecall.cli.prompts import confirm, has_terminal
 from housecall.cli.streams import emit, note
+from housecall.core.users import local_user
 
 if TYPE_CHECKING:
     from housecall.core.stabilizing import Account
@@ -143,9 +145,7 @@ def approve(
     config: ConfigOption = None,
 ) -> None:
     """Approve a session that waits, or give one that acts its time again."""
-    from housecall.api.fixing.people import local_user
     from housecall.api.stabilizing import deciding
-    from housecall.cli.fix_session import has_terminal
     from housecall.cli.stabilize_session import say
     from housecall.core.config import Settings
     from housecall.core.errors import HousecallError
@@ -164,7 +164,7 @@ def approve(
             if as_json or not has_terminal():
                 command = f"housecall stabilize approve {session.id} --seen {account.seen}"
                 raise HousecallError(f"Nothing was approved. To approve this: {command}")
-            if not typer.confirm("Approve?", err=True):
+            if not confirm("Approve?"):
                 note(f"Nothing was approved. To end it: housecall stabilize end {session.id}")
                 raise typer.Exit(UNWELL)
         settings = Settings.load(config, home())
@@ -180,7 +180,6 @@ def end(
     config: ConfigOption = None,
 ) -> None:
     """End a session, and hand the original settings back."""
-    from housecall.api.fixing.people import local_user
     from housecall.api.stabilizing import deciding
     from housecall.core.config import Settings
     from housecall.core.home import home

@@ -2,21 +2,20 @@
 
 import shlex
 import signal
-import sys
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
-from housecall.api.fixing.people import local_user
 from housecall.api.stabilizing import deciding
 from housecall.api.stabilizing.running import ONE_LOOK, Attendant, Wish, stabilize
-from housecall.cli.fix_session import forget_typed, has_terminal, has_typed
+from housecall.cli.prompts import Prompt, has_terminal
 from housecall.cli.streams import emit, note, safe
 from housecall.control.live.meter import Meter
 from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
 from housecall.core.policy import Permission
 from housecall.core.stabilizing import Moment, Session
+from housecall.core.users import local_user
 from housecall.reports import stabilizing as words
 from housecall.store import Store
 
@@ -60,7 +59,7 @@ def attend(
         except BaseException:
             terminal.report_failure(store)
             raise
-    terminal.stop_listening()
+    terminal.prompt.withdraw()
     if as_json:
         emit(account.model_dump_json() + "\n")
     elif not wish.once:
@@ -78,7 +77,8 @@ class _Terminal:
         self._session: Session | None = None
         self._handlers = {each: signal.getsignal(each) for each in signal.Signals if each.name in _SIGNALS}
         self._sieve = words.Sieve()
-        self._asked = self._listening = False
+        self._asked = False
+        self.prompt = Prompt()
 
     def begun(self, session: Session, permission: Permission) -> None:
         self._session = session
@@ -99,7 +99,6 @@ class _Terminal:
                 note(line)
 
     def answer(self, session: Session) -> bool | None:
-        """It never blocks, so that an answer from elsewhere is heard too."""
         if not self._asked:
             self._asked = True
             if self._approves:
@@ -107,26 +106,16 @@ class _Terminal:
             command = shlex.join(["housecall", "stabilize", "approve", session.id, *self._flags])
             note(f"Waiting for an approval{' here,' * has_terminal()} in the console, or by `{command}`")
             if has_terminal():
-                forget_typed()
-                print("Approve? [y/N] ", end="", file=sys.stderr, flush=True)
-                self._listening = True
-        if not (self._listening and has_typed()):
-            return None
-        typed, self._listening = sys.stdin.readline(), False
-        return typed.strip().lower() in ("y", "yes")
+                self.prompt.ask("Approve?")
+        return self.prompt.answer()
 
     def watch(self, moment: Moment) -> None:
         assert self._session
-        self.stop_listening()
+        self.prompt.withdraw()
         if self._as_json:
             emit(moment.model_dump_json() + "\n")
         elif self._sieve.is_news(moment):
             say([words.line(moment, self._session)])
-
-    def stop_listening(self) -> None:
-        if self._listening:
-            self._listening = False
-            note("")
 
     def report_failure(self, store: Store) -> None:
         """Whatever went wrong, nobody may be left to think that the settings are back when they are not."""

@@ -1,6 +1,5 @@
-"""Who is here, and whether anyone is at a fix."""
+"""Whether anyone is at a fix."""
 
-import getpass
 from datetime import UTC, datetime, timedelta
 
 from housecall.core.config import Settings
@@ -11,13 +10,6 @@ from housecall.store.fixes import Custody
 from housecall.workflows.liveness import is_alive
 
 PICKED_UP_WITHIN = timedelta(seconds=10)  # by a server, which looks every second
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "unknown"
 
 
 def has_runner(store: Store, held: Custody) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from housecall.api.fixing.people import local_user
 from housecall.api.fixing.previewing import preview_offer, preview_task, preview_undo
 from housecall.api.running import Progress, home_folder, on_configured_database, silent
 from housecall.core.actions import Value
@@ -11,6 +10,7 @@ from housecall.core.config import Settings
 from housecall.core.errors import HousecallError
 from housecall.core.fixes import Change, Fix
 from housecall.core.previews import Preview
+from housecall.core.users import local_user
 from housecall.reports.fixes import news
 from housecall.store import open_store
 

@@ -16,6 +16,7 @@ import polars as pl
 from housecall.core.bundle import Bundle
 from housecall.core.errors import BundleError
 from housecall.core.files import lacks_room
+from housecall.core.phrases import counted
 from housecall.core.redaction import distinctive, redact, redact_record
 from housecall.core.report import Outcome, SourceStatus
 from housecall.core.tables import LOGS, Signals
@@ -25,7 +26,7 @@ from housecall.signals.bundle.files import MAX_BYTES, open_files, read_text
 from housecall.signals.bundle.formats import read_sheet
 from housecall.signals.bundle.layout import TABLES, Layout, lay_out
 from housecall.signals.bundle.metrics import metrics_table
-from housecall.signals.bundle.sheets import Sheet, counted
+from housecall.signals.bundle.sheets import Sheet
 from housecall.signals.bundle.slices import is_sliced, read_in_slices
 from housecall.signals.kubernetes import ClusterReading, read_cluster
 from housecall.signals.log_lines import MESSAGE_LIMIT, cut_long, read_lines
