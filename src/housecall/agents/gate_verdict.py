@@ -11,12 +11,12 @@ from housecall.analysis.logs.excerpts import has_gaps
 from housecall.analysis.releases.lacking import Lack
 from housecall.analysis.releases.messages import excerpt_of
 from housecall.analysis.releases.study import ReleaseStudy
-from housecall.analysis.wording import duration
 from housecall.core.bundle import Bundle
 from housecall.core.gate import Comparison, GateVerdict, Wait
 from housecall.core.phrases import first_few
 from housecall.core.records import Window
 from housecall.core.report import SkillRun, SourceStatus
+from housecall.core.times import duration
 from housecall.skills.pool import Pool
 
 MOST_REASONS = 5

@@ -10,6 +10,7 @@ from housecall.analysis import wording
 from housecall.analysis.numbers import FAINTEST
 from housecall.core.facts import WEB_ADDRESS, Evidence, Fact
 from housecall.core.tables import TIME
+from housecall.core.times import duration
 
 HALF_LIFE = timedelta(minutes=30)  # most bad changes show within a rollout's length
 # A change is often recorded when it ends, so one just after the onset may still be behind it. Remedies are not.
@@ -62,7 +63,7 @@ def change_facts(
     found = []
     for time, service, kind, description, seconds, strength, query, link, *versions in near.iter_rows():
         what = "its trouble began" if service in began else "the onset" if onset else "the alert"
-        when = f"{wording.duration(timedelta(seconds=seconds))} {'before' if seconds >= 0 else 'after'} {what}"
+        when = f"{duration(timedelta(seconds=seconds))} {'before' if seconds >= 0 else 'after'} {what}"
         described = wording.quote(description) or "no description"
         detail = f"{kind} at {time:%H:%M:%S} UTC, {when}: {described}"
         found.append(

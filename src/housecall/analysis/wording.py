@@ -1,7 +1,6 @@
-"""Numbers and times as a tired person reads them."""
+"""Numbers and log lines as a tired person reads them."""
 
 import re
-from datetime import timedelta
 
 from housecall.core.phrases import clip
 
@@ -27,14 +26,6 @@ def percent(share: float) -> str:
 
 def milliseconds(value: float) -> str:
     return f"{value / 1000:.3g} s" if 1000 <= value < 1e6 else f"{number(value)} ms"
-
-
-def duration(length: timedelta) -> str:
-    seconds = abs(length.total_seconds())
-    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def quote(line: str) -> str:

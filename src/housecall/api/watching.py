@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from housecall.analysis.wording import duration
 from housecall.api.running import Progress
 from housecall.core.bundle import Bundle
 from housecall.core.errors import HousecallError, SourceError
 from housecall.core.gate import GateReport
+from housecall.core.times import duration
 
 USUAL_INTERVAL, USUAL_DEADLINE = timedelta(seconds=30), timedelta(minutes=30)
 SHORTEST_INTERVAL = timedelta(seconds=1)  # no source is scraped more often, and each look costs it queries

@@ -49,6 +49,15 @@ def minute_of(moment: datetime) -> str:
     return f"{in_utc(moment):%Y-%m-%d %H:%M} UTC"
 
 
+def duration(length: timedelta) -> str:
+    """In the largest unit of which there are at least two."""
+    seconds = abs(length.total_seconds())
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def parse_duration(text: str) -> timedelta:
     """Read a duration such as `90s`, `30m` or `1h30m`."""
     written = text.strip()

@@ -10,10 +10,11 @@ from housecall.analysis.metrics import measures
 from housecall.analysis.metrics.grid import lay_out, usable
 from housecall.analysis.metrics.series import Panel, Series, prepare
 from housecall.analysis.numbers import Array
-from housecall.analysis.wording import duration, number
+from housecall.analysis.wording import number
 from housecall.core.facts import Fact
 from housecall.core.offers import Gauge
 from housecall.core.report import Report
+from housecall.core.times import duration
 from housecall.recovery.verifying import Sign
 
 CLEAR = 0.3  # the strength from which a shift is worth watching

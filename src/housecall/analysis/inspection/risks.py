@@ -11,9 +11,9 @@ import numpy as np
 from housecall.analysis.inspection.history import DAY, HOUR, History, blocks, highest, lowest
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, mean
-from housecall.analysis.wording import duration
 from housecall.core.facts import Evidence, Fact
 from housecall.core.inspection import Due, Outlook, Points
+from housecall.core.times import duration
 
 ANY = "*"  # as a subject: all that the component has of the topic
 DRAWN_POINTS = 360

@@ -12,10 +12,10 @@ from housecall.analysis.releases.sides import Sides
 from housecall.analysis.releases.stating import names, subject
 from housecall.analysis.releases.traffic import Count
 from housecall.analysis.releases.units import written
-from housecall.analysis.wording import duration
 from housecall.core.events import Release
 from housecall.core.gate import Against, Comparison
 from housecall.core.phrases import first_few
+from housecall.core.times import duration
 from housecall.core.tolerances import GateRules
 
 # Data is stale after this long, or this many steps if that is longer. A quiet service skips a sample or two.

@@ -27,11 +27,11 @@ from housecall.analysis.releases.scope import callees_of, known_services, releas
 from housecall.analysis.releases.sides import Sides, complete, versions_in
 from housecall.analysis.releases.tracks import NO_FAILURES, PER_SECOND, read_tracks
 from housecall.analysis.releases.traffic import Traffic
-from housecall.analysis.wording import duration
 from housecall.core.events import Release
 from housecall.core.gate import Against, Comparison, Signal, Status
 from housecall.core.records import Window
 from housecall.core.tables import Signals
+from housecall.core.times import duration
 from housecall.core.tolerances import GateRules
 
 MOST_DRAWN = 8

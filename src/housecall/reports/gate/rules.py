@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from housecall.analysis.releases.units import written
-from housecall.analysis.wording import duration
+from housecall.core.times import duration
 from housecall.core.tolerances import GateRules, Tolerance
 
 

@@ -1,11 +1,10 @@
 """Phrases that several sources' messages share."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from housecall.core.phrases import counted, first_few
-
-_UNITS = ((86_400, "days"), (3600, "h"), (60, "min"))
+from housecall.core.times import duration
 
 
 def census(services: Collection[str], named_by: str = "") -> str:
@@ -14,6 +13,4 @@ def census(services: Collection[str], named_by: str = "") -> str:
 
 
 def age(time: datetime) -> str:
-    seconds = max((datetime.now(UTC) - time).total_seconds(), 0)
-    size, unit = next((each for each in _UNITS if seconds >= 2 * each[0]), (1, "s"))
-    return f"{seconds // size:,.0f} {unit}"
+    return duration(max(datetime.now(UTC) - time, timedelta(0)))
