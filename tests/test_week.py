@@ -127,7 +127,7 @@ def test_an_overload_raises_dozens_of_alerts_and_gives_one_incident_with_the_rig
     assert len({json.dumps(each["labels"], sort_keys=True) for each in alerts}) >= 24
     assert {each["service"] for each in alerts} >= {"web", "cart", "checkout", "price"}
     assert all(each["link"].startswith(f"{week.prometheus}/graph?") and each["origin"] for each in alerts)
-    assert (incident["component"], "price is overloaded" in incident["summary"]) == ("price", True)
+    assert (incident["component"], "overloaded" in incident["summary"]) == ("price", True)
 
     report = week.api(f"/runs/{incident['run_id']}")
     evidence = next(each for each in report["causes"][0]["evidence"] if each["source"] == "metrics")
@@ -214,7 +214,7 @@ def test_the_handover_sums_it_up(week):
     handover = week.page("/handover")
     for told in (
         "checkout 2.8.0",
-        "price is overloaded",
+        "overloaded",
         "Stabilised",
         "Roll checkout back to 2.7.0",
         "Roll catalog back to 4.2.0",

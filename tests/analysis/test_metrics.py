@@ -357,3 +357,12 @@ def test_a_replica_that_drains_in_a_rollout_is_no_fall_in_traffic(world):
     world.series("search", "request_rate", 20, 3, times=range(0, 1290, 15), instance="old")
     world.series("search", "request_rate", 20, times=range(1200, 1800, 15), instance="new")
     assert kinds(world.diagnose(at=at(ONSET)), "search", least=0) == set()
+
+
+@pytest.mark.parametrize(("born", "stands"), [(0, True), (ONSET, False)])
+def test_errors_are_said_to_have_stood_all_along_only_if_their_series_has(world, born, stands):
+    world.series("price", "error_ratio", 0.9, 0.9)
+    world.tables["metrics"] = [row for row in world.tables["metrics"] if row["time"] >= at(born)]
+    world.series("price", "latency_seconds", 0.1, 0.5)
+    world.alert()
+    assert ("metric.standing" in kinds(world.diagnose(), "price", 0)) == stands

@@ -116,3 +116,13 @@ def test_waiting_for_a_database_is_not_called_work(world, labels, check, said):
     report = world.diagnose()
     assert first(report) == ("cause_found", "cart", check)
     assert report.causes[0].evidence[0].detail.startswith(said)
+
+
+@pytest.mark.parametrize(("rate", "check"), [(20, "errors-start"), (120, "errors-start-under-load")])
+def test_errors_that_start_with_a_flood_of_requests_are_told_with_it(world, rate, check):
+    world.traffic(fails="price")
+    world.series("price", "request_rate", 20, rate)
+    world.series("price", "error_ratio", 0.001, 0.5)
+    world.calm("web", "cart")
+    world.alert()
+    assert first(world.diagnose()) == ("cause_found", "price", check)

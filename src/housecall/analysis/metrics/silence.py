@@ -42,6 +42,8 @@ def standing(panel: Panel, shifts: Shifts) -> list[Fact]:
     down = np.array([series.metric in ("up", "probe_success") for series in panel.series], dtype=bool) & (highest == 0)
     full = panel.flags(measures.DISK) & (lowest >= FULL_DISK * panel.full) & (shifts.strength < FAINTEST)
     failing = panel.flags(measures.ERRORS) & (lowest >= MOSTLY * panel.full) & (shifts.strength < FAINTEST)
+    # A ratio of errors may have no series until the first one, and then says nothing of the time before.
+    failing &= panel.seen[:, : panel.seen.shape[1] // 4 + 1].any(axis=1)
     window = Window(start=panel.grid.time(0), end=panel.grid.time(-1))
     found = {}
     for row in np.flatnonzero(down | full | failing):

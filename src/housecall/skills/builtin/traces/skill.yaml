@@ -33,11 +33,23 @@ checks:
       - Check the accept queue, worker pool and proxy of {component}.
   - id: errors-start
     when: {kind: trace.errors}
+    unless:
+      - &flood {kind: metric.traffic, details: {direction: rose}, min_strength: 0.7}
     weight: 0.85
     summary: "Errors start in {component}: {observed} of {field} fail with nothing failing below, against {expected} before."
     next:
       - Read the first errors that {component} logged after the onset.
       - Check what changed in {component}.
+  - id: errors-start-under-load
+    when: {kind: trace.errors}
+    also: [*flood]
+    weight: 0.95
+    summary: >-
+      {component} looks overloaded: {also.field} rose from {also.expected} to {also.observed}, and {observed} of {field}
+      fail with nothing failing below.
+    next:
+      - Find who sends {component} the extra traffic. If it is only retries, read the first errors that it logged.
+      - Limit the traffic, or add replicas or workers to {component}.
   - id: unanswered
     when: {kind: trace.unanswered}
     weight: 0.75
