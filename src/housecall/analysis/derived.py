@@ -6,7 +6,7 @@ import polars as pl
 
 from housecall.analysis.logs.severity import IS_ERROR
 from housecall.core.records import Window
-from housecall.core.tables import METRICS
+from housecall.core.tables import METRICS, engine_for
 
 LATENCY = "span latency p90 (ms)"
 FAILURES = "span error ratio"
@@ -36,4 +36,5 @@ def derive_series(logs: pl.DataFrame, tree: pl.DataFrame, extent: Window) -> pl.
         .join(counts, on=["time", "service"], how="left")
         .with_columns(pl.col("value").fill_null(0), metric=pl.lit(ERROR_LINES))
     )
-    return pl.concat([requests.select(METRICS.names()), errors.select(METRICS.names())]).collect()
+    series = pl.concat([requests.select(METRICS.names()), errors.select(METRICS.names())])
+    return series.collect(engine=engine_for(logs.height + tree.height))

@@ -48,9 +48,9 @@ def redact(text: str, known: Collection[str] = ()) -> str:
     """Mask whatever looks like a credential, and each of the `known` ones. A second pass changes nothing."""
     for secret in all_known(known):
         text = text.replace(secret, MASK)
-    lowered = text.lower()
-    if not _compiled(_ANY_CLUE).search(lowered):
+    if not holds_clue(text):
         return text
+    lowered = text.lower()
     present = {clue for clue in CLUES if clue in lowered}
     steps = [step for step in STEPS if not present.isdisjoint(step.clues)]
     opened = {gate for gate in {step.gate for step in steps} if _compiled(gate).search(text)}
@@ -59,6 +59,11 @@ def redact(text: str, known: Collection[str] = ()) -> str:
         if step.gate in opened:
             text = _compiled(step.pattern).sub(step.python_template, text)
     return text.replace(STOP, "").replace(HIDDEN, MASK)
+
+
+def holds_clue(text: str) -> bool:
+    """Without one, no pattern can match."""
+    return _compiled(_ANY_CLUE).search(text.lower()) is not None
 
 
 def redact_record(record: R, known: Collection[str] = ()) -> R:
@@ -86,7 +91,7 @@ def _fields_of(model: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
 
 def is_secret_name(name: str) -> bool:
     """Whether a key, label or variable of this name holds a credential."""
-    if not _compiled(_ANY_CLUE).search(name.lower()):
+    if not holds_clue(name):
         return False
     if "key" in name.lower():
         for step in NAME_STEPS:

@@ -1,12 +1,14 @@
 """The tables that sources fill and analysis reads. Columns beyond those named here are labels, held as text."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
 from housecall.core.cluster import Cluster
 
 TIME = pl.Datetime("us", "UTC")
+LONG_TABLE = 50_000  # rows from which the work outweighs the start of a thread
 
 # No null time, service or metric, and every value is finite.
 METRICS = pl.Schema({"time": TIME, "service": pl.String(), "metric": pl.String(), "value": pl.Float64()})
@@ -47,6 +49,11 @@ TOPOLOGY = pl.Schema({"caller": pl.String(), "callee": pl.String()})
 
 # How to find a service's rows again in a live source. `source` is as in evidence; `metric` is null but for metrics.
 CITATIONS = pl.Schema(dict.fromkeys(("source", "service", "metric", "query", "link"), pl.String()))
+
+
+def engine_for(rows: int) -> Literal["streaming", "in-memory"]:
+    """Streaming spreads a long table over the cores, in little memory, but costs a short one more than its work."""
+    return "streaming" if rows >= LONG_TABLE else "in-memory"
 
 
 @dataclass(frozen=True)

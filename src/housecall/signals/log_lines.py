@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from housecall.core.tables import LOGS
+from housecall.core.tables import LOGS, engine_for
 from housecall.signals.timestamps import parse_times, plausible
 
 # Room for a long stack trace. Its end is kept too, because that is where the innermost cause stands.
@@ -129,7 +129,8 @@ def levels(stated: pl.Series, messages: pl.Series) -> pl.Series:
         return known
     text = pl.first()
     mark = text.str.head(_HEAD).str.extract(_LEVEL_MARK, 0)
-    marks = messages.to_frame().lazy().select(pl.when(~text.str.contains(CONTINUATION)).then(mark)).collect()
+    marking = messages.to_frame().lazy().select(pl.when(~text.str.contains(CONTINUATION)).then(mark))
+    marks = marking.collect(engine=engine_for(len(messages)))
     distinct = marks.to_series().unique().drop_nulls()
     words = distinct.str.replace("^(?:level|lvl|severity)", "").str.extract("[A-Za-z]+", 0)
     return known.fill_null(_translate(marks.to_series(), distinct, words))

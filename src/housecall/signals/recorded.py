@@ -11,6 +11,7 @@ from housecall.core.catalogue import CATALOGUE, Request
 from housecall.core.globs import fits
 from housecall.core.records import Window
 from housecall.core.report import Outcome, SourceStatus
+from housecall.core.tables import LONG_TABLE
 from housecall.signals.answer import Answer
 
 _CLUSTER_FILES = ("commands", "manifests", "cluster")
@@ -21,7 +22,10 @@ class RecordedSource:
     bundle: Bundle
 
     async def fetch(self, request: Request) -> Answer:
-        return await asyncio.to_thread(self._answer, request)
+        held = getattr(self.bundle.signals, CATALOGUE[request.capability].table)
+        if isinstance(held, pl.DataFrame) and held.height >= LONG_TABLE:
+            return await asyncio.to_thread(self._answer, request)
+        return self._answer(request)  # sooner than a thread has started
 
     def _answer(self, request: Request) -> Answer:
         signals = self.bundle.signals

@@ -3,7 +3,7 @@
 import polars as pl
 
 from housecall.core.errors import BundleError
-from housecall.core.tables import TIME
+from housecall.core.tables import TIME, engine_for
 from housecall.core.times import EARLIEST, EPOCH_UNITS, LATEST
 
 # A small group of rows this far from all the others comes from a wrong clock. A week is a usual baseline offset,
@@ -16,7 +16,6 @@ STRAY_ROWS = 3  # in a small table, where one row is more than that share
 _SERIAL_DAYS = (36526, 73051)  # the years 2000 to 2099
 _SERIAL_EPOCH = 25569
 _DAY_US = 86_400_000_000
-_SHORT_COLUMN = 10_000
 
 _ISO = "%Y-%m-%dT%H:%M:%S%.f%#z"
 _DIRECT = (_ISO, "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
@@ -77,9 +76,7 @@ def strays(times: pl.Series) -> pl.Series:
 
 def _as(texts: pl.Series, form: str) -> pl.Series:
     time = pl.first().str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False)
-    # Streaming spreads a long column over the cores, but takes a millisecond to start.
-    query = texts.to_frame().lazy().select(time)
-    return query.collect(engine="streaming" if len(texts) > _SHORT_COLUMN else "in-memory").to_series()
+    return texts.to_frame().lazy().select(time).collect(engine=engine_for(len(texts))).to_series()
 
 
 def _numbers(texts: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from housecall.analysis.numbers import FAINTEST
 from housecall.analysis.periods import Periods
 from housecall.core.facts import Evidence, Fact
 from housecall.core.records import Window
+from housecall.core.tables import engine_for
 
 NOTABLE_SIGMAS = 4.0
 NOTABLE_FACTOR = 5.0
@@ -47,7 +48,7 @@ def count_facts(lines: pl.DataFrame, periods: Periods, *, trouble_only: bool = F
             last=time.max(),
             example=pl.last("message"),
         )
-        .collect()
+        .collect(engine=engine_for(lines.height))
     )
     # An error that the baseline lacks is news even if it came between the two periods, as a crash's last line does.
     early = (pl.col("hits_before") == 0) & IS_TROUBLE & (pl.col("first") < incident.start)

@@ -5,6 +5,7 @@ import polars as pl
 from housecall.analysis.logs.severity import IS_TROUBLE
 from housecall.analysis.periods import Periods
 from housecall.core.records import Window
+from housecall.core.tables import engine_for
 
 SLICES = 40  # time with no line from anyone is a gap in collection, and is measured in this many slices
 STEADY = 0.8  # of the incident's slices have routine lines from a service that is never silent
@@ -50,7 +51,7 @@ def fragments(lines: pl.DataFrame, periods: Periods) -> pl.DataFrame:
         .agg(seconds=pause.filter(~is_hole).sum().clip(1), holes=is_hole.sum())
         .filter(pl.col("holes") <= MOST_HOLES)
         .drop("holes")
-        .collect()
+        .collect(engine=engine_for(lines.height))
     )
 
 

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from housecall.core.tables import engine_for
+
 IS_ERROR = pl.col("level").is_in(["error", "fatal"]).fill_null(False)
 IS_TROUBLE = pl.col("level").is_in(["warn", "error", "fatal"]).fill_null(False)
 
@@ -44,8 +46,8 @@ def with_levels(logs: pl.DataFrame) -> pl.DataFrame:
     # An access log calls every request "info", whatever the answer was.
     failed = ~IS_TROUBLE & pl.col("message").str.head(_HEAD).str.contains(_SERVER_ERROR)
     level = pl.when("failed").then(pl.lit("error")).otherwise(pl.coalesce("level", shown))
-    levels = logs.lazy().select("level", text=text, failed=failed).select(level=level).collect()
-    return logs.with_columns(levels)
+    levels = logs.lazy().select("level", text=text, failed=failed).select(level=level)
+    return logs.with_columns(levels.collect(engine=engine_for(logs.height)))
 
 
 def is_relayed(line: str) -> bool:

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from housecall.core.tables import engine_for
+
 HEAD = 160  # characters; what tells statements apart comes early, and payloads come late
 MOST_WORDS = 14
 MOST_VARIANTS = 8  # a position that takes more words than this holds a value
@@ -26,7 +28,7 @@ def with_templates(logs: pl.DataFrame) -> pl.DataFrame:
             shape=pl.coalesce("location", shape).cast(pl.Categorical),
             located=pl.col("location").is_not_null(),
         )
-        .collect()
+        .collect(engine=engine_for(logs.height))
     )
     merged = _merge(shaped.filter(~pl.col("located")).drop("located").unique())
     template = shaped.join(merged, on=["service", "shape"], how="left", maintain_order="left")["template"]

@@ -13,6 +13,7 @@ from housecall.core.events import Event
 from housecall.core.facts import Fact
 from housecall.core.globs import escape
 from housecall.core.report import Report
+from housecall.core.tables import engine_for
 from housecall.skills.pool import Pool
 
 MOVED = 0.3  # the strength from which the built-in checks take a fact seriously
@@ -48,8 +49,9 @@ class Ground:
         """Each service with each of its metrics."""
         # A series' rows mostly stand together, and comparing neighbours is several times as quick as hashing.
         begins = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("service", "metric"))
-        names = self.bundle.signals.metrics.lazy().select("service", "metric").filter(begins)
-        return sorted(names.unique().collect(engine="streaming").rows())
+        metrics = self.bundle.signals.metrics
+        names = metrics.lazy().select("service", "metric").filter(begins)
+        return sorted(names.unique().collect(engine=engine_for(metrics.height)).rows())
 
     @cached_property
     def holders(self) -> dict[str, set[str]]:
