@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from housecall.core.incidents import Episode, Page
-from housecall.demo.errors import DemoError
+from housecall.demo.errors import CalledOffError, DemoError
 from housecall.demo.wire import Connections
 
 PATIENCE = 120.0  # seconds
@@ -33,10 +33,13 @@ class Desk:
         """Raises DemoError, with the service's own words."""
         try:
             status, said = self.send(method, path, body)
+        except ConnectionError:  # the server is in this process, so the demo is ending
+            raise CalledOffError from None
         except OSError as error:
             raise DemoError(f"The service did not answer: {error}") from error
         if status != HTTPStatus.OK:
-            raise DemoError(json.loads(said).get("error", f"The service answered {status}."))
+            why = json.loads(said).get("error") if said.startswith(b"{") else None
+            raise DemoError(why or f"The service answered {status}.")
         return json.loads(said)
 
     def send(self, method: str, path: str, body: object = None) -> tuple[int, bytes]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from housecall.core.errors import HousecallError
-from housecall.demo.errors import DemoError
+from housecall.demo.errors import CalledOffError, DemoError
 
 LOOK_SECONDS = 0.5
 LONGEST_CALMING = 90.0  # seconds; a swamped machine may never stop alerting
@@ -17,10 +17,6 @@ LONGEST_CALMING = 90.0  # seconds; a swamped machine may never stop alerting
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
-
-
-class CalledOffError(Exception):
-    """The shop is to be mended, or the demo is over."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class Stage:
         """`rest` is the seconds without an alert before anything is broken: a diagnosis needs a baseline."""
         self.scene = Scene()
         self.history: list[Line] = []
-        self.called_off = threading.Event()
+        self._called_off = threading.Event()
         self._rest, self._firing, self._say = rest, firing, say
         self._calm_since = time.monotonic()
         self._starting = threading.Lock()
@@ -55,7 +51,7 @@ class Stage:
         with self._starting:
             if self.scene.busy:
                 raise DemoError("One thing at a time. Skip the story or mend the shop first, or wait for the end.")
-            self.called_off.clear()
+            self._called_off.clear()
             self.show(words)
             self._thread = threading.Thread(target=self._play, args=(work,), daemon=True)
             self._thread.start()
@@ -63,7 +59,7 @@ class Stage:
     def mend(self) -> None:
         """Returns once the shop is as it was."""
         with self._starting:
-            self.called_off.set()
+            self._called_off.set()
             if self._thread:
                 self._thread.join()
 
@@ -96,7 +92,7 @@ class Stage:
         return found or None
 
     def wait(self, seconds: float) -> None:
-        if self.called_off.wait(seconds):
+        if self._called_off.wait(seconds):
             raise CalledOffError
 
     def _play(self, work: Callable[[], object]) -> None:

@@ -11,7 +11,7 @@ from housecall.control.live.meter import Meter
 from housecall.core.phrases import first_few
 from housecall.demo.alerts import SCALABLE_RULES
 from housecall.demo.desk import Desk
-from housecall.demo.errors import DemoError
+from housecall.demo.errors import CalledOffError, DemoError
 from housecall.demo.furnishing import Config
 from housecall.demo.layout import HOST
 from housecall.demo.monitor import Monitor, watching
@@ -90,7 +90,7 @@ def _report(desk: Desk, change: Change) -> None:
     """As the last line of a deploy job would. The release goes on without it."""
     body = {"service": change.service, "kind": change.kind, "description": change.description}
     try:
-        desk.ask("POST", "/webhooks/changes", body | {"time": change.time.isoformat()})
+        with suppress(CalledOffError):
+            desk.ask("POST", "/webhooks/changes", body | {"time": change.time.isoformat()})
     except DemoError as error:
-        if not isinstance(error.__cause__, ConnectionRefusedError):
-            _log.warning("A release of the shop was not reported: %s", error)
+        _log.warning("A release of the shop was not reported: %s", error)

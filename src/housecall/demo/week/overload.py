@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 
-from housecall.api.stabilizing import deciding
 from housecall.api.stabilizing.running import Attendant, Wish, stabilize
 from housecall.core.config import Settings
 from housecall.core.phrases import counted, first_few
@@ -39,22 +38,22 @@ def raise_alerts(shift: Shift) -> None:
 
 
 def hold_it_up(shift: Shift) -> None:
-    before, home = _unserved(shift), shift.mischief.home
-    with open_store(home) as store, _session(shift) as (name, ended):
+    before = _unserved(shift)
+    with _session(shift) as (name, ended):
         path = f"/stabilize/{name}"
 
         def decided() -> Account | None:
-            account = deciding.account(store, name)
+            account = shift.desk.get(Account, path)
             return account if account.session.grant or account.session.ended_at else None
 
         def approve() -> None:
-            deciding.approve(store, Settings.load(None, home), name, seen=deciding.account(store, name).seen, by="demo")
+            shift.desk.post(Account, f"{path}/approve", seen=shift.desk.get(Account, path).seen)
 
         if not (account := shift.approval("the stabiliser", path, decided, approve)).session.grant:
             raise DemoError(f"The stabiliser did not act. {account.reason}")
         shift.stage.show("The stabiliser is at work, and the crawler goes on.", broken=True)
         shift.wait_for("relief", lambda: ended.done() or (_unserved(shift) <= HELD_UP and not shift.desk.firing()))
-        after, account = _unserved(shift), deciding.account(store, name)
+        after, account = _unserved(shift), shift.desk.get(Account, path)
         if ended.done():
             raise DemoError(f"The session ended early. {account.reason}")
         moved = [each.knob for each in account.holdings if each.turned_at]
