@@ -58,6 +58,14 @@ def test_ctrl_c_that_lands_in_a_finaliser_still_ends_the_command():
     assert run("runs", first=at_import("sqlalchemy", act)) == (130, "", "Interrupted.\n")
 
 
+def test_ctrl_c_at_a_question_has_the_usual_status():
+    asking = "import typer; from housecall.cli import app; app.command('sure')(lambda: typer.confirm('Sure?'))"
+    with started("sure", first=asking) as process:
+        assert process.stdout.read(5) == "Sure?"
+        process.send_signal(signal.SIGINT)
+        assert ended(process)[0] == 130
+
+
 def test_ctrl_c_while_python_shuts_down_gives_no_traceback():
     assert run("--version", first="import atexit; atexit.register(signal.raise_signal, 2)")[0] == 130
 

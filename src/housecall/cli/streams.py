@@ -81,7 +81,10 @@ def attempt(work: Callable[[], T]) -> tuple[T, None] | tuple[None, str]:
     """The result of some work, or else a redacted account of why there is none."""
     try:
         return work(), None
-    except (KeyboardInterrupt, SystemExit, BrokenPipeError, typer.Exit, typer.Abort, typer.TyperException):
+    except (KeyboardInterrupt, SystemExit, BrokenPipeError, typer.Exit, typer.TyperException):
+        raise
+    except typer.Abort:  # which is what Ctrl-C becomes at a prompt
+        raise_if_heard()
         raise
     except BaseException as error:  # noqa: BLE001 - a panic in a native library is not an Exception
         if not any(kind.__name__ == "HousecallError" for kind in type(error).__mro__):  # which may not import now
