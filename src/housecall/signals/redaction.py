@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from housecall.core.redaction import MASK, all_known, is_secret_name
+from housecall.core.redaction import MASK, all_known, holds_clue, is_secret_name
 from housecall.core.secret_patterns import CLUES, HIDDEN, STEPS, STOP, for_rust
 
 # A column whose first rows repeat this much is a label, and is checked through its distinct values.
 SAMPLE_ROWS = 1000
 LABEL_SHARE = 0.5
+FEW_BYTES = 8_000
 
 KEY_LINES = 110  # an 8,192-bit RSA key takes about a hundred
 SOUGHT_CHARACTERS = 32  # of a known secret, to find rows: the search for a whole keystore takes minutes to build
@@ -21,25 +22,37 @@ def redact_table(table: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame
     """Redact every text column. One that is named like a credential is masked whole."""
     if table.is_empty():
         return table
-    return table.with_columns(
-        pl.when(pl.col(column.name).is_not_null()).then(pl.lit(MASK)).alias(column.name)
-        if is_secret_name(column.name)
-        else redact_column(column, known)
-        for column in table.iter_columns()
-        if column.dtype == pl.String and column.null_count() < len(column)
-    )
+    changed: list[pl.Expr | pl.Series] = []
+    for column in table.iter_columns():
+        if column.dtype != pl.String or column.null_count() == len(column):
+            continue
+        if is_secret_name(column.name):
+            changed.append(pl.when(pl.col(column.name).is_not_null()).then(pl.lit(MASK)).alias(column.name))
+        elif (redacted := redact_column(column, known)) is not column:
+            changed.append(redacted)
+    return table.with_columns(changed) if changed else table
 
 
 def redact_column(column: pl.Series, known: Sequence[str] = ()) -> pl.Series:
     """What `redact` gives for each string. Only distinct strings that hold a clue reach the patterns."""
     known, sample = list(all_known(known)), column.head(SAMPLE_ROWS)
     texts = column.unique() if sample.n_unique() < LABEL_SHARE * len(sample) else column
+    if _are_few_and_clean(texts, known):
+        return column
     before = texts.filter(_suspect(texts, known)).unique()
     if before.is_empty():
         return column
     after = _run_steps(before, known)
     changed = before != after
     return column.replace(before.filter(changed), after.filter(changed)) if changed.any() else column
+
+
+def _are_few_and_clean(texts: pl.Series, known: Sequence[str]) -> bool:
+    """As most labels' values are. Python has read those before Polars has compiled the search."""
+    if len(texts) > SAMPLE_ROWS or texts.estimated_size() > FEW_BYTES:
+        return False
+    joined = "\n".join(filter(None, texts.to_list()))
+    return not holds_clue(joined) and not any(secret in joined for secret in known)
 
 
 def _suspect(texts: pl.Series, known: Sequence[str]) -> pl.Series:

@@ -8,7 +8,7 @@ import polars as pl
 
 from housecall.core.errors import BundleError
 from housecall.core.redaction import redact
-from housecall.core.tables import Signals
+from housecall.core.tables import LONG_TABLE, Signals
 from housecall.signals.bundle.columns import find_columns, plain
 from housecall.signals.bundle.quantities import parse_quantities
 from housecall.signals.bundle.sheets import LINE, Sheet, quoted
@@ -19,6 +19,7 @@ from housecall.signals.timestamps import AmbiguousError, parse_times, plausible,
 _NO_TEXT = ["", "null", "NULL", "None", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-"]
 # Labels that analysis looks up by name.
 _MEANINGFUL = {"version", "previous", "query", "link", "namespace", "node", "route", "le", "quantile", "incidental"}
+_FEW = 200
 _TEXT = pl.first()
 _UNTIDY = (
     _TEXT.str.starts_with(" ").any()
@@ -151,10 +152,21 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def _are_few_and_tidy(texts: pl.Series) -> bool:
+    """Most labels have a few values, which Python has read before Polars has planned a query."""
+    if texts.head(1000).n_unique() > _FEW or len(texts) > LONG_TABLE or len(values := texts.unique()) > _FEW:
+        return False
+    return not any(
+        value in _NO_TEXT or value != value.strip() or "\0" in value or "\x1b" in value
+        for value in values.to_list()
+        if value is not None
+    )
+
+
 def as_label(cells: pl.Series) -> pl.Series:
     """Trimmed text, and null for the usual ways of writing nothing. Clean columns are not copied."""
     texts = as_text(cells)
-    if not texts.count() or not texts.to_frame().select(_UNTIDY).item():
+    if not texts.count() or _are_few_and_tidy(texts) or not texts.to_frame().select(_UNTIDY).item():
         return texts
     texts = strip_ansi(texts).str.strip_chars("\0").str.strip_chars()
     return texts.set(texts.is_in(_NO_TEXT), None)

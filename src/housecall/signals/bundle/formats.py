@@ -13,6 +13,7 @@ import polars as pl
 
 from housecall.core import json_text
 from housecall.core.errors import BundleError
+from housecall.core.tables import engine_for
 from housecall.signals.bundle.columns import find_columns
 from housecall.signals.bundle.files import UTF8, encoding_of, read_text
 from housecall.signals.bundle.json_shapes import BARE, MAX_JSON_KEYS, is_tabular, key_by_key
@@ -83,13 +84,14 @@ def _line_numbers(count: int, first: int = 1) -> pl.Series:
 
 def parquet_rows(path: Path) -> int:
     scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    rows: int = scan.select(pl.len()).collect().item()
+    rows: int = scan.select(pl.len()).collect(engine="in-memory").item()
     _check_size(rows, len(scan.collect_schema()))
     return rows
 
 
 def parquet_slice(path: Path, start: int, length: int) -> Sheet:
-    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False).slice(start, length).collect()
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    frame = scan.slice(start, length).collect(engine=engine_for(length))
     sheet = _named(frame, _line_numbers(frame.height, start + 1), "row")
     with path.open("rb") as file:
         sheet.packed = PACKED_MARK in pl.read_parquet_metadata(file)
