@@ -18,6 +18,14 @@ MOST_NAME = 253  # as long as a DNS or Kubernetes name may be
 MOST_PATH = 4096  # Linux's own limit
 MOST_TEXT = 1_000_000  # room for any configuration file
 MOST_SHOWN = 120  # of a value in a sentence
+# Stored approvals name an action by its digest. So a built-in one that a release has only made more careful keeps
+# the digest that it had: by that of today's declaration, the first.
+_FIRST_DIGESTS = {
+    # kubernetes.scale, which now fails unless the replicas are still as read
+    "7ff35d4ff553b2ab128d73435cd78912c95be803a73f056bb1118b0abdf7edf9": (
+        "15e610ef798cf56ee04f39b9794a3edc9ccf68a494d69d2a34bf94eb14bba4f0"
+    ),
+}
 
 # `{name}`, `{state.name}` or `{steps.id.name}`; `{{name}}` is the text `{name}`. Other braces, as in JSON, are plain.
 _NAME = r"[a-z_][a-z0-9_]*(?:\.[A-Za-z0-9_~#-]+)*"
@@ -207,4 +215,5 @@ def _short(text: str) -> str:
 def digest(action: Action) -> str:
     """Of what the file declares. Defaults are left out, so a release that adds a field voids no approval."""
     declared = action.model_dump(mode="json", exclude_defaults=True)
-    return hashlib.sha256(json.dumps(declared, sort_keys=True).encode()).hexdigest()
+    found = hashlib.sha256(json.dumps(declared, sort_keys=True).encode()).hexdigest()
+    return _FIRST_DIGESTS.get(found, found)
