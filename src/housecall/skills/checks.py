@@ -8,6 +8,7 @@ from functools import cached_property
 from housecall.core.facts import Fact
 from housecall.core.globs import fits
 from housecall.core.report import SUMMARY_LIMIT, Passage
+from housecall.skills.offshoots import ORIGINALS
 from housecall.skills.skill import Skill
 from housecall.skills.spec import Check, Condition
 from housecall.skills.templates import fill, fill_step, fill_within
@@ -42,7 +43,8 @@ class Finding:
 
     @property
     def knowledge(self) -> tuple[Passage, ...]:
-        return tuple(reading.passage for reading in self.skill.knowledge if fits(self.check.id, reading.checks))
+        ids = (self.check.id, ORIGINALS.get(self.check.id, self.check.id))
+        return tuple(each.passage for each in self.skill.knowledge if any(fits(name, each.checks) for name in ids))
 
     @property
     def _values(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from housecall.core.errors import HousecallError, SkillError
 from housecall.core.proposals import Files, SkillVersion
 from housecall.core.records import Record
+from housecall.skills import offshoots
 from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source, read_spec
 from housecall.skills.skill import Origin, Skill
 from housecall.skills.stored import in_force, latest_versions
@@ -186,7 +187,7 @@ def _resolve(skill: Skill, known: Mapping[str, Skill]) -> tuple[Skill, list[str]
     if skill.extends not in known:
         return skill, [f"extends: there is no valid Skill {skill.extends!r}"]
     parent = known[skill.extends]
-    replaced_checks = {check.id for check in skill.checks}
+    replaced_checks = {check.id for check in skill.checks} | offshoots.replaced(skill.checks, parent.checks)
     replaced_calls = {call.capability for call in skill.calls if not call.extra}
     whole = skill.model_copy(
         update={
