@@ -92,3 +92,43 @@ def test_no_command_stores_or_sends_one(home, tmp_path):
         assert [MASK in each.text for each in small.prompts] == [True]
     holding = [each.name for each in home.rglob("*") if each.is_file() and BARE.encode() in each.read_bytes()]
     assert holding == ["housecall.yaml"]
+
+
+KUBE_USERS = [
+    {"token": BARE},
+    {"username": "robot-7", "password": BARE},
+    {"tokenFile": "pasted"},
+    {"client-key-data": BARE, "client-key": "keys/robot-7"},
+    {"auth-provider": {"name": "oidc", "config": {"refresh-token": BARE, "client-id": "robot-7"}}},
+    {"exec": {"env": [{"name": "AWS_SECRET_ACCESS_KEY", "value": BARE}, {"name": "AWS_PROFILE", "value": "robot-7"}]}},
+]
+CLUSTERS = [
+    {"sources": {"cluster": {"type": "kubernetes", "kubeconfig": "kube/config"}}},
+    {"devices": {"prod": {"kubernetes": {"context": "prod"}}}},
+    {"devices": {"prod": {"kubectl": {"kubeconfig": "kube/config"}}}},
+]
+
+
+@pytest.fixture
+def kubeconfig(home, monkeypatch):
+    (home / "kube").mkdir()
+    (home / "kube" / "pasted").write_text(f"{BARE}\n")
+    monkeypatch.setenv("KUBECONFIG", str(home / "kube" / "config"))
+    return home / "kube" / "config"
+
+
+@pytest.mark.parametrize(("user", "sections"), list(zip(KUBE_USERS, CLUSTERS * 2, strict=True)), ids=json.dumps)
+def test_each_way_to_write_a_credential_in_a_kubeconfig(home, kubeconfig, user, sections):
+    kubeconfig.write_text(json.dumps({"users": [{"name": "robot-7", "user": user}]}))
+    learned(home, sources={"cluster": {"type": "kubernetes", "url": "http://127.0.0.1:1"}})
+    assert redact(BARE) == BARE  # nothing uses that file yet
+    learned(home, **sections)
+    assert redact(f"Is {BARE} that of keys/robot-7?") == f"Is {MASK} that of keys/robot-7?"
+
+
+@pytest.mark.parametrize("content", [b"", b"[1", b"- 1", b"users: 1", b"\xff", b'users: [{tokenFile: "\\0"}]'])
+def test_a_broken_kubeconfig_costs_no_other_credential(home, kubeconfig, content):
+    kubeconfig.write_bytes(content)
+    prod = {"kubectl": None, "kubernetes": "prod", "http": {"bearer_token": BARE}}
+    learned(home, sources={"cluster": "kubernetes"}, devices={"prod": prod, "test": 1})
+    assert redact(BARE) == MASK

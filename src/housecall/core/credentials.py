@@ -3,13 +3,14 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from housecall.core.errors import HousecallError
-from housecall.core.redaction import is_secret_name, know
+from housecall.core.redaction import MASK, is_secret_name, know, redact
 
 FRESH_SECONDS = 30  # a token in a file may be rotated while the configuration stays as it is
 SECTIONS = {"sources", "models", "devices", "notify", "server", "database", "incidents"}
@@ -37,12 +38,33 @@ def learn_credentials(path: Path) -> None:
     from housecall.core.config import load_config
 
     with suppress(HousecallError):
-        _learn(load_config(path).model_dump(include=SECTIONS), (), path.parent)
+        written = load_config(path).model_dump(include=SECTIONS)
+        _learn(written, (), path.parent)
+        _learn_kubeconfigs(written, path.parent)
     _read[path] = stamp
 
 
 def _learn(written: object, keys: tuple[str, ...], folder: Path) -> None:
     know([each for each in _credentials(written, keys, folder) if not _LIKE_A_NAME.fullmatch(each)])
+
+
+def _learn_kubeconfigs(written: dict[str, Any], folder: Path) -> None:
+    sources, devices = (_mappings(written[section].values()) for section in ("sources", "devices"))
+    ways = [each for each in sources if each.get("type") == "kubernetes"]
+    ways += _mappings(each[kind] or {} for each in devices for kind in ("kubernetes", "kubectl") if kind in each)
+    named = {str(each.get("kubeconfig") or "") for each in ways if not each.get("url")}
+    if not named:
+        return
+    from housecall.core.kubeconfigs import credentials_in, usual_files
+
+    files = {folder / os.path.expanduser(name) for name in named if name}  # noqa: PTH111 - it never raises
+    found = [each for file in files.union(usual_files() if "" in named else ()) for each in credentials_in(file)]
+    # Each known one is looked for in every text, and a large file has hundreds that the patterns know anyway.
+    know([each for each in found if not _LIKE_A_NAME.fullmatch(each) and redact(each).strip() != MASK])
+
+
+def _mappings(written: Iterable[object]) -> list[dict[str, Any]]:
+    return [each for each in written if isinstance(each, dict)]
 
 
 def _credentials(written: object, keys: tuple[str, ...], folder: Path) -> Iterator[str]:

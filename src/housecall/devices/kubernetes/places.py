@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from housecall.core.errors import SourceError
-from housecall.signals.live.kubernetes.kubeconfig import find_context, usual_files
+from housecall.core.kubeconfigs import usual_files
+from housecall.signals.live.kubernetes.kubeconfig import find_context
 
 
 @dataclass(frozen=True)

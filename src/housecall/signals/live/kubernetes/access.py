@@ -8,8 +8,9 @@ from pathlib import Path
 from housecall.core.config import Secret
 from housecall.core.deadline import seconds_left
 from housecall.core.errors import SourceError
+from housecall.core.kubeconfigs import usual_files
 from housecall.net.settings import BasicAuth, HttpSettings, web_address
-from housecall.signals.live.kubernetes.kubeconfig import Context, find_context, read_file, usual_files
+from housecall.signals.live.kubernetes.kubeconfig import Context, find_context, read_file
 from housecall.signals.live.kubernetes.plugin import Credential, run_plugin
 from housecall.signals.live.kubernetes.settings import KubernetesSettings
 from housecall.signals.live.kubernetes.tls import names_administrators, tls_context

@@ -1,7 +1,6 @@
 """Find the context that kubectl would use."""
 
 import base64
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,12 @@ from pathlib import Path
 import yaml
 
 from housecall.core.errors import SourceError
+from housecall.core.kubeconfigs import MOST_BYTES
 from housecall.core.text_files import NotTextError, decode
 from housecall.core.yaml_size import TooLargeError, check_size
 from housecall.core.yaml_text import explained
 from housecall.signals.kubernetes.tree import Tree
 
-MOST_BYTES = 16 * 2**20  # a thousand clusters, each with its certificates
 MOST_NAMED = 8
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -46,12 +45,6 @@ class Context:
     namespace: str
     cluster: Entry
     user: Entry
-
-
-def usual_files() -> list[Path]:
-    """Those of KUBECONFIG, or else ~/.kube/config, as far as they exist."""
-    listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111 - there may be no home
-    return [Path(name).absolute() for name in listed.split(os.pathsep) if name and os.path.exists(name)]  # noqa: PTH110
 
 
 def find_context(files: Sequence[Path], wanted: str) -> Context:
