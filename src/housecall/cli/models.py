@@ -99,5 +99,5 @@ def sent(call: Annotated[str, typer.Argument(metavar="ID", help="A call's id, or
 
     with open_store(home()) as store:
         found = store.model_calls.get(call)
-    note(f"POST {found.url}" if found.sent else f"The text of call {found.id} was deleted with its workflow.")
+    note(f"POST {found.url}" if found.sent else f"The text of call {found.id} was deleted with its workflow or run.")
     emit(found.sent.encode() + b"\n")

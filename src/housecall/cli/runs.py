@@ -88,7 +88,7 @@ def delete(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Delete runs, with their bundles, for good."""
+    """Delete runs for good, with their bundles and the text of their calls to models."""
     from housecall.core.errors import HousecallError
     from housecall.core.home import home
     from housecall.core.times import parse_duration

@@ -12,7 +12,7 @@ from housecall.core.corrections import Correction
 from housecall.core.errors import StoreError
 from housecall.core.routing import Savings, Verdict, Workflow
 from housecall.store.database import Database
-from housecall.store.erasing import overwrite_deleted
+from housecall.store.erasing import blank_calls, overwrite_deleted
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.model_calls import model_calls as calls
 from housecall.store.schema.routing import routing_workflows as workflows
@@ -141,7 +141,7 @@ class Routing:
         return Savings(workflows=count, wrong=wrong, dollars=paid, best_dollars=best, best=names)
 
     def delete(self, *names: str) -> int:
-        """Remove workflows, and the text of their calls in the log. What was paid stays, since the caps count it.
+        """Remove workflows, and the text of their calls in the log.
 
         The log does not tell one workflow of a run from another, so the text of all that run's calls goes.
         """
@@ -150,7 +150,7 @@ class Routing:
         direct = calls.c.allowance.in_(sa.select(workflows.c.about).where(chosen, _ASKED_DIRECTLY))
         with self._database.writing() as connection:
             overwrite_deleted(connection)
-            connection.execute(calls.update().where(of_runs | direct).values(sent="", received="", reuse=None))
+            blank_calls(connection, of_runs | direct)
             return connection.execute(workflows.delete().where(chosen)).rowcount
 
     def delete_before(self, moment: datetime) -> int:

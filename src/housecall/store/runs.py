@@ -14,8 +14,11 @@ from housecall.core.inspection import Inspection
 from housecall.core.records import Record
 from housecall.core.report import Report, Run
 from housecall.store.database import Database
+from housecall.store.erasing import blank_calls, overwrite_deleted
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.origin import is_the_service
+from housecall.store.schema.model_calls import model_calls as calls
+from housecall.store.schema.routing import routing_workflows as workflows
 from housecall.store.schema.runs import bundles, runs
 from housecall.store.values import naive, storable
 
@@ -105,15 +108,23 @@ class Runs:
             return connection.scalar(sa.select(sa.func.count()).select_from(runs).where(_of(scene))) or 0
 
     def delete(self, *chosen: str) -> int:
-        """Remove runs with their bundles, and say how many. If one of them is not found, none is removed."""
+        """Remove runs with their bundles and what models were asked, and say how many. If one is not found, none is."""
         with self._database.writing() as connection:
             ids = {_resolve(connection, run) for run in chosen}
-            return connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount
+            overwrite_deleted(connection)
+            return _delete(connection, runs.c.id.in_(ids), sa.true())
 
     def delete_before(self, moment: datetime) -> int:
-        """Remove the runs made before a moment, with their bundles, and say how many."""
+        """As `delete`, for the runs made before a moment. A judged workflow stays, since the router learns from it."""
         with self._database.writing() as connection:
-            return connection.execute(runs.delete().where(runs.c.created_at < naive(moment))).rowcount
+            return _delete(connection, runs.c.created_at < naive(moment), workflows.c.verdict.is_(None))
+
+
+def _delete(connection: sa.Connection, chosen: sa.ColumnElement[bool], of_workflows: sa.ColumnElement[bool]) -> int:
+    ids = sa.select(runs.c.id).where(chosen)
+    blank_calls(connection, calls.c.run_id.in_(ids))
+    connection.execute(workflows.delete().where(workflows.c.run_id.in_(ids), of_workflows))
+    return connection.execute(runs.delete().where(chosen)).rowcount
 
 
 def _of(scene: Scene | None) -> sa.ColumnElement[bool]:
