@@ -7,6 +7,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from housecall.core.events import Alert
 from housecall.core.grouping import Case
 from housecall.core.incidents import Delivery, Entry, Episode, Figures, Incident, Page, Status
 from housecall.store import tallies
@@ -62,6 +63,19 @@ class Incidents:
         with self._database.reading() as connection:
             rows = connection.execute(query).mappings().all()
         return next((_incident(row) for row in rows if not row["merged_into"]), None)
+
+    def of_alert(self, alert: Alert) -> Incident | None:
+        """The incident that holds this very alert: the same name, start and labels."""
+        if alert.started_at is None:
+            return None
+        same = episodes.c.name == storable(alert.name), episodes.c.started_at == naive(alert.started_at)
+        query = sa.select(episodes.c.incident_id, episodes.c.labels).where(*same, episodes.c.incident_id.is_not(None))
+        named = {"alertname": alert.name}
+        with self._database.reading() as connection:
+            for incident_id, labels in connection.execute(query).all():
+                if named | json.loads(labels) == named | alert.labels:
+                    return _incident(find(connection, incident_id))
+        return None
 
     def episodes(
         self,

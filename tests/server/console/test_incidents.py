@@ -1,8 +1,14 @@
+import json
 import re
 
+from housecall.core.events import Alert
 from housecall.core.report import Explanation
+from housecall.incidents.investigating import investigate
+from housecall.signals.alerts import webhook_body
+from tests.explained import busy
 from tests.reports.samples import slow_price
 from tests.server.console.desk import post, words
+from tests.worlds import ONSET, at
 
 
 def test_an_empty_list_says_how_to_begin(viewer):
@@ -48,6 +54,29 @@ def test_the_answer_comes_first_then_its_grounds_then_the_box(desk, responder):
     places = [page.index(part) for part in order]
     assert places == sorted(places)
     assert "Cause: price spends 812 ms" in words(responder.get("/incidents"))
+
+
+def test_a_superseded_diagnosis_leads_to_its_incident(desk, viewer, world):
+    began = {"startsAt": at(ONSET).replace(microsecond=123000).isoformat()}
+    desk.send(desk.alert(service="mail", cluster="other") | began)
+    incident, reports, world = desk.send(desk.alert(service="web") | began), [], busy(world)
+
+    def diagnoser(episode):
+        alert = Alert(name=episode.name, started_at=episode.started_at, labels=episode.labels)
+        (world.folder / "alert.json").write_text(json.dumps(webhook_body(alert)))
+        reports.append(world.diagnose(save=True, home=desk.home))
+        return reports[-1]
+
+    for _ in range(2):
+        revision = desk.store.incidents.case(incident.id).revision
+        investigate(desk.store, desk.site.settings, incident.id, revision, desk.site.now, diagnoser=diagnoser)
+    page = viewer.get(f"/runs/{reports[0].id}")
+    assert desk.store.incidents.get(incident.id).run_id == reports[1].id
+    assert re.findall(r'href="/incidents/(\w+)"', page.text) == [incident.id]
+    assert "which goes by another diagnosis" in words(page)
+    world.alert()
+    unrelated = world.diagnose(save=True, home=desk.home)
+    assert "Its alert is in" not in words(viewer.get(f"/runs/{unrelated.id}"))
 
 
 def test_a_lead_is_not_shown_as_a_cause(desk, viewer):

@@ -66,7 +66,9 @@ def run_page(visit: Visit, name: str) -> View | Response:
     assert isinstance(run, Report)
     offered, answer = offers.values(visit, run), render_html(run, only("answer"))
     live = bool(offered["reading"] or offered["fixes"])
-    return View("run.html", "incidents", live=live, answer=answer, **diagnosis_values(visit, run), **offered)
+    incident = run.event.alert and visit.store.incidents.of_alert(run.event.alert)
+    values = {**diagnosis_values(visit, run), **offered}
+    return View("run.html", "incidents", live=live, answer=answer, incident=incident, **values)
 
 
 @router.page("/gates")
