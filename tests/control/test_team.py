@@ -155,3 +155,10 @@ def test_running_skills_imports_no_training_or_environment_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "numpy" in loaded
     assert not {"autograd", "pettingzoo", "gymnasium"} & set(loaded)
+
+
+def test_saved_skills_can_be_read_by_whoever_can_read_any_new_file(tmp_path):
+    space = spaces.Discrete(2)
+    walking(Spaces.of(space, space)).save(tmp_path / "skills.npz")
+    (tmp_path / "plain").write_text("")
+    assert (tmp_path / "skills.npz").stat().st_mode == (tmp_path / "plain").stat().st_mode

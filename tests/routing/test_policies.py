@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from housecall import judge_route, route
+from housecall import HousecallError, judge_route, route
 from housecall.core.config import Settings
 from housecall.incidents.service.training import train_all
 from housecall.ml.weights import pack, unpack
@@ -51,6 +51,19 @@ def test_a_history_of_cheap_first_alone_teaches_when_the_dearer_model_is_worth_i
         ]
         run("reset")
         assert (hard.policy, route(HARD.format(98)).model) == (2, "small")
+
+
+def test_the_schedule_does_not_replace_a_policy_that_it_cannot_be_compared_with(home):
+    cost = {"small": 1e-4, "large": 1e-3, "huge": 1e-2}
+    cases = [Case(str(each), "", HARD.format(each), dict.fromkeys(cost, 0.9), cost) for each in range(20)]
+    install(home, train(cases, Options(cost_weight=20)).policy.save())
+    with pair(home), open_store(home) as store:
+        for number in range(13):
+            judge_route(route(EASY.format(number)).id, "right")
+            judge_route(route(HARD.format(number)).id, "wrong")
+        with pytest.raises(HousecallError, match=r"trained on other models\. So it stays in use"):
+            train_all(store, Settings.load(None, home), datetime.now(UTC))
+        assert store.routing_policies.active().origin == "a test"
 
 
 def test_verdicts_move_the_policy_at_once_and_taking_them_back_moves_it_back(home, fond_of_large):

@@ -35,6 +35,7 @@ class Request:
     workflows: bool
     lexical: bool
     force: bool
+    unattended: bool = False  # then a policy in use is replaced only by one that has beaten it
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def train_policy(request: Request, settings: Settings, progress: Progress) -> Ou
     """Raises HousecallError. Whatever happens, the policy that was there is whole."""
     home, warnings = settings.home, list[str]()
     incumbent = _incumbent(request, home, warnings)
+    unreadable = bool(warnings)
     cases, descriptions = _cases(request, settings, warnings)
     few = len({case.query for case in cases}) < FEWEST_QUERIES
     if few and not (cases and (request.out or request.force)):
@@ -59,6 +61,9 @@ def train_policy(request: Request, settings: Settings, progress: Progress) -> Ou
     if weight is None:
         weight = incumbent.cost_weight if incumbent else USUAL_COST_WEIGHT
     rival = incumbent if incumbent and _comparable(incumbent, weight, cases, warnings) else None
+    if request.unattended and not rival and (unreadable or (incumbent and not incumbent.learned.cheapest_first)):
+        why = warnings[0 if unreadable else -1]
+        raise HousecallError(f"{why} So it stays in use, until you replace it with `housecall router train`.")
     trained = train(
         cases,
         Options(cost_weight=weight, seed=request.seed, workflows=Friction() if request.workflows else None),
@@ -76,7 +81,8 @@ def train_policy(request: Request, settings: Settings, progress: Progress) -> Ou
     kept = request.force or (trained.wins and not few) or (must_write and (few or not trained.contest.lost))
     where = str(request.out or "The policy in use")
     if request.out and (kept or must_write):
-        write_file(request.out, (trained.policy if kept else trained.policy.changed(cheapest_first=True)).save())
+        written = trained.policy if kept else trained.policy.changed(cheapest_first=True)
+        write_file(request.out, written.save(), private=True)  # its vectors tell what was asked
     elif kept:
         origin = Path(request.table).name if request.table else "history"
         with open_store(home) as store:

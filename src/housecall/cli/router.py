@@ -163,7 +163,7 @@ def export(
         raise HousecallError(f"{missing}. `housecall router status` lists those that are stored.")
     if os.path.isfile(file) and (there := read_file(file)) and not there.startswith(b"PK"):  # noqa: PTH113
         raise HousecallError(f"{file} exists and is not a policy. Name another file.")
-    write_file(file, data)
+    write_file(file, data, private=True)  # its vectors tell what was asked
     note(f"Wrote {file}")
 
 

@@ -72,13 +72,10 @@ def read_file(path: Path) -> bytes:
     return content
 
 
-def write_file(path: Path, data: bytes) -> None:
-    """What was there stays until the new file is whole. It is private, since a policy's vectors tell what was asked.
-
-    Raises HousecallError.
-    """
+def write_file(path: Path, data: bytes, *, private: bool = False) -> None:
+    """What was there stays until the new file is whole. Raises HousecallError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, data, private=True)
+        write_whole(path, data, private=private)
     except OSError as error:
         raise HousecallError(f"Cannot write {path}: {error.strerror}.") from None

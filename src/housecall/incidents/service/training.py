@@ -12,7 +12,9 @@ from housecall.routing.roster import Roster
 from housecall.store import Store
 from housecall.store.guard import GUARD
 
-_FROM_THE_HISTORY = Request(table=None, out=None, cost_weight=None, seed=0, workflows=False, lexical=False, force=False)
+_FROM_THE_HISTORY = Request(
+    table=None, out=None, cost_weight=None, seed=0, workflows=False, lexical=False, force=False, unattended=True
+)
 
 
 def train_all(store: Store, settings: Settings, now: datetime) -> None:
