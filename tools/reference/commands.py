@@ -11,15 +11,16 @@ from housecall.cli import app
 from housecall.cli.contents import RENAMED, examples
 from housecall.cli.conventions import Listing
 from housecall.cli.group import walk
-from housecall.cli.help import listed, meaning, sections, spelling, subcommands, usage
+from housecall.cli.help import listed, meaning, sections, spelling, usage
 from tools.reference.markdown import link, split_default, table
 
 SHARED_BY = 8  # an option that this many commands word alike is explained once
 
 INTRODUCTION = """\
 `housecall COMMAND --help` prints the same. Results go to standard output; notes, warnings and errors go to standard
-error. Exit status 2 means an error, unless a command says otherwise. Only a terminal gets colour and a spinner. A
-`DURATION` is written as `30s`, `15m`, `12h` or `7d`, and a `TIME` as `"2026-12-17 03:12"` or in RFC 3339."""
+error. Exit status 2 means an error, unless a command says otherwise; a signal gives 128 and its number, so Ctrl-C
+gives 130. Only a terminal gets colour and a spinner. A `DURATION` is written as `30s`, `15m`, `12h` or `7d`, and a
+`TIME` as `"2026-12-17 03:12"` or in RFC 3339."""
 
 Row = tuple[str, str, str]
 
@@ -51,7 +52,7 @@ def _first_wording(rows: list[Row]) -> list[Row]:
 def _command(path: str, command: Any, shared: list[Row]) -> Iterator[str]:
     yield f"{'#' * (3 + path.count(' '))} housecall {path}"
     yield from (" ".join(paragraph.split()) for paragraph in inspect.cleandoc(command.help).split("\n\n"))
-    below = subcommands(command)
+    below = {name: command.commands[name] for name in sections(path, command)["Commands"]}
     if isinstance(command, Listing):
         yield f"With no command it runs `{command.usual}`."
     elif not command.no_args_is_help:

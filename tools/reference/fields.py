@@ -60,7 +60,7 @@ def description(model: type[BaseModel], name: str) -> str:
     for each in model.__mro__:
         if each.__module__.startswith("housecall.") and (found := _docstrings(each).get(name)):
             return found
-    raise UndescribedError(f"{model.__module__}.{model.__name__}.{name} needs a docstring under it, for the reference.")
+    raise UndescribedError(f"{model.__module__}.{model.__name__}.{name} needs a docstring under it.")
 
 
 @cache

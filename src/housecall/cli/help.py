@@ -4,7 +4,7 @@ import shutil
 from enum import Enum
 from typing import Any
 
-from housecall.cli.contents import SECTIONS, examples
+from housecall.cli.contents import EXAMPLES, SECTIONS, examples
 
 WIDEST, NARROWEST = 100, 30
 ROOMY = 64  # with fewer columns, a meaning goes under its flag and not beside it
@@ -42,8 +42,9 @@ def subcommands(command: Any) -> dict[str, Any]:
 def sections(path: str, command: Any) -> dict[str, list[str]]:
     """The names of its commands, under their headings."""
     names = list(subcommands(command))
-    if path:
-        return {"Commands": names}
+    if path:  # in the order of their examples, which is that of the work
+        order = {each: place for place, each in enumerate(EXAMPLES)}
+        return {"Commands": sorted(names, key=lambda name: order.get(f"{path} {name}", len(order)))}
     placed = {title: [name for name in members if name in names] for title, members in SECTIONS.items()}
     return placed | {"Other": [name for name in names if not any(name in each for each in placed.values())]}
 
