@@ -83,6 +83,8 @@ SOURCES = {
     "A program's output": "devices.local:MOST_OUTPUT",
     "One reading of a device": "devices.device:MOST_READING devices.browser.tab:MOST_TEXT",
     "Rewrites of one step's plan": "recovery.orchestrator:MOST_REPLANS",
+    "A database that is away during a fix": "api.fixing.attending:OUTAGE_SECONDS",
+    "A database that is away during `stabilize`": "control.live.steering:LONGEST_OUTAGE",
     "Services of a stabiliser": "control.live.settings:MOST_SERVICES",
     "Model calls in one run": "llm.settings:RunCaps.calls RunCaps.tokens RunCaps.dollars RunCaps.time",
     "Model calls in one day": "llm.settings:DayCaps.calls DayCaps.tokens DayCaps.dollars DayCaps.time",

@@ -95,6 +95,11 @@ def test_a_reference_needs_no_quotes_as_in_an_action(tmp_path):
     assert planned(str(path)).steps[1].arguments == {"version": "{steps.fetch.build}"}
 
 
+def test_a_blank_argument_is_not_taken_for_a_reference(tmp_path):
+    (path := tmp_path / "plan.yaml").write_text(PLAN.replace("build: 1.10", "build: "))
+    assert planned(str(path)).steps[0].arguments == {"build": ""}
+
+
 def test_a_task_from_the_network_reads_no_file(tmp_path):
     (path := tmp_path / "plan.yaml").write_text(PLAN)
     with pytest.raises(HousecallError, match="only from the command line"):

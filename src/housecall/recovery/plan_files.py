@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, TypeVar
 
+import yaml
 from pydantic import BeforeValidator, ValidationError
 
 from housecall.core import yaml_text
@@ -56,13 +57,19 @@ def _read(shape: type[R], written: object, where: str) -> R:
 
 def _load(path: Path) -> object:
     try:
-        return yaml_text.load(read_text(path, MOST_BYTES), yaml_text.with_placeholders)
+        return yaml_text.load(read_text(path, MOST_BYTES), _value)
     except OSError as error:
         raise HousecallError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except NotTextError as error:
         raise HousecallError(f"{path} {error}.") from None
     except yaml_text.YamlError as error:
         raise HousecallError(f"{error.in_file(path)}.") from None
+
+
+def _value(node: yaml.Node) -> object:
+    """`{steps.ID.NAME}` needs no quotes, and `{name: }` is still an empty argument."""
+    text = yaml_text.with_placeholders(node)
+    return text if text.startswith("{steps.") else yaml_text.as_written(node)
 
 
 def _listed(value: object) -> object:

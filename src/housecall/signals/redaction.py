@@ -64,8 +64,8 @@ def _suspect(texts: pl.Series, known: Sequence[str]) -> pl.Series:
 
 def _run_steps(texts: pl.Series, known: Sequence[str]) -> pl.Series:
     for secret in known:
-        if len(rows := texts.str.contains(secret[:SOUGHT_CHARACTERS], literal=True).arg_true()):
-            texts = texts.clone().scatter(rows, [text.replace(secret, MASK) for text in texts.gather(rows)])
+        if len(held := texts.str.contains(secret[:SOUGHT_CHARACTERS], literal=True).arg_true()):
+            texts = texts.clone().scatter(held, [text.replace(secret, MASK) for text in texts.gather(held)])
     rows_for = _rows_for_steps(texts)
     texts = texts.str.replace_many([STOP, MASK], ["", HIDDEN])
     for step in STEPS:
