@@ -64,6 +64,7 @@ def test_a_group_lists_when_no_command_is_named(group):
     bare, named = housecall(group), housecall(group, COMMANDS[group].usual)
     assert (bare.exit_code, bare.output) == (named.exit_code, named.output)
     assert "Usage" not in bare.output
+    assert all(isinstance(json.loads(line), dict) for line in housecall(group, "--json").stdout.splitlines())
     assert "Commands:" in housecall(group, "--help").stdout
 
 

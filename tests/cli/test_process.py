@@ -25,10 +25,11 @@ def stored(home):
         store.runs.add(slow_price(warnings=("größe 支付",)), None)
 
 
-def test_help_imports_nothing_heavy():
-    result = run("--help", PYTHONPROFILEIMPORTTIME="1")
+@pytest.mark.parametrize("command", ["", "diagnose", "runs delete"])
+def test_help_imports_nothing_heavy(command):
+    result = run(*command.split(), "--help", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.decode().splitlines()}
-    assert b"diagnose" in result.stdout
+    assert result.stdout.startswith(f"Usage: housecall {command}".encode())
     assert "typer" in imported
     assert not imported & {"polars", "numpy", "pydantic", "sqlalchemy", "jinja2", "rich", "yaml"}
 

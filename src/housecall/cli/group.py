@@ -19,6 +19,10 @@ class Commands(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with printing():  # of help
+            # Straight to the command: to parse the groups above it, Typer would import pydantic.
+            path = " ".join(args[:-1])
+            if args and args[-1] in ctx.help_option_names and (command := dict(walk(self)).get(path)):
+                command.make_context(path, args[-1:], parent=ctx, resilient_parsing=ctx.resilient_parsing)
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
