@@ -25,6 +25,7 @@ class Result:
     detail: str = ""  # a sentence for people, free of the connection's own secrets
     value: JsonValue = None  # what `pick` looks into
     screenshot: bytes | None = None  # PNG
+    overtaken: bool = False  # it failed because somebody else's change came first, so what has moved is not its work
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,6 @@ from housecall.devices.connection import Result, Status
 class StopError(Exception):
     """Carries the Result out to `perform`, which returns it."""
 
-    def __init__(self, status: Status, detail: str) -> None:
+    def __init__(self, status: Status, detail: str, *, overtaken: bool = False) -> None:
         super().__init__(detail)
-        self.result = Result(status, detail)
+        self.result = Result(status, detail, overtaken=overtaken)

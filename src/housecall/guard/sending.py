@@ -58,7 +58,7 @@ async def send(aim: Aim, strategy: Strategy, values: Readings, deadline: float) 
         if result.status != "ok":
             break
         made += 1
-    in_doubt = result.status in ("failed", "unknown") and changes(calls[made])
+    in_doubt = result.status in ("failed", "unknown") and changes(calls[made]) and not result.overtaken
     picture = result.screenshot or await aim.on.evidence(calls)
     return Sent(result, _effects(calls[:made]), in_doubt, (picture,) if picture else ())
 

@@ -268,6 +268,19 @@ def test_a_change_between_the_reading_and_the_scaling_is_not_overwritten(shop):
     assert scale(current=0, replicas=1) == ("ok", 1)
 
 
+def test_a_fix_does_not_take_a_change_that_overtook_it_for_its_own(shop):
+    cart, do, scale = shop.release("cart:1"), shop.through("api"), Kubernetes.scale
+
+    def overtaken(*arguments):
+        shop.plane.send("PATCH", f"{shop.path()}/cart", {"spec": {"replicas": 2}})
+        return scale(*arguments)
+
+    with patch.object(Kubernetes, "scale", overtaken):
+        attempt = do("kubernetes.scale", "api", settle=1, replicas=3, **cart)
+    assert (attempt.outcome, shop.get()["spec"]["replicas"]) == ("failed", 2)
+    assert attempt.observed.endswith("from 1 to 2. That attempt changed nothing.")
+
+
 def test_stabilising_scales_without_waiting_for_pods_and_gives_way_to_an_autoscaler(shop, home):
     shop.release("cart:1")
     knob = {"action": "kubernetes.scale", "arguments": {"namespace": shop.namespace, "name": "cart"}, "maximum": 6}
@@ -295,6 +308,8 @@ def test_stabilising_scales_without_waiting_for_pods_and_gives_way_to_an_autosca
         rig.approve(rig.ask("raced"))
         with patch.object(Turner, "_intend", overtaken):
             turn = rig.through(lambda turner: turner.turn("raced", 0, 5))
+        assert turn.words == f"Somebody else has just scaled deployment {shop.namespace}/cart from 1 to 2."
+        turn = rig.through(lambda turner: turner.turn("raced", 0, 5))
         assert (turn.holding.state, shop.get()["spec"]["replicas"]) == ("yielded", 2)
 
         target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "cart"}

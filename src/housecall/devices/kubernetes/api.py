@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from housecall.core.deadline import seconds_left
@@ -11,7 +12,7 @@ from housecall.devices.http import exchange
 from housecall.devices.kubernetes.arguments import Cordon, Rescale, Scale, Workload
 from housecall.devices.kubernetes.cluster import DENIED, Cluster
 from housecall.devices.kubernetes.places import Place
-from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision
+from housecall.devices.kubernetes.rollouts import CHANGE_CAUSE, RESTARTED_AT, Revision, describe
 from housecall.devices.stopping import StopError
 from housecall.net.client import Http
 from housecall.signals.kubernetes.tree import Json, Tree
@@ -65,7 +66,15 @@ class Kubernetes(Cluster):
             {"op": "test", "path": "/spec", "value": found},
             {"op": "replace", "path": "/spec", "value": wanted},
         ]
-        await self._send(f"{asked.path}/scale", patch)
+        try:
+            await self._send(f"{asked.path}/scale", patch)
+        except StopError as stop:
+            # The server does not say that it was the test that failed. The wanted number may be an earlier attempt's.
+            now = await self._replicas(asked) if stop.result.status == "failed" else None
+            if now not in (None, asked.current, asked.replicas):
+                said = f"Somebody else has just scaled {asked} from {asked.current} to {now}."
+                raise StopError("failed", said, overtaken=True) from None
+            raise
 
     async def cordon(self, asked: Cordon) -> None:
         await self._send(asked.path, {"spec": {"unschedulable": asked.cordoned}})
@@ -75,6 +84,11 @@ class Kubernetes(Cluster):
 
     async def close(self) -> None:
         self._access = None
+
+    async def _replicas(self, asked: Workload) -> object:
+        with suppress(StopError):
+            return describe(await self._object(asked.path, asked.resource.kind))["replicas"]
+        return None
 
     async def _send(self, path: str, patch: Json | list[Json] | None = None) -> Tree:
         access = await self._find_access()
