@@ -34,7 +34,7 @@ def handover_bulletin(handover: Handover) -> Bulletin:
     held = sorted(handover.stabilizing, key=lambda account: account.status != "owing")
     parts = {
         "All changes are stopped": _stop(handover),
-        "Stabilising now": _first(list(map(stabilizing.summary, held)), len(held)),
+        "Stabiliser": _first(list(map(_session, held)), len(held)),
         "Open": _first(list(map(_incident, handover.open)), handover.open_count),
         "Fixes": _first(list(map(_fix, handover.fixes)), handover.fix_count),
         "Not delivered": [undelivered] if handover.undelivered else [],
@@ -101,6 +101,11 @@ def _stop(handover: Handover) -> list[str]:
         return []
     why = f": {stop.reason.rstrip('.')}" if stop.reason else ""
     return [f"By {stop.by}, at {stop.at:%m-%d %H:%M} UTC{why}. `housecall resume` allows them again."]
+
+
+def _session(account: Account) -> str:
+    decide = f" To decide: `housecall stabilize approve {account.session.id}`" * (account.status == "waiting")
+    return stabilizing.summary(account) + decide
 
 
 def _release(release: ShiftRelease) -> str:

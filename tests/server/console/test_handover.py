@@ -9,7 +9,7 @@ from housecall.reports.bulletins import handover_bulletin
 from tests.reports.samples import slow_price
 from tests.server.console.desk import post, words
 from tests.server.fleet import tangled, work
-from tests.stabilizing import approved_session
+from tests.stabilizing import approved_session, asked_session
 
 
 def told(desk, hours=24):
@@ -41,7 +41,7 @@ def test_it_tells_the_whole_shift(desk):
     assert parts["Releases stopped"].count("Failed: cart v2") == 1
     assert f"housecall approve {waiting.id}" in parts["Fixes"]
     assert f'responder corrected diagnosis {incident.run_id}: mail, not checkout. "{note}"' in parts["Learned"]
-    assert "approved by alice" in parts["Stabilising now"]
+    assert "approved by alice" in parts["Stabiliser"]
     assert "Database failover" in parts["All changes are stopped"]
     assert all(heading in json.dumps(bulletin_message(bulletin, "")) for heading in parts)
 
@@ -84,3 +84,9 @@ def test_a_fix_is_told_with_its_approver_and_its_undo(fleet, desk):
     undo = accept(f"/api/v1/fixes/{fix}/undo")
     assert f"{fix} Undone" in (line := told(desk)[1]["Fixes"])
     assert f"Taken back by fix {undo}." in line
+
+
+def test_a_session_that_waits_comes_with_the_way_to_approve_it(desk):
+    desk.site.now = datetime.now(UTC)
+    session = asked_session(desk.store, at=desk.site.now)
+    assert told(desk)[1]["Stabiliser"].endswith(f"To decide: `housecall stabilize approve {session.id}`")
