@@ -66,7 +66,7 @@ def run_page(visit: Visit, name: str) -> View | Response:
     assert isinstance(run, Report)
     offered, answer = offers.values(visit, run), render_html(run, only("answer"))
     live = bool(offered["reading"] or offered["fixes"])
-    incident = run.event.alert and visit.store.incidents.of_alert(run.event.alert)
+    incident = visit.store.incidents.of_alert(run.event.alert) if run.event.alert else None
     values = {**diagnosis_values(visit, run), **offered}
     return View("run.html", "incidents", live=live, answer=answer, incident=incident, **values)
 
