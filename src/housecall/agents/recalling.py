@@ -15,7 +15,7 @@ from housecall.core.phrases import counted
 from housecall.core.report import SUMMARY_LIMIT, Passage
 from housecall.knowledge.lessons.clues import Names, clue_of, clues_of, is_open
 from housecall.knowledge.lessons.incident import Incident
-from housecall.knowledge.lessons.recall import SAME, Recollection, recall
+from housecall.knowledge.lessons.recall import SAME, Recollection, misleads, recall
 from housecall.knowledge.lessons.wording import explained, meaning_of, values_of
 from housecall.skills.checks import Finding
 from housecall.skills.skill import Skill
@@ -115,7 +115,7 @@ def with_lessons(
     confidence = max(old.confidence if old else 0, taught if best.sure or not unmoved else 0)
     confidence = min(confidence, MOST_FOR_LEAD) if best.lesson.no_action else confidence
     affected = old.affected if old and old.affected else tuple(sorted(set(fact.explains) - {best.component}))
-    if best.sure and outline.lead and outline.lead.kind in best.lesson.overruled:
+    if best.sure and misleads(best, outline):
         # What was taken for the cause last time is its victim, though no call may lead from the one to the other.
         victims = [(each.component, *each.affected) for each in others if each.component == outline.first]
         affected = tuple(name for name in dict.fromkeys(chain(affected, *victims)) if name != best.component)

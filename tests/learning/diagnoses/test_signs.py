@@ -2,7 +2,7 @@
 
 from housecall.api.correcting import confirm, correct
 from tests.learning.diagnoses.faults import crash, quota
-from tests.worlds import CHAIN, ONSET, World
+from tests.worlds import CHAIN, ONSET, World, first
 
 
 def summary(report):
@@ -115,3 +115,21 @@ def test_a_change_is_known_by_what_it_did_and_not_by_the_words_of_every_release(
     again = diagnosed("again", ": rebuild the index at start")
     assert (again.headline.component, again.causes[0].affected) == ("search", ("price",))
     assert "coincidence" not in summary(again)
+
+
+def test_a_lesson_holds_whichever_telemetry_shows_the_victim_most_clearly(tmp_path):
+    def diagnosed(name, traced):
+        world = World(tmp_path / name)
+        world.calls(*CHAIN)
+        if traced:
+            world.traffic(fails="price")
+        for service in CHAIN:
+            world.series(service, "error_ratio", 0.001, 0.5)
+        world.change("search", ONSET - 20, "4.3.0: rebuild the index at start")
+        world.alert()
+        return world.diagnose(save=True)
+
+    in_spans, in_metrics = diagnosed("spans", True), diagnosed("metrics", False)
+    assert [first(each)[1:] for each in (in_spans, in_metrics)] == [("price", "errors-start"), ("price", "failing")]
+    correct(in_spans.id, cause="search", note="Its rebuild of the index locks the database")
+    assert diagnosed("again", False).headline.component == "search"

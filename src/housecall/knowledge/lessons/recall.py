@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from housecall.core.lessons import Clue, Lesson
+from housecall.core.lessons import Clue, Lesson, Outline
 from housecall.knowledge.lessons.clues import RESOURCE, is_distinctive, telling
 from housecall.knowledge.lessons.incident import Incident, nearest, own_part
 
@@ -16,6 +16,7 @@ SIMILAR_ITSELF = 0.7  # the same, judged by the suspect's own facts, since each 
 PROVEN = 3  # cases in support
 CLEARLY = 0.1  # a smaller difference in likeness, or in how much a fact tells, decides nothing
 MAIN = 0.8  # of a component's most telling fact: a weaker one is a side effect, and explains nothing
+_TELEMETRY = ("metric.", "trace.", "log.")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,17 @@ def _benefit(lesson: Lesson) -> float:
     return 1.0 if lesson.support >= PROVEN * len(lesson.blamed_otherwise) and lesson.distinctive else 0.0
 
 
+def misleads(one: Recollection, outline: Outline) -> bool:
+    """Whether the Skills' first suspect rests on what misled them before.
+
+    The same trouble shows in metrics, spans and logs, and chance decides which of them leads.
+    """
+    if not outline.lead or outline.lead.kind in one.lesson.overruled:
+        return bool(outline.lead)
+    before = any(kind.startswith(_TELEMETRY) for kind in one.lesson.overruled)
+    return before and outline.lead.kind.startswith(_TELEMETRY) and one.likeness >= SIMILAR
+
+
 def _applies(one: Recollection, incident: Incident) -> bool:
     lesson, outline = one.lesson, incident.outline
     if lesson.no_action:
@@ -79,10 +91,10 @@ def _applies(one: Recollection, incident: Incident) -> bool:
             return True
         own = own_part(incident.picture(one.component))
         return bool(own) and nearest(own, tuple(map(own_part, lesson.pictures))) >= SIMILAR_ITSELF
-    misled_again = outline.lead is None or outline.lead.kind in lesson.overruled
     if lesson.distinctive:
-        return misled_again or outline.lead is None or telling(one.clue) > telling(outline.lead) + CLEARLY
+        return not outline.lead or misleads(one, outline) or telling(one.clue) > telling(outline.lead) + CLEARLY
     if outline.lead and is_distinctive(outline.lead) and telling(outline.lead) > RESOURCE:
         return False  # a mechanism that was seen outweighs any likeness
     needed = SAME if outline.confidence < GUESS else max(SAME, IDENTICAL - EASED * (lesson.support - 1))
+    misled_again = outline.lead is None or outline.lead.kind in lesson.overruled
     return misled_again and one.likeness >= needed
