@@ -27,8 +27,8 @@ from housecall.demo.week.shift import Shift
 from housecall.server import running
 from housecall.store import open_store
 
-REST = 12.0  # seconds without an alert before anything is broken
-ALERT_DELAY = 6.0  # seconds from a fault to its first alert, which the baseline must reach back past
+REST = 16.0  # seconds of normal trade before anything is broken
+ALERT_DELAY = 2.0  # seconds that an alert takes at the least, so the baseline never reaches the trouble before
 
 CONFIG: Config = {"incidents": {"settle": "8s", "window": "5m", "reopen_within": "6s"}, "schedule": {"inspections": []}}
 

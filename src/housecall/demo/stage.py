@@ -12,6 +12,7 @@ from housecall.core.errors import HousecallError
 from housecall.demo.errors import CalledOffError, DemoError
 
 LOOK_SECONDS = 0.5
+ALERT_LAG = 5.0  # seconds that an alert goes on firing after its trouble
 LONGEST_CALMING = 90.0  # seconds; a swamped machine may never stop alerting
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class Line:
 
 class Stage:
     def __init__(self, rest: float, firing: Callable[[], int], say: Callable[[Line], object]) -> None:
-        """`rest` is the seconds without an alert before anything is broken: a diagnosis needs a baseline."""
+        """`rest` is the seconds of normal trade before anything is broken: a diagnosis needs a baseline."""
         self.scene = Scene()
         self.history: list[Line] = []
         self._called_off = threading.Event()
@@ -77,7 +78,7 @@ class Stage:
         given_up_at = time.monotonic() + LONGEST_CALMING
         while (now := time.monotonic()) < given_up_at:
             if self._firing():
-                self.disturbed()
+                self._calm_since = max(self._calm_since, now - ALERT_LAG)
             if (left := self._calm_since + self._rest - now) <= 0:
                 break
             self.show(f"{before} in {left:.0f} s, once there is normal trade to compare with.")

@@ -13,9 +13,12 @@ from housecall.demo.mischief import CANARY
 from housecall.demo.week.shift import Shift
 from housecall.reports.spending import money
 
+OPENING = 6.0  # seconds, in which to open the console. A gate needs no baseline but the old version
+
 
 def stop_a_release(shift: Shift) -> None:
-    shift.calm_down(f"Releasing a canary of {CANARY}")
+    shift.stage.show(f"The shop has opened, and a canary of {CANARY} is about to start.")
+    shift.stage.wait(OPENING)
     if shift.mischief.canary(defective=True).verdict != "fail":
         raise DemoError("The gate should have failed it.")
 
