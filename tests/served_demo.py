@@ -41,7 +41,7 @@ class Demo:
 
 
 @contextmanager
-def served_demo(folder, path):
+def served_demo(folder, path, start=("-m", "housecall")):
     """It must end well on Ctrl-C, and leave no process and no file."""
     (scratch := folder / "scratch").mkdir()
     environment = os.environ | {
@@ -50,7 +50,7 @@ def served_demo(folder, path):
         "HOUSECALL_HOME": str(scratch / "the user's own"),
         "HOUSECALL_DATABASE_URL": "a team's database, which the demo must not open",
     }
-    command, terminal = [sys.executable, "-m", "housecall", "demo", "--serve"], folder / "terminal.txt"
+    command, terminal = [sys.executable, *start, "demo", "--serve"], folder / "terminal.txt"
     with (
         terminal.open("w") as told,
         subprocess.Popen(

@@ -23,10 +23,16 @@ from housecall.demo.week import shift
 from tests.browser import PHONE, chromium, tab, without_complaints
 from tests.served_demo import served_demo
 
+HASTILY = (
+    "-c",
+    "from housecall.demo import serving; serving.REST = 6; serving.CONFIG['incidents']['settle'] = '1s';"
+    "from housecall.cli import main; main()",
+)
+
 
 def test_without_prometheus_it_says_so_and_a_button_still_gives_an_incident(tmp_path):
-    with chromium() as browser, served_demo(tmp_path, path=str(tmp_path)) as demo:
-        assert re.search("built-in monitor .* stands in .* apt install prometheus", demo.said)
+    with chromium() as browser, served_demo(tmp_path, path=str(tmp_path), start=HASTILY) as demo:
+        assert re.search("built-in monitor .* stands in .*apt install prometheus", demo.said)
         assert httpx.get(f"{demo.link}0", trust_env=False).status_code == 403
         with tab(browser, demo.url, viewport=PHONE) as page, without_complaints(page):
             page.goto(demo.link)
