@@ -232,4 +232,8 @@ def test_the_narrator_agrees_and_each_of_its_links_opens(week):
     links = re.findall(rf"{re.escape(week.demo.url)}(/\S+)", week.demo.said)
     shop = week.client.get("/shop").text
     assert len(links) >= 9
-    assert [each for each in links if f'href="{each}"' not in shop or not week.client.get(each).is_success] == []
+    assert [
+        each
+        for each in links
+        if f'href="{each}"' not in shop or not week.client.get(each, follow_redirects=True).is_success
+    ] == []

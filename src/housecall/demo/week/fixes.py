@@ -35,7 +35,7 @@ def correct(shift: Shift) -> None:
     learned = shift.desk.post(Learned, path, cause=INDEXER, note=CORRECTION, accept=True)
     shift.stage.tell(
         f'That is wrong. The demo plays the engineer: it rolls back by hand, and says "{CORRECTION}"',
-        f"/runs/{incident.run_id}",
+        page_of(incident),
     )
     shift.stage.tell(learned.remembered, "/knowledge")
     _release(shift, INDEXER, "It is the same build, shipped again. The deploy API is still down.", reindexes=True)
