@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from housecall.core.config import Secret, Settings, load_config
 from housecall.core.errors import ConfigError, SourceError
-from housecall.core.policy import Policy
 from housecall.core.redaction import redact
 from housecall.core.serving import ServerSettings
+from housecall.core.slips import slips_in
 
 TEXT = "lookback: 2h\nsources:\n  metrics: {type: prometheus, headers: {X-Scope-OrgID: 007}}  # café\n"
 
@@ -60,31 +60,33 @@ def section(tmp_path, name, shape, text):
     return Settings.load(None, tmp_path).section(name, shape)
 
 
-@pytest.mark.parametrize("blank", ["", '""', "null"])
-@pytest.mark.parametrize(
-    "policy",
-    [
-        "{approvers: BLANK }",
-        "{allow: [{RULE, approvers: BLANK }]}",
-        "{allow: [{RULE, strategies: BLANK }]}",
-        "{allow: [{RULE, arguments: {replicas: BLANK }}]}",
-        "{allow: [{RULE, arguments: {replicas: {minimum: 1, maximum: BLANK }}}]}",
-    ],
-)
-def test_a_blank_never_lifts_a_restriction(tmp_path, policy, blank):
-    written = policy.replace("RULE", "actions: a, devices: d, targets: t").replace("BLANK", blank)
-    with pytest.raises(ConfigError, match="it is blank"):
-        section(tmp_path, "policy", Policy, written)
+def test_a_blank_is_as_good_as_left_out_also_beside_an_anchor(load):
+    config = load("lookback: null\nsources: {a: &a {url: , tenant: t}, b: {<<: *a, tenant: }}\npolicy: {deny: null}")
+    assert (config.lookback, config.policy) == (timedelta(hours=1), {})
+    assert config.sources == {"a": {"tenant": "t"}, "b": {"tenant": "t"}}
 
 
-def test_any_other_blank_or_null_is_as_good_as_left_out(load):
-    config = load("lookback: null\nsources: {a: {url: , token: null, tenant: 'null'}}\npolicy: {deny: , limits: }")
-    assert (config.lookback, config.sources, config.policy) == (timedelta(hours=1), {"a": {"tenant": "null"}}, {})
+def test_null_and_a_pasted_password_keep_their_meaning_with_a_warning(home):
+    text = "sources:\n  a:\n    tenant: null\n    password: \u201chunter2\u201d\n    type: \u201cloki\u201d\n"
+    (home / "housecall.yaml").write_text(text, encoding="utf-8")
+    settings = Settings.load(None, home)
+    assert settings.config.sources == {"a": {"tenant": "null", "password": "\u201chunter2\u201d", "type": "loki"}}
+    tenant, password = map(redact, slips_in(settings))
+    assert tenant.startswith("housecall.yaml, line 3: sources.a.tenant is read as the text null")
+    assert password.startswith("housecall.yaml, line 4: sources.a.password has curly quotes")
 
 
-def test_a_denial_that_was_pasted_from_a_wiki_still_denies(tmp_path):
-    policy = section(tmp_path, "policy", Policy, "{deny: [{targets: \u201cprod/*\u201d, devices: db\xa0}]}")
-    assert (policy.deny[0].targets, policy.deny[0].devices) == (("prod/*",), ("db",))
+def test_an_indent_of_no_break_spaces_costs_only_its_own_section(tmp_path):
+    (tmp_path / "housecall.yaml").write_text("server:\n  \xa0\xa0url: x\nlookback: 2h\n", encoding="utf-8")
+    settings = Settings.load(None, tmp_path)
+    assert settings.config.lookback == timedelta(hours=2)
+    with pytest.raises(ConfigError, match=r"url \(it has a no-break space"):
+        settings.section("server", ServerSettings)
+
+
+def test_a_template_that_was_not_filled_in_is_not_an_empty_section(load):
+    with pytest.raises(ConfigError, match="line 2: a template's"):
+        load("lookback: 2h\ndatabase: {{ database }}\n")
 
 
 def test_a_complaint_about_a_secret_survives_redaction(tmp_path):

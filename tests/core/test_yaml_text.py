@@ -33,7 +33,6 @@ def test_markers_around_the_one_document_are_nothing():
     [
         ("a:\n\tb: 1\n", "line 2: .*tab"),
         ("a:\xa01\nb: 2\n", "line 1: .*no-break space"),
-        ("a:\n\xa0\xa0b: 1\n", "line 2: .*no-break space"),
         ("```yaml\na: 1\n```\n", "line 1: .*Markdown fence"),
         ("a: 1\n---\nb: 2\n", "line 3: a second document"),
         ("a: 1\nb: 2\na: 3\n", "line 3: .*a is given twice"),

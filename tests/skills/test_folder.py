@@ -1,6 +1,5 @@
 import pytest
 
-from housecall.core.errors import SkillError
 from housecall.skills.folder import read_source, read_spec
 from housecall.skills.layout import load, rewrite
 
@@ -26,11 +25,6 @@ def saved(tmp_path):
 
 def test_a_skill_that_powershell_saved_is_the_same_skill(saved):
     assert saved(SPEC, "utf-16", "\r\n") == {"SKILL.md": DOCUMENT, "skill.yaml": SPEC}
-
-
-def test_a_second_list_of_checks_does_not_drop_the_first(saved):
-    with pytest.raises(SkillError, match=r"skill\.yaml, line 5: .*checks is given twice"):
-        saved(SPEC + "checks: []\n")
 
 
 def test_checks_can_share_keys_through_an_anchor_and_still_be_edited(saved):

@@ -9,6 +9,7 @@ from housecall.core.config import Settings
 from housecall.core.errors import HousecallError, SourceError
 from housecall.core.redaction import distinctive, redact, redact_record
 from housecall.core.report import Health
+from housecall.core.slips import slips_in
 from housecall.devices.catalogue import load_actions
 from housecall.devices.device import Device
 from housecall.devices.kinds import nearest
@@ -24,10 +25,11 @@ def check_all(settings: Settings) -> list[Health]:
     with_sources = settings.config.sources or not settings.config.devices
     sources = check_sources(Live.load(settings.path, settings.home)) if with_sources else []
     stabilizing = [*check_stabilizing(settings), *debts(settings.home)]
+    slips = [Health(name="configuration", ok=False, detail=slip) for slip in slips_in(settings)]
     if not settings.config.devices:
-        return [*sources, *stabilizing]
+        return [*sources, *stabilizing, *slips]
     mistakes = [Health(name="actions", ok=False, detail=problem) for problem in load_actions(settings).problems]
-    return [*sources, *check_devices(settings), *mistakes, *stabilizing]
+    return [*sources, *check_devices(settings), *mistakes, *stabilizing, *slips]
 
 
 def check_sources(live: Live) -> list[Health]:

@@ -7,7 +7,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-import yaml
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -18,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from housecall.core import yaml_text
+from housecall.core import config_text, yaml_text
 from housecall.core.errors import ConfigError, HousecallError, SourceError, explain
 from housecall.core.records import Record, only_first
 from housecall.core.text_files import NotTextError, read_text
@@ -26,8 +25,6 @@ from housecall.core.times import parse_duration
 
 FILE_NAME = "housecall.yaml"
 MAX_FILE_BYTES = 1_000_000
-
-_NARROWING = re.compile(r"\.policy\.(approvers$|allow\.(approvers$|strategies$|arguments\.))")
 
 T = TypeVar("T")
 
@@ -157,7 +154,7 @@ def config_path(chosen: Path | str | None, home: Path) -> Path:
 
 def load_config(path: Path) -> Config:
     try:
-        written = _without_blanks(yaml_text.load(read_text(path, MAX_FILE_BYTES), _value) or {}, "")
+        written = config_text.read(read_text(path, MAX_FILE_BYTES))[0] or {}
         if not isinstance(written, dict):
             raise ConfigError(f"{path} must hold keys and values, such as `sources:`.")
         return Config.model_validate(written)
@@ -171,25 +168,3 @@ def load_config(path: Path) -> Config:
         raise ConfigError(f"{error.in_file(path)}.") from None
     except ValidationError as error:
         raise ConfigError(f"{path}: {explain(error)}.") from None
-
-
-def _value(node: yaml.Node) -> object:
-    """Helm writes `null` for what is not set. Chats and wikis curl quotes, and a rule with them would fit nothing."""
-    if not isinstance(node, yaml.ScalarNode) or node.style:
-        return yaml_text.as_written(node)
-    text = node.value.strip("\xa0")
-    curled = re.fullmatch("[\u201c\u2018]([^\u201c\u201d\u2018\u2019]*)[\u201d\u2019]", text)
-    return curled[1] if curled else "" if text == "null" else text
-
-
-def _without_blanks(written: object, path: str) -> object:
-    """A blank is as good as left out, except where that would allow more: there it is left to be refused."""
-    if isinstance(written, list):
-        return [_without_blanks(each, path) for each in written]
-    if not isinstance(written, dict):
-        return written
-    return {
-        key: _without_blanks(value, f"{path}.{key}")
-        for key, value in written.items()
-        if value != "" or _NARROWING.match(f"{path}.{key}")
-    }

@@ -4,6 +4,8 @@ from pydantic import ValidationError
 
 from housecall.core.redaction import is_secret_name, redact
 
+NO_BREAK = "it has a no-break space, as text copied from a web page does; type a plain one"
+
 
 class HousecallError(Exception):
     """Bad input or usage. The command line prints the message and exits with status 2."""
@@ -52,6 +54,8 @@ def explain(error: ValidationError) -> str:
 
 def _explained(place: tuple[int | str, ...], message: str) -> str:
     field, problem = ".".join(map(str, place)), message.removeprefix("Value error, ")
+    if "\xa0" in field:  # it looks like an indent, so nothing else would lead anybody to it
+        return f"{field.replace(chr(0xA0), '')} ({NO_BREAK})"
     if place and is_secret_name(str(place[-1])):  # what follows `password:` would be masked
         return f"{field} ({problem})"
     return f"{field}: {problem}" if field else problem

@@ -9,15 +9,14 @@ from typing import Any
 
 import yaml
 
-from housecall.core.errors import HousecallError
+from housecall.core.errors import NO_BREAK, HousecallError
 from housecall.core.yaml_size import TooLargeError, check_size
 
 _Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # ten times as fast, where PyYAML has it
-_NO_BREAK = "it has a no-break space, as text copied from a web page does; type a plain one"
 # What the parser's own words would not lead anybody to, by how it looks on the line.
 _SLIPS = (
     (r"^ *\t", "it is indented with a tab; use spaces"),
-    (r"^ *\xa0|^ *-\xa0|^[ -]*[\w.-]+:\xa0", _NO_BREAK),
+    (r"^ *\xa0|^ *-\xa0|^[ -]*[\w.-]+:\xa0", NO_BREAK),
     (r"^```", "it has a Markdown fence; take the ``` lines out"),
 )
 _QUOTES = "Text that starts with {, * or `, holds ': ', or has a { between [ ] or { }, needs quotes"
@@ -46,10 +45,31 @@ def with_placeholders(node: yaml.Node) -> str:
     return str(node.value) if isinstance(node, yaml.ScalarNode) else f"{{{node.value[0][0].value}}}"
 
 
-def load(text: str, leaf: Leaf = as_written) -> Any:
-    """Mappings, lists and what `leaf` makes of the rest; None for an empty text. Raises YamlError."""
+def load(text: str, leaf: Leaf = as_written, *, last_wins: bool = False) -> Any:
+    """Mappings, lists and what `leaf` makes of the rest; None for an empty text. Raises YamlError.
+
+    A key that is given twice is an error, unless `last_wins`; then `repeats` gives the warnings.
+    """
     root = compose(text)
-    return None if root is None else plain(root, leaf)
+    return None if root is None else plain(root, leaf, last_wins=last_wins)
+
+
+def repeats(text: str) -> list[YamlError]:
+    """A warning for each key that another of the same name follows. Raises YamlError."""
+    found: dict[tuple[int, str], YamlError] = {}  # an alias leads to a mapping again
+    pending = [compose(text)]
+    while pending:
+        if isinstance(node := pending.pop(), yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            last = {_name(key): key for key, _ in node.value}
+            for key, value in node.value:
+                if (later := last[name := _name(key)]) is key:
+                    pending.append(value)
+                else:
+                    problem = f"{name} is given again on line {line_of(later)}, and only that one counts. Join the two"
+                    found[line_of(key), name] = YamlError(problem, line_of(key))
+    return [found[place] for place in sorted(found)]
 
 
 def compose(text: str) -> yaml.Node | None:
@@ -62,7 +82,7 @@ def compose(text: str) -> yaml.Node | None:
     except (yaml.YAMLError, UnicodeError) as error:
         raise explained(error, text) from None
     if len(roots) > 1:
-        raise YamlError("a second document starts here; take out the `---` above it", _line(roots[1]))
+        raise YamlError("a second document starts here; take out the `---` above it", line_of(roots[1]))
     return roots[0] if roots else None
 
 
@@ -82,31 +102,39 @@ def explained(error: Exception, text: str, first_line: int = 1) -> YamlError:
     return YamlError(f"not valid YAML ({problem}){f'. {_QUOTES}' if needs_quotes else ''}", first_line + at)
 
 
-def plain(node: yaml.Node, leaf: Leaf = as_written) -> Any:
+def plain(node: yaml.Node, leaf: Leaf = as_written, *, last_wins: bool = False) -> Any:
     """Raises YamlError."""
     if isinstance(node, yaml.ScalarNode) or _is_placeholder(node):
         return leaf(node)
     if isinstance(node, yaml.MappingNode):
-        return {key: plain(value, leaf) for key, value in pairs(node).items()}
-    return [plain(each, leaf) for each in node.value]
+        return {key: plain(value, leaf, last_wins=last_wins) for key, value in pairs(node, last_wins=last_wins).items()}
+    return [plain(each, leaf, last_wins=last_wins) for each in node.value]
 
 
-def pairs(node: yaml.MappingNode) -> dict[str, yaml.Node]:
+def pairs(node: yaml.MappingNode, *, last_wins: bool = False, blanks_inherit: bool = False) -> dict[str, yaml.Node]:
     """With those that `<<` brings in. Raises YamlError where PyYAML would drop the first of two in silence."""
     own: dict[str, yaml.Node] = {}
     for key, value in node.value:
-        if not (isinstance(key, yaml.ScalarNode) or _is_placeholder(key)):
-            raise YamlError("not valid YAML (a key must be text)", _line(key))
-        if (name := with_placeholders(key)) in own:
-            raise YamlError(f"not valid YAML (the key {name} is given twice)", _line(key))
-        if re.match(r"\xa0|-\xa0", name):
-            raise YamlError(f"not valid YAML ({_NO_BREAK})", _line(key))
+        if (name := _name(key)) in own and not last_wins:
+            raise YamlError(f"not valid YAML (the key {name} is given twice)", line_of(key))
         own[name] = value
     shared = own.pop("<<", None)
+    anchors = reversed(shared.value) if isinstance(shared, yaml.SequenceNode) else [shared]
+    mappings = (each for each in anchors if isinstance(each, yaml.MappingNode))
     merged: dict[str, yaml.Node] = {}
-    for each in reversed(shared.value) if isinstance(shared, yaml.SequenceNode) else [shared]:
-        merged |= pairs(each) if isinstance(each, yaml.MappingNode) else {}
-    return merged | own
+    for layer in (*(pairs(each, last_wins=last_wins, blanks_inherit=blanks_inherit) for each in mappings), own):
+        merged |= {
+            name: value
+            for name, value in layer.items()
+            if not (blanks_inherit and value.value == "" and name in merged)
+        }
+    return merged
+
+
+def _name(key: yaml.Node) -> str:
+    if not (isinstance(key, yaml.ScalarNode) or _is_placeholder(key)):
+        raise YamlError("not valid YAML (a key must be text)", line_of(key))
+    return with_placeholders(key)
 
 
 def _is_placeholder(node: yaml.Node) -> bool:
@@ -117,5 +145,5 @@ def _is_placeholder(node: yaml.Node) -> bool:
     return isinstance(key, yaml.ScalarNode) and value.value == "" and not value.style
 
 
-def _line(node: yaml.Node) -> int:
+def line_of(node: yaml.Node) -> int:
     return int(node.start_mark.line) + 1

@@ -21,9 +21,10 @@ def check(policy: Policy, actions: Mapping[str, Action], devices: Mapping[str, D
     }
     rules: list[tuple[str, Allow | Deny]] = [(f"deny {n}", rule) for n, rule in enumerate(policy.deny, 1)]
     rules += [(f"allow {n}", rule) for n, rule in enumerate(policy.allow, 1)]
-    found = []
+    slips = {place: slip[0].upper() + slip[1:] for place, slip in policy.slips()}
+    found = [Health(name="approvers", ok=False, detail=slips["approvers"])] if "approvers" in slips else []
     for name, rule in rules:
-        problem = next(_problems(rule, ruled, devices), "")
+        problem = slips.get(name) or next(_problems(rule, ruled, devices), "")
         found.append(Health(name=name, ok=not problem, detail=problem or _meaning(policy, rule, ruled, devices)))
     return found
 
@@ -61,6 +62,6 @@ def _meaning(policy: Policy, rule: Allow | Deny, actions: Mapping[str, Action], 
     if isinstance(rule, Deny):
         return f"Never {', '.join(rule.actions)} {where}."
     approvers = ", ".join("any responder" if each == "*" else each for each in rule.approvers or policy.approvers)
-    word = "WITHOUT an approval" if rule.approval == "waived" else f"approved by {approvers}"
+    word = "WITHOUT an approval" if rule.approval == "waived" else f"approved by {approvers or 'nobody'}"
     bounds = f", with bounds on {', '.join(rule.arguments)}" if rule.arguments else ""
     return f"{first_few(_runnable(rule, actions, devices), MOST_NAMED)} {where}{bounds}; {word}."

@@ -50,17 +50,23 @@ def rule_on(
     """A denial wins. After that, the first rule that fits decides. `undo` is the action that takes it back."""
     usable = tuple(available)
     for number, deny in enumerate(policy.deny, 1):
-        if _names(deny, change) and not (usable := tuple(each for each in usable if each not in deny.strategies)):
+        if not _names(deny.as_meant(), change):
+            continue
+        if not (usable := tuple(each for each in usable if each not in deny.strategies)):
             why = f": {deny.reason.rstrip('.')}" if deny.reason else ""
             return Ruling((), f"Deny rule {number} of the policy forbids {_what(change)}{why}.")
     misses = []
     for number, rule in enumerate(policy.allow, 1):
+        if rule.slip() and _fits(rule.as_meant(), change, usable) and (rule.blanks or not _fits(rule, change, usable)):
+            return Ruling((), f"Rule {number} of the policy cannot allow {_what(change)}: {rule.slip()}")
         if not _names(rule, change):
             continue
         if miss := _miss(rule, change, usable):
             misses.append(f" Rule {number} {miss}.")
             continue
         waived = waivable and rule.approval == "waived"
+        if not (waived or rule.approvers) and policy.lacks_approvers:
+            return Ruling((), f"Nobody can approve {_what(change)}: the policy's `approvers` is blank. Fill it in.")
         return Ruling(
             tuple(each for each in usable if each in rule.strategies),
             f"Rule {number} of the policy allows it{' without an approval' if waived else ', once it is approved'}.",
@@ -81,6 +87,10 @@ def may_approve(person: str, approvers: Sequence[str]) -> bool:
 def _names(rule: Allow | Deny, change: Subject) -> bool:
     pairs = ((change.action, rule.actions), (change.device, rule.devices), (change.target, rule.targets))
     return all(globs.fits(text, patterns) for text, patterns in pairs)
+
+
+def _fits(rule: Allow, change: Subject, usable: Sequence[Strategy]) -> bool:
+    return _names(rule, change) and not _miss(rule, change, usable)
 
 
 def _miss(rule: Allow, change: Subject, usable: Sequence[Strategy]) -> str:

@@ -43,6 +43,7 @@ class Parsed:
     title: str
     scope: Scope
     sections: list[Section]
+    warning: str = ""
 
 
 def parse(name: str, content: bytes) -> Parsed:
@@ -50,9 +51,9 @@ def parse(name: str, content: bytes) -> Parsed:
     path, text = PurePosixPath(name), _decoded(content)
     if path.suffix.lower() in HTML or _LOOKS_LIKE_HTML.match(text):
         page = _page(text)
-        lines, about = page.lines, {"title": page.title, **page.meta}
+        lines, about, warning = page.lines, {"title": page.title, **page.meta}, ""
     else:
-        lines, about = _front_matter(text)
+        lines, about, warning = _front_matter(text)
     lines = masked(lines)
     is_plain = path.suffix.lower() not in MARKDOWN + HTML and not _LOOKS_LIKE_HTML.match(text)
     headings = plain_headings(lines) if is_plain else markdown_headings(lines)
@@ -62,7 +63,7 @@ def parse(name: str, content: bytes) -> Parsed:
     title = shortened(redact(str(about.get("title") or opening or _EXPORT_ID.sub("", path.stem))))
     if not (sections := split(lines, headings, title)):
         raise EmptyError("it holds no text")
-    return Parsed(title, Scope(services=_names(about, "service"), skills=_names(about, "skill")), sections)
+    return Parsed(title, Scope(services=_names(about, "service"), skills=_names(about, "skill")), sections, warning)
 
 
 def _page(text: str) -> Page:
@@ -97,19 +98,23 @@ def _text_of(content: bytes) -> str:
     return str(best)
 
 
-def _front_matter(text: str) -> tuple[Lines, dict[str, Any]]:
+def _front_matter(text: str) -> tuple[Lines, dict[str, Any], str]:
     lines = list(enumerate(text.split("\n"), 1))
     if not (found := _FRONT_MATTER.match(text)):
-        return lines, {}
+        return lines, {}, ""
     try:
-        about = yaml_text.load("\n" + found[1])
+        about, repeats = yaml_text.load("\n" + found[1], last_wins=True), yaml_text.repeats("\n" + found[1])
     except yaml_text.YamlError as error:
         if re.search(r"^(service|skill)s?\s*:", found[1], re.MULTILINE | re.IGNORECASE):
             raise HousecallError(error.in_file("its front matter, which sets a scope")) from None
-        about = {}
+        about, repeats = {}, []
     if not isinstance(about, dict):  # two rules with prose between them
-        return lines, {}
-    return lines[found[0].count("\n") + 1 :], {key.lower(): value for key, value in about.items()}
+        return lines, {}, ""
+    about = {key.lower(): value for key, value in about.items()}
+    if isinstance(about.get("title"), dict):  # a site generator's `{{ page.name }}`
+        del about["title"]
+    warning = redact(repeats[0].in_file("its front matter")) if repeats else ""
+    return lines[found[0].count("\n") + 1 :], about, warning
 
 
 def _names(about: dict[str, Any], key: str) -> tuple[str, ...]:

@@ -30,13 +30,14 @@ def shelve(stored: Knowledge, arrivals: Sequence[Arrival], given: Scope, clock: 
             old = by_origin.get(arrival.origin) or _moved(by_name.get(arrival.name), arrival, given, shelf)
             name = old.name if old else next(each for each in _names(arrival) if each not in by_name)
             new = _document(arrival, name, old, given, clock)
+            detail = arrival.parsed.warning
             if old and new.model_copy(update={"updated_at": old.updated_at}) == old:
-                results.append(Added(name=name, outcome="unchanged", document=old))
+                results.append(Added(name=name, outcome="unchanged", detail=detail, document=old))
                 continue
             shelf.put(new, None if old and old.digest == new.digest else arrival.parsed.sections)
             by_name[name] = new
             by_origin |= {new.origin: new} if new.origin else {}
-            results.append(Added(name=name, outcome="updated" if old else "added", document=new))
+            results.append(Added(name=name, outcome="updated" if old else "added", detail=detail, document=new))
     return results
 
 

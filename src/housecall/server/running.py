@@ -17,6 +17,7 @@ from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, SourceError
 from housecall.core.redaction import distinctive
 from housecall.core.serving import ServerSettings
+from housecall.core.slips import slips_in
 from housecall.incidents.service.running import Service
 from housecall.server.app import create_app
 from housecall.server.credentials import UNGUESSABLE_LENGTH
@@ -48,6 +49,8 @@ def serve(
     with listen(host, port) as listener, logging_to(known=distinctive([token or ""])), service:
         app = create_app(settings, service.store, service, token=token)
         extend(app)
+        for slip in slips_in(settings):
+            log.warning("%s", slip)
         if not token:
             make_first_token(service.store, settings.home, datetime.now(UTC))
         sys.setswitchinterval(SWITCH_SECONDS)

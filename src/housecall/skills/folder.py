@@ -83,6 +83,12 @@ def read_skill(source: Source, origin: Origin) -> Skill:
     )
 
 
+def slips(files: Files) -> list[str]:
+    """Mistakes that a Skill which could be read is used in spite of."""
+    front_matter, _ = split_front_matter(files[DOCUMENT])
+    return [*_repeats(f"\n{front_matter}", DOCUMENT), *_repeats(files[SPEC], SPEC)]
+
+
 def mentions_gate(folder: Path, files: Files | None = None) -> bool:
     """Whether a Skill that cannot be loaded seems meant for releases."""
     try:
@@ -105,7 +111,7 @@ def _text(folder: Path, name: str) -> str:
 @lru_cache(maxsize=512)  # a pool is built anew for each run, and for each edit that is tried
 def _parse(model: type[R], text: str, name: str) -> R:
     try:
-        content = yaml_text.load(text)
+        content = yaml_text.load(text, last_wins=True)
     except yaml_text.YamlError as error:
         raise SkillError(error.in_file(name)) from None
     if not isinstance(content, dict):
@@ -114,6 +120,11 @@ def _parse(model: type[R], text: str, name: str) -> R:
         return model.model_validate(content)
     except ValidationError as error:
         raise SkillError(f"{name}: {explain(error)}") from None
+
+
+@lru_cache(maxsize=512)
+def _repeats(text: str, name: str) -> tuple[str, ...]:
+    return tuple(each.in_file(name) for each in yaml_text.repeats(text))
 
 
 def _held(files: Files, name: str) -> str:

@@ -29,7 +29,7 @@ class _Splice(NamedTuple):
 
 def load(text: str) -> Any:
     """Mappings, lists and text: nothing is typed."""
-    return yaml_text.load(text)
+    return yaml_text.load(text, last_wins=True)
 
 
 def dump(data: Any, *, top: bool = True) -> str:
@@ -127,9 +127,12 @@ def _splices(text: str, node: yaml.Node, data: Any) -> Iterator[_Splice]:
 
 def _in_mapping(text: str, node: yaml.Node, data: dict[str, Any]) -> Iterator[_Splice]:
     margin = " " * node.value[0][0].start_mark.column
+    last = {key.value: key for key, _ in node.value}
     for key, value in node.value:
         if key.value not in data:
             yield _Splice(_line_of(text, key), _line_after(text, value), "")
+        elif last[key.value] is not key:  # it does not count, and is the user's to join with the one that does
+            continue
         elif _is_block(node) and not value.value and (new := data[key.value]) and not isinstance(new, str):
             yield _Splice(key.start_mark.index, _end(text, value), indent(dump({key.value: new}), margin).lstrip())
         else:

@@ -9,7 +9,7 @@ from housecall.core.errors import HousecallError, SkillError
 from housecall.core.proposals import Files, SkillVersion
 from housecall.core.records import Record
 from housecall.skills import offshoots
-from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source, read_spec
+from housecall.skills.folder import DOCUMENT, SPEC, Source, mentions_gate, read_skill, read_source, read_spec, slips
 from housecall.skills.skill import Origin, Skill
 from housecall.skills.stored import in_force, latest_versions
 from housecall.skills.validation import problems
@@ -29,7 +29,7 @@ class Pool(Record):
     skills: dict[str, Skill] = {}
     broken: tuple[Broken, ...] = ()
     sources: dict[str, Source] = {}  # the text of each Skill that is not built in
-    notes: tuple[str, ...] = ()  # warnings about stored Skills
+    notes: tuple[str, ...] = ()  # warnings about Skills that are in force, or stored
     incomplete: bool = False  # the database could not be read, so whatever Skills it holds are missing
 
     @property
@@ -88,11 +88,12 @@ def pool_of(home: Path, latest: Iterable[SkillVersion]) -> Pool:
         notes += found
     pool = add_sources(Pool(skills=built_in().skills, broken=broken), sources.values(), "user")
     # A slip in a hand edit must not take the accepted edits with it.
-    if slips := [
+    if slipped := [
         each for each in pool.broken if stored.get(each.folder.name) not in (None, sources.get(each.folder.name))
     ]:
-        sources |= {each.folder.name: stored[each.folder.name] for each in slips}
-        pool = add_sources(Pool(skills=built_in().skills, broken=(*broken, *slips)), sources.values(), "user")
+        sources |= {each.folder.name: stored[each.folder.name] for each in slipped}
+        pool = add_sources(Pool(skills=built_in().skills, broken=(*broken, *slipped)), sources.values(), "user")
+    notes += [f"The Skill {name}: {slip}." for name in pool.sources for slip in _slips(pool, name)]
     return pool.model_copy(update={"notes": tuple(notes)})
 
 
@@ -107,10 +108,16 @@ def check_skills(home: Path, paths: Sequence[Path]) -> list[tuple[Path, tuple[st
     folders = [folder for path in paths for folder in folders_at(path)]
     if folders:
         pool = add_skills(Pool(skills=pool.skills), folders, "user")
-    problems = {skill.folder: () for skill in pool.skills.values()} | {
-        each.folder: each.problems for each in pool.broken
-    }
+    problems = {
+        skill.folder: tuple(f"{slip}. The Skill is used meanwhile" for slip in _slips(pool, name))
+        for name, skill in pool.skills.items()
+    } | {each.folder: each.problems for each in pool.broken}
     return [(folder, problems.get(folder, ())) for folder in folders or problems]
+
+
+def _slips(pool: Pool, name: str) -> list[str]:
+    source, skill = pool.sources.get(name), pool.skills.get(name)
+    return slips(source.files) if source and skill and skill.folder == source.folder else []
 
 
 def folders_at(path: Path) -> list[Path]:

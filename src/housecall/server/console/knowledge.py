@@ -35,7 +35,8 @@ def add(visit: Visit) -> Done:
     added = knowledge.add_content(visit.typed("name"), visit.typed("content"), services=services, home=visit.home)
     if added.document is None:
         raise HousecallError(f"{added.name}: {added.detail}.")
-    return Done(added.name, f"{added.name}: {added.outcome}.", added.outcome, f"/knowledge/{added.document.id}")
+    said = f"{added.name}: {added.outcome}{f'; {added.detail}' if added.detail else ''}."
+    return Done(added.name, said, added.outcome, f"/knowledge/{added.document.id}")
 
 
 @router.page("/knowledge/{name}")
