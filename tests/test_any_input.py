@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import tarfile
 import zipfile
 from contextlib import suppress
@@ -14,9 +15,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from housecall import HousecallError
+from housecall.analysis.kubernetes.log_clues import _INLINE_FRAMES
 from housecall.analysis.metrics.measures import measure_of
 from housecall.control.fleet.traces import read_trace
 from housecall.core.redaction import MASK, redact
+from housecall.core.secret_patterns import _FLAG
 from housecall.core.tolerances import Tolerance
 from housecall.memory.rows import turns_of
 from housecall.ml import weights
@@ -24,9 +27,10 @@ from housecall.signals.alerts import read_alert
 from housecall.signals.bundle.files import open_files
 from housecall.signals.bundle.series_names import name_series
 from housecall.signals.kubernetes.commands import Kubectl, Systemctl, read_command
+from housecall.signals.kubernetes.notation import MOST_COLUMNS, rows
 from housecall.signals.kubernetes.tree import UnreadableError
 from housecall.signals.log_lines import parse_lines
-from housecall.signals.redaction import redact_column
+from housecall.signals.redaction import SOUGHT_CHARACTERS, redact_column
 from housecall.store import archive
 
 ODD = ["", " ", "\0", "\n", "\\", '"', "'", "{", "}", "-", "²", "NaN", "inf", "1e999", "9" * 5000, "\x1b[31m"]
@@ -142,6 +146,28 @@ def test_a_known_secret_as_long_as_a_keystore_is_masked_and_its_start_alone_is_n
 
 def test_a_flag_after_a_rule_of_dashes_is_masked():
     assert redact("-" * 300 + "db.password hunter2x").endswith(f"db.password {MASK}")
+
+
+@pytest.mark.parametrize(("pattern", "text"), [(_INLINE_FRAMES, " " * 30 + "at a.b("), (_FLAG, "-" * 30 + "token ")])
+def test_a_long_run_is_tried_from_one_place_and_not_from_each(pattern, text):
+    assert sum(bool(re.compile(pattern).match(text, start)) for start in range(30)) <= 2
+
+
+def test_no_search_is_built_for_the_whole_of_a_long_secret(monkeypatch):
+    sought, real = [], type(pl.Series([""]).str).contains_any
+
+    def spy(texts, patterns, **options):
+        sought.extend(patterns)
+        return real(texts, patterns, **options)
+
+    monkeypatch.setattr(type(pl.Series([""]).str), "contains_any", spy)
+    assert redact_column(pl.Series(["Az9" * 200]), ["Az9" * 200]).to_list() == [MASK]
+    assert max(map(len, sought)) <= SOUGHT_CHARACTERS
+
+
+def test_a_table_of_kubectl_costs_no_more_than_its_first_columns():
+    [row] = rows(["  ".join(f"C{number:03}" for number in range(500)), "  ".join(["cell"] * 500)])
+    assert len(row) == MOST_COLUMNS
 
 
 def test_a_metric_with_endless_endings_is_measured():

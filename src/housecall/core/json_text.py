@@ -14,7 +14,7 @@ class JsonError(HousecallError):
 def load(text: str, *, exact_numbers: bool = False) -> Any:
     """With `exact_numbers`, a fraction stays text, so that version 1.10 does not become 1.1. Raises JsonError."""
     try:
-        document = json.loads(text, strict=False, parse_float=str if exact_numbers else None)
+        document = json.loads(text, strict=False, parse_float=_as_written if exact_numbers else None)
         if not re.search(r"\\u[dD][89a-fA-F]", text):
             return document
         # Text that was cut inside an emoji leaves half a surrogate pair, which cannot be stored.
@@ -25,6 +25,10 @@ def load(text: str, *, exact_numbers: bool = False) -> Any:
         raise JsonError(f"not valid JSON ({_cause(error)}{place})") from None
     except (RecursionError, ValueError):
         raise JsonError("nested too deeply, or holds too long a number") from None
+
+
+def _as_written(number: str) -> str | float:
+    return float(number) if "e" in number.lower() else number
 
 
 def _cause(error: json.JSONDecodeError) -> str:

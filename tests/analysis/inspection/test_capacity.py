@@ -69,6 +69,14 @@ def test_the_day_it_runs_out_is_forecast_however_the_capacity_is_written(estate,
     assert (finding.component, finding.severity) == ("db", "warning")
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("scale", [1e-305, 1e-320])
+def test_denormal_values_do_not_grow(estate, scale):
+    estate.add("db", "disk_used_bytes", estate.ramp(0.45, 0.8) * scale)
+    estate.add("db", "disk_total_bytes", GIB)
+    assert not estate.found()
+
+
 @pytest.mark.parametrize("metric", ["disk_used_ratio", "memory_used_ratio"])
 @pytest.mark.parametrize(
     "shape",

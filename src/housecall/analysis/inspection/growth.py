@@ -28,6 +28,7 @@ NEW_GROUND = 0.3
 # Student's t at 95%, by the number of rises: the two sides leave 90%.
 _T = {3: 2.92, 4: 2.35, 5: 2.13, 6: 2.02, 9: 1.83, 13: 1.78}
 PACE_DOUBT = 0.1  # of the pace: however straight the past, the future is not known better than this
+SLOWEST = 1e-30  # a second; less is the noise of denormal numbers, and cannot be divided by
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def steady_growth(values: Array, step: int, refills: Array | None = None, *, rob
             continue
         rise, scatter, steady = _steadiness(levels[rows], troughs[rows])
         pace = rise / seconds
+        steady &= pace > SLOWEST
         ahead = parts[rows, -1] + pace[:, None] * step * np.arange(size)[::-1]
         earlier = values[rows, : max(values.shape[1] - size * count, 0)]
         if seconds * count < 7 * DAY:

@@ -1,5 +1,6 @@
 """The JSON files of a bundle, other than the alert."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -16,7 +17,6 @@ from housecall.signals.bundle.files import read_text
 
 VERSION = 1
 CLUSTER_VERSION = 1
-MOST_BYTES = 256 * 2**20  # of a JSON file or a manifest: every pod of a large cluster. Parsing takes many times as much
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -68,7 +68,7 @@ class _StoredCluster(BaseModel):
 
 def load_json(path: Path, *, exact_numbers: bool = False) -> Any:
     try:
-        return json_text.load(read_text(path, MOST_BYTES), exact_numbers=exact_numbers)
+        return json_text.load(read_text(path), exact_numbers=exact_numbers)
     except json_text.JsonError as error:
         raise BundleError(str(error)) from None
 
@@ -79,10 +79,16 @@ def read_index(document: object) -> Index:
 
 
 def read_release(document: object) -> Release:
-    if isinstance(document, dict):  # `startedAt` must not be passed over as a key of someone else's
-        names = {plain(name): name for name in _Release.model_fields}
-        document = {names.get(plain(key), key): value for key, value in document.items()} | document
-    return Release(**_validated(_Release, document).model_dump())
+    if not isinstance(document, dict):
+        raise BundleError("it must be one JSON object")
+    names = {plain(name): name for name in _Release.model_fields}
+    known = {name: document[name] for name in names.values() if name in document}
+    for key, value in document.items():  # `startedAt` is ours, unless it holds what only someone else's could
+        if (name := names.get(plain(key))) and name not in known:
+            with suppress(ValidationError):
+                _Release.model_validate({"service": "any", name: value})
+                known[name] = value
+    return Release(**_validated(_Release, known).model_dump())
 
 
 def read_stored_cluster(document: object) -> Cluster:

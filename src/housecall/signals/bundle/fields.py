@@ -18,7 +18,7 @@ from housecall.signals.timestamps import AmbiguousError, parse_times, plausible,
 
 _NO_TEXT = ["", "null", "NULL", "None", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-"]
 # Labels that analysis looks up by name.
-_MEANINGFUL = {"version", "previous", "query", "link", "namespace", "node", "route", "le", "quantile", "incidental"}
+MEANINGFUL = {"version", "previous", "query", "link", "namespace", "node", "route", "le", "quantile", "incidental"}
 _FEW = 200
 _TEXT = pl.first()
 _UNTIDY = (
@@ -131,7 +131,8 @@ class Fields:
 
 def _meant(name: str, header: Collection[str]) -> str:
     """A spreadsheet's `Version` is `version`, unless the table has both."""
-    return plain(name) if plain(name) in _MEANINGFUL and plain(name) not in header else name
+    alone = plain(name) in MEANINGFUL and sum(plain(each) == plain(name) for each in header) == 1
+    return plain(name) if alone else name
 
 
 def label_name(name: str) -> str:

@@ -24,6 +24,7 @@ GIB = 1024**3
 MAX_FILES = 20_000  # a large namespace has a few thousand logs and manifests
 MAX_BYTES = 16 * GIB  # thirty million rows of CSV take about five
 # Repetitive logs shrink a few hundred times; only filler nears deflate's ceiling of 1,032.
+MOST_PIPED = 256 * 2**20  # a pipe may never end
 MAX_RATIO = 500
 RATIO_FLOOR = GIB // 4  # below this, any ratio is harmless
 _CHUNK = 1024**2
@@ -75,9 +76,10 @@ def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     """It is opened once, so a pipe will do. Raises BundleError if it is too large, or not text."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size  # a pipe has none
-        content = b"" if size > most_bytes else file.read() if size else file.read(min(most_bytes, GIB) + 1)
+        most_bytes = most_bytes if size else min(most_bytes, MOST_PIPED)
+        content = b"" if size > most_bytes else file.read() if size else file.read(most_bytes + 1)
     if max(size, len(content)) > most_bytes:
-        raise BundleError(f"it is larger than {most_bytes >> 20} MiB")
+        raise BundleError(f"it is larger than {most_bytes >> 20:,} MiB")
     return io.TextIOWrapper(io.BytesIO(content), _encoding(content[:ENCODING_SAMPLE]), "replace").read()
 
 

@@ -16,7 +16,7 @@ from housecall.core.errors import BundleError
 from housecall.core.tables import engine_for
 from housecall.signals.bundle.columns import find_columns
 from housecall.signals.bundle.files import UTF8, encoding_of, read_text
-from housecall.signals.bundle.json_shapes import BARE, MAX_JSON_KEYS, is_tabular, key_by_key
+from housecall.signals.bundle.json_shapes import BARE, MAX_JSON_KEYS, MOST_SPARSE_CELLS, is_tabular, key_by_key
 from housecall.signals.bundle.sheets import LINE, Sheet
 from housecall.signals.log_lines import json_field
 
@@ -101,7 +101,9 @@ def parquet_slice(path: Path, start: int, length: int) -> Sheet:
 def _json_lines(table: str, head: str, source: Path | bytes, path: Path) -> Sheet:
     is_array = re.match(r"\s*\[\s*\{", head) is not None
     with _opened(source) as file:
-        tabular = is_tabular(file)
+        tabular = is_tabular(
+            file, MAX_CELLS if table == "metrics" else MOST_SPARSE_CELLS
+        )  # whose keys tell series apart
     if tabular and (whole := _array(path) if is_array else _objects(source)) is not None:
         return _named(whole, _line_numbers(whole.height), "row")
 

@@ -11,6 +11,7 @@ from housecall.core.tables import METRICS
 from housecall.signals.bundle.columns import plain
 from housecall.signals.bundle.fields import Fields, as_text, label_name
 from housecall.signals.bundle.quantities import BLANKS
+from housecall.signals.bundle.remarks import without_remarks
 from housecall.signals.bundle.series_names import name_series
 from housecall.signals.bundle.sheets import Sheet, quoted
 
@@ -49,7 +50,10 @@ def metrics_table(sheet: Sheet, services: Collection[str], drop_strays: bool = T
     if gaps.any():
         sheet.notes.append(f"{counted(int(gaps.sum()), 'blank, NaN or infinite value')} left as gaps")
         fields.rows = fields.rows.filter(~gaps)
-    return _with_labels(fields.table(METRICS, *labels))
+    table = _with_labels(fields.table(METRICS, *labels))
+    return (
+        table if sheet.packed else without_remarks(table, [each.removeprefix(_LABEL) for each in labels], sheet.notes)
+    )
 
 
 def _unpivot(fields: Fields) -> None:

@@ -22,7 +22,7 @@ from housecall.core.report import Outcome, SourceStatus
 from housecall.core.tables import LOGS, Signals
 from housecall.signals.alerts import read_alert
 from housecall.signals.bundle import documents, tables
-from housecall.signals.bundle.files import MAX_BYTES, open_files, read_text
+from housecall.signals.bundle.files import open_files, read_text
 from housecall.signals.bundle.formats import read_sheet
 from housecall.signals.bundle.layout import TABLES, Layout, lay_out
 from housecall.signals.bundle.metrics import metrics_table
@@ -123,11 +123,11 @@ class _Reader:
                 return read(documents.load_json(path, exact_numbers=name == "release.json"))
         return None
 
-    def _texts(self, paths: dict[str, Path], most_bytes: int = MAX_BYTES) -> dict[str, str]:
+    def _texts(self, paths: dict[str, Path]) -> dict[str, str]:
         texts = {}
         for name, path in paths.items():
             with self._reporting(name):
-                texts[name] = read_text(path, most_bytes)
+                texts[name] = read_text(path)
         return texts
 
     def _table(self, table: str, build: Callable[[Sheet], pl.DataFrame]) -> pl.DataFrame:
@@ -201,7 +201,7 @@ class _Reader:
         recorded = self._document("commands.json", documents.read_commands)
         # Output that was asked for with `-o json` may have been pasted in as it is.
         commands = {line: out if isinstance(out, str) else json.dumps(out) for line, out in (recorded or {}).items()}
-        manifests = self._texts(self.layout.manifests, documents.MOST_BYTES)
+        manifests = self._texts(self.layout.manifests)
         if recorded is not None:
             outcome = "data" if commands else "empty"
             self.statuses.append(SourceStatus(name="commands.json", outcome=outcome, rows=len(commands)))
