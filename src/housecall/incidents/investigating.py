@@ -80,7 +80,7 @@ def investigate(
 
 
 def _urgency(case: Case) -> tuple[object, ...]:
-    return bool(case.noise), case.status != "open", bool(case.run_id), -rank(case.severity), case.due_at, case.id
+    return bool(case.noise), case.status != "open", bool(case.run_id), -rank(case.severity), case.due_at
 
 
 def _check_reach(case: Case, rules: IncidentSettings) -> None:

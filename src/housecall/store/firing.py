@@ -20,7 +20,8 @@ class Firing:
 
     def end_unheard(self, since: datetime, why: str, now: datetime) -> int:
         """End some of those that no source has mentioned since a moment, and say how many."""
-        query = sa.select(episodes.c.id).where(_FIRING, episodes.c.heard_at < naive(since)).limit(ENDED_AT_ONCE)
+        query = sa.select(episodes.c.id).where(_FIRING, episodes.c.heard_at < naive(since))
+        query = query.order_by(episodes.c.heard_at, episodes.c.number).limit(ENDED_AT_ONCE)
         with self._database.reading() as connection:
             if connection.execute(query.limit(1)).first() is None:
                 return 0
@@ -46,7 +47,7 @@ class Firing:
             _FIRING, episodes.c.source == "alertmanager", episodes.c.fingerprint != ""
         )
         with self._database.reading() as connection:
-            ids = connection.scalars(query.where(episodes.c.origin == origin)).all()
+            ids = connection.scalars(query.where(episodes.c.origin == origin).order_by(episodes.c.number)).all()
         ended = 0
         for some in chunks(ids):
             with self._database.writing() as connection:
@@ -60,6 +61,6 @@ class Firing:
                 absent = [row for row in rows if row.fingerprint not in listed]
                 update(connection, [{"id": row.id, "missing_since": row.missing_since or naive(now)} for row in absent])
                 gone = [row.id for row in absent if row.missing_since and row.missing_since <= naive(missing_before)]
-                presume_ended(connection, gone, why, now)
+                presume_ended(connection, sorted(gone), why, now)
                 ended += len(gone)
         return ended

@@ -15,7 +15,7 @@ from housecall.store.call_graphs import CallGraphs
 from housecall.store.database import Database
 from housecall.store.episodes import EPISODE_COLUMNS, add_deliveries, aware, episode_of
 from housecall.store.firing import Firing
-from housecall.store.ledger import Ledger, case_of, find
+from housecall.store.ledger import CREATION, Ledger, case_of, find
 from housecall.store.schema.incidents import call_graphs, episodes, incidents, journal, untriaged
 from housecall.store.values import naive, storable
 
@@ -136,8 +136,9 @@ class Incidents:
         )
 
     def waiting(self, now: datetime) -> tuple[Case, ...]:
-        """Those whose diagnosis is due, the most recently due first."""
-        query = sa.select(incidents).where(incidents.c.due_at <= naive(now)).order_by(incidents.c.due_at.desc())
+        """Those whose diagnosis is due, the most recently due first, and of those the first that was opened."""
+        query = sa.select(incidents).where(incidents.c.due_at <= naive(now))
+        query = query.order_by(incidents.c.due_at.desc(), CREATION)
         with self._database.reading() as connection:
             return tuple(case_of(row) for row in connection.execute(query.limit(MOST_WAITING)).mappings())
 

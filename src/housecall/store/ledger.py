@@ -22,18 +22,22 @@ MOST_FRESH = 2000  # open incidents of the last minutes, which in a storm are ye
 FRESH = timedelta(minutes=5)
 EARLIER_READ = 8  # episodes of one alert; enough to see it flap
 
+# Breaks ties between incidents, whose ids are random: each begins with an entry in the journal.
+# Without the sum, PostgreSQL may read the whole journal in order to find that.
+CREATION = sa.select(sa.func.min(journal.c.number + 0)).where(journal.c.incident_id == incidents.c.id).scalar_subquery()
+
 _MEMORY = TypeAdapter(Memory)
 _FIRING = (
     sa.select(incidents)
     .where(incidents.c.status == "open")
-    .order_by(incidents.c.updated_at.desc())
+    .order_by(incidents.c.updated_at.desc(), CREATION.desc())
     .limit(MOST_CANDIDATES)
 )
 _FRESH = _FIRING.where(incidents.c.updated_at >= sa.bindparam("since")).limit(MOST_FRESH)
 _ENDED = (
     sa.select(incidents)
     .where(incidents.c.resolved_at >= sa.bindparam("since"))
-    .order_by(incidents.c.resolved_at.desc())
+    .order_by(incidents.c.resolved_at.desc(), CREATION.desc())
     .limit(MOST_CANDIDATES)
 )
 _LAST_ARRIVAL = sa.select(sa.func.max(untriaged.c.number))
@@ -116,7 +120,8 @@ class Ledger:
         return [case for case in {case.id: case for case in found}.values() if not case.merged_into]
 
     def unannounced(self, limit: int) -> list[Case]:
-        return self._all(sa.select(incidents).where(incidents.c.announce_at <= naive(self.now)).limit(limit))
+        query = sa.select(incidents).where(incidents.c.announce_at <= naive(self.now))
+        return self._all(query.order_by(incidents.c.announce_at, CREATION).limit(limit))
 
     def touch(self, case: Case) -> None:
         """Have a new or changed incident written."""
@@ -152,7 +157,8 @@ class Ledger:
             return []
         rows = self._connection.execute(_ARRIVALS, {"last": last}).all()
         self._connection.execute(_DEQUEUE, {"last": last})
-        return [Arrival(episode_of(fields), counted, series) for *fields, counted, series in rows]
+        arrivals = [Arrival(episode_of(fields), counted, series) for *fields, counted, series in rows]
+        return sorted(arrivals, key=lambda arrival: arrival.episode.id)  # a digest, and so the same in any database
 
     def turns(self, series: Collection[str]) -> dict[str, list[Turn]]:
         """The latest episodes of each of these alerts that has had more than one, oldest first."""
@@ -165,7 +171,7 @@ class Ledger:
         )
         return {
             name: [Turn(**aware(row)) for row in self._connection.execute(latest, {"series": name}).mappings()][::-1]
-            for name in self._connection.scalars(repeated.having(sa.func.count() > 1)).all()
+            for name in sorted(self._connection.scalars(repeated.having(sa.func.count() > 1)))
         }
 
     def supersede(self, ends: dict[str, datetime], why: str) -> None:
