@@ -4,6 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from housecall.store.bulk import ROWS_AT_ONCE, insert_rows
+from tests.oncall import OnCall, alert, at
 
 TABLE = sa.Table(
     "order",  # a reserved word, as is the column `when`
@@ -29,3 +30,13 @@ def test_rows_are_stored_just_as_sqlalchemy_stores_them(size):
         assert connection.exec_driver_sql('SELECT * FROM "order"').all() == expected
     engine.dispose()
     assert len(expected) == size
+
+
+def test_a_batch_of_several_statements_is_stored_whole_and_in_order_in_each_database(store, home):
+    oncall, pods = OnCall(store, home), [f"'?), %s :é {n}" for n in range(2 * ROWS_AT_ONCE + 1)]
+    alerts = [alert("Down", "cart", pod=pod, end=1 if n % 2 else None) for n, pod in enumerate(pods)]
+    assert oncall.post(*alerts) == store.incidents.backlog() == len(pods)
+    stored = [(each.labels["pod"], each.ended_at, each.silenced) for each in reversed(oncall.episodes())]
+    assert stored == [(pod, at(1) if n % 2 else None, False) for n, pod in enumerate(pods)]
+    oncall.triage()
+    assert (oncall.only().alert_count, oncall.only().firing_count) == (len(pods), ROWS_AT_ONCE + 1)
