@@ -113,6 +113,6 @@ def test_tolerances_outside_the_scene_are_a_mistake(home):
 
 
 def test_the_example_is_valid_and_shown(home):
-    example = Path(__file__).parents[2] / "examples" / "skills" / "checkout-release"
+    example = Path(__file__).parents[3] / "examples" / "skills" / "checkout-release"
     assert check_skills(home, [example]) == [(example, ())]
     assert "latency: relative 20%; absolute 10 ms" in CliRunner().invoke(app, ["skills", "show", "release"]).output
