@@ -14,7 +14,7 @@ from housecall.recovery.offers import builtin_rules
 from housecall.reports.views import views_of
 from housecall.signals.live.kubernetes.items import REVISION
 from housecall.skills.pool import load_pool
-from tests.fixing.conftest import ROLL_BACK
+from tests.api.fixing.conftest import ROLL_BACK
 from tests.serving import configure
 from tests.signals.live.kubernetes.scripted import MINUTE, scripted_cluster
 
