@@ -17,9 +17,12 @@ SOURCES = {
     "A bundle, unpacked": "signals.bundle.files:MAX_BYTES",
     "Growth of an archive when unpacked": "signals.bundle.files:MAX_RATIO RATIO_FLOOR",
     "One table": "signals.bundle.formats:MAX_COLUMNS MAX_CELLS",
-    "A JSON file, manifest or `--alert` file": "signals.bundle.documents:MOST_BYTES",
-    "JSON rows that are unlike each other": "signals.bundle.json_shapes:MOST_SPARSE_KEYS MOST_LEVELS MAX_JSON_KEYS",
-    "Titles above a table's header": "signals.bundle.formats:TITLE_LINES",
+    "An `--alert` that comes through a pipe": "signals.bundle.files:MOST_PIPED",
+    "JSON rows that are unlike each other": (
+        "signals.bundle.json_shapes:MOST_SPARSE_KEYS MOST_SPARSE_CELLS MOST_LEVELS MAX_JSON_KEYS"
+    ),
+    "A table's header": "signals.bundle.formats:TITLE_LINES",
+    "A table that `kubectl` printed": "signals.kubernetes.notation:MOST_COLUMNS",
     "One log message": "signals.log_lines:MESSAGE_LIMIT",
     "One span": "signals.bundle.tables:MAX_SPAN_MS/1000",
     "Times": "core.times:EARLIEST.year LATEST.year",
@@ -48,19 +51,22 @@ SOURCES = {
     "Recorded changes in a window": "signals.live.reported:MOST_CHANGES",
     "`--since`": "api.diagnosis:LONGEST_SINCE",
     "A Skill's `before` and `after`": "skills.calls:LONGEST_REACH",
-    "Snoozing a finding": "api.inspecting:LONGEST_SNOOZE",
-    "A handover's shift": "incidents.handover:LONGEST_SHIFT",
+    "Snoozing a finding": "api.inspecting:LONGEST_SNOOZE server.routes.runs:MOST_HOURS*3600",
+    "A handover's shift": "incidents.handover:LONGEST_SHIFT server.routes.incidents:MOST_HOURS*3600",
+    "What a handover draws on": "incidents.handover:MOST_READ MOST_LISTED",
     "A question to `ask`": "core.conversation:QUESTION_LIMIT",
     "A question to `router ask`": "core.routing:QUESTION_LIMIT",
     "A sentence that drafts or refines a Skill": "learning.authoring.wishes:LONGEST_WISH",
-    "A correction": "learning.settling:MOST_NOTE MOST_NAME",
+    "A correction": "learning.settling:MOST_NOTE MOST_NAME server.routes.shapes:LONGEST_WORDS LONGEST_NAME",
     "A recorded change": "store.changes:DESCRIPTION_LIMIT NAME_LIMIT",
     "A request's body": "server.edge:LARGEST_ALERTS LARGEST_BODY LARGEST_UNVOUCHED",
     "A body's arrival": "server.edge:BODY_SECONDS",
     "A request's head": "server.listening:LARGEST_HEAD HEAD_SECONDS",
     "A form": "server.forms:MOST_FIELDS",
     "Requests in hand, on each worker": "server.edge:MOST_REQUESTS MOST_HELD",
-    "Requests with one token, on each worker": "core.serving:ServerSettings.requests_per_second",
+    "Requests with one token, on each worker": (
+        "core.serving:ServerSettings.requests_per_second server.app:BURST_SECONDS SENDING_FACTOR"
+    ),
     "Wrong tokens from one address": "server.credentials:WRONG_TRIES 1/WRONG_TRIES_PER_SECOND",
     "Alerts that wait to be stored": "server.intake:MOST_WAITING",
     "An alert's labels, and again its annotations": "incidents.webhooks:MOST_PAIRS LONGEST_NAME LONGEST_VALUE",
@@ -92,7 +98,7 @@ SOURCES = {
     "A row of JSON Lines for the memory or the router": "memory.reading:LONGEST_LINE",
     "A run in the memory": "memory.rows:MOST_STEPS LONGEST_NAME",
     "A task, observation or action of a run": "memory.rows:MOST_CHARACTERS",
-    "A search of the memory": "memory.library:MOST_HITS memory.rows:LONGEST_QUERY",
+    "A search of the memory": "memory.library:MOST_HITS server.sharing:MOST_HITS memory.rows:LONGEST_QUERY",
     "A search of the documents": "api.knowledge:MOST_HITS server.routes.knowledge:MOST_HITS",
     "A policy, or control skills (`.npz`)": "ml.weights:MOST_BYTES",
     "A recorded load for `control train`": "control.fleet.traces:MOST_BYTES",
@@ -114,8 +120,9 @@ def in_code(written):
         if ":" in source:
             name, source = source.split(":")
             module = import_module(f"housecall.{name}")
+        source, _, times = source.partition("*")
         above, _, below = source.partition("/")
-        yield value(module, above) / value(module, below or "1")
+        yield int(times or 1) * value(module, above) / value(module, below or "1")
 
 
 def value(module, path):

@@ -84,6 +84,11 @@ def test_an_indent_of_no_break_spaces_costs_only_its_own_section(tmp_path):
         settings.section("server", ServerSettings)
 
 
+def test_the_bound_of_a_duration_is_given_as_it_would_be_written(load):
+    with pytest.raises(ConfigError, match=r"lookback: .* equal to (1d|1 day)\."):
+        load("lookback: 2d")
+
+
 def test_a_template_that_was_not_filled_in_is_not_an_empty_section(load):
     with pytest.raises(ConfigError, match="line 2: a template's"):
         load("lookback: 2h\ndatabase: {{ database }}\n")

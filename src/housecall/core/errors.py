@@ -1,5 +1,7 @@
 """Errors that a user can mend. Each message says what was wrong, where, and what to do."""
 
+import re
+
 from pydantic import ValidationError
 
 from housecall.core.redaction import is_secret_name, redact
@@ -54,6 +56,7 @@ def explain(error: ValidationError) -> str:
 
 def _explained(place: tuple[int | str, ...], message: str) -> str:
     field, problem = ".".join(map(str, place)), message.removeprefix("Value error, ")
+    problem = re.sub(r"datetime\.timedelta\(days=(\d+)\)", r"\1d", problem)  # a bound, as it would be written
     if "\xa0" in field:  # it looks like an indent, so nothing else would lead anybody to it
         return f"{field.replace(chr(0xA0), '')} ({NO_BREAK})"
     if place and is_secret_name(str(place[-1])):  # what follows `password:` would be masked

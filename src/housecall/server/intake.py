@@ -98,5 +98,5 @@ def _read(source: str, body: bytes) -> Batch:
         # One stray byte in an annotation is no reason to lose a group of alerts.
         document = json_text.load(body.decode(json.detect_encoding(body), errors="replace"))
     except json_text.JsonError as error:
-        raise HTTPException(400, f"The body is not JSON: {error}.") from None
+        raise HTTPException(400, f"The body is {error}.") from None
     return read_webhook(source, document)

@@ -22,6 +22,8 @@ from housecall.store import RunSummary
 
 # The routes import from `housecall.api` as they run, so that the server starts sooner.
 
+MOST_HOURS = 24 * 365  # of a snooze
+
 router = new_router("runs")
 
 
@@ -40,7 +42,7 @@ class Question(Record):
 
 
 class Snooze(Record):
-    hours: Annotated[int, Field(ge=1, le=24 * 365)]
+    hours: Annotated[int, Field(ge=1, le=MOST_HOURS)]
 
 
 @router.get("/runs")

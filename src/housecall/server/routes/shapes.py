@@ -14,11 +14,12 @@ from housecall.store.values import storable
 
 PREFIX = "/api/v1"
 LONGEST_PAGE = 1000
+LONGEST_NAME, LONGEST_WORDS = 253, 4000  # the first as in Kubernetes
 LARGEST_NUMBER = 2**31 - 1  # what both databases take
 
 T = TypeVar("T")
-Name = Annotated[str, Field(min_length=1, max_length=253), AfterValidator(storable)]  # as long as one in Kubernetes
-Words = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(storable)]
+Words = Annotated[str, Field(max_length=LONGEST_WORDS), AfterValidator(storable)]
 
 
 class Problem(Record):

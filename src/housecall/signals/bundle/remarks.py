@@ -18,7 +18,10 @@ def without_remarks(table: pl.DataFrame, own: list[str], notes: list[str]) -> pl
     seldom = [name for name in others if name not in named and 0 < 2 * table[name].count() < table.height]
     for name in (named + _in_words(table, seldom))[:_MOST_TRIED]:
         series = [each for each in table.columns if each not in ("time", "value", name)]
-        if not _splits(table, name, series):
+        marked = table["metric"].filter(table[name].is_not_null()).unique()
+        rows = table.filter(pl.col("metric").is_in(marked.implode()))
+        # A label that its metrics always have is a label.
+        if not (name in named or rows[name].has_nulls()) or not _splits(rows, name, series):
             continue
         if name in named:
             table = table.drop(name)
