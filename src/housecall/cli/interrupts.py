@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 BY_SIGNAL = 128  # plus its number, as a shell reports it
@@ -52,6 +52,11 @@ def status_of(ending: KeyboardInterrupt | Terminated) -> int:
 
 def _caught(number: int, _: object) -> None:
     _heard.append(number)
+    # Raised inside a task, it would be logged as that task's failure. A second one does not wait for the loop.
+    if len(_heard) == 1 and (running := getattr(sys.modules.get("asyncio"), "get_running_loop", None)):
+        with suppress(RuntimeError):
+            running().call_soon_threadsafe(_unwind, number)
+            return
     _unwind(number)
 
 
