@@ -49,6 +49,10 @@ class UnusableStoreError(StoreError):
     """The database itself is the trouble, whatever was asked of it."""
 
 
+class DamagedRecordError(HousecallError):
+    """Of a record that changes to production depend on. No StoreError, since fixes and sessions wait those out."""
+
+
 def explain(error: ValidationError) -> str:
     """Name each bad field. The values are left out, because one may be a secret."""
     return "; ".join(_explained(problem["loc"], problem["msg"]) for problem in error.errors()[:5])

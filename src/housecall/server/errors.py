@@ -8,7 +8,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from housecall.core.errors import ConfigError, HousecallError, ModelError, SourceError, StoreError, UnusableStoreError
+from housecall.core.errors import (
+    ConfigError,
+    DamagedRecordError,
+    HousecallError,
+    ModelError,
+    SourceError,
+    StoreError,
+    UnusableStoreError,
+)
 from housecall.core.offers import NoOfferError
 from housecall.core.proposals import RefusedError, StaleError
 from housecall.core.redaction import redact
@@ -50,6 +58,8 @@ def refusal(request: Request, status: int, message: str) -> Response:
 def status_of(error: HousecallError) -> int:
     if isinstance(error, StoreError):
         return 503 if isinstance(error, UnusableStoreError) else 404
+    if isinstance(error, DamagedRecordError):
+        return 500
     if isinstance(error, ForbiddenError):
         return 403
     if isinstance(error, NoOfferError):

@@ -15,7 +15,7 @@ from housecall.store.database import Database
 from housecall.store.schema.guard import decisions, screenshots, sendings, stops
 from housecall.store.schema.stabilizing import knobs
 from housecall.store.stabilizing import holdings_where
-from housecall.store.values import naive, storable
+from housecall.store.values import naive, storable, vital_record_of
 
 RECENT = timedelta(hours=1)  # what the limits count, and how long a refusal binds other fixes
 GUARD = "housecall"  # the actor of what no person did
@@ -174,17 +174,18 @@ def standing_of(connection: sa.Connection, fix_id: str, now: datetime) -> Standi
 
 def _stop(connection: sa.Connection) -> Stop | None:
     record = connection.scalar(sa.select(stops.c.record))
-    return Stop.model_validate_json(record) if record else None
+    return vital_record_of(Stop, record, "The stop switch, which is on,") if record else None
 
 
 def _decisions(connection: sa.Connection, fix_id: str) -> list[Decision]:
     query = sa.select(decisions.c.record).where(decisions.c.fix_id == storable(fix_id)).order_by(decisions.c.number)
-    return [Decision.model_validate_json(record) for record in connection.scalars(query)]
+    return [vital_record_of(Decision, record, f"A decision on fix {fix_id}") for record in connection.scalars(query)]
 
 
 def _sendings(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> dict[int, Sending]:
-    query = sa.select(sendings.c.number, sendings.c.record).where(condition).order_by(sendings.c.number)
-    return {number: Sending.model_validate_json(record) for number, record in connection.execute(query)}
+    query = sa.select(sendings.c.number, sendings.c.fix_id, sendings.c.record).where(condition)
+    rows = connection.execute(query.order_by(sendings.c.number))
+    return {number: vital_record_of(Sending, record, f"A change of fix {fix_id}") for number, fix_id, record in rows}
 
 
 def _held(now: datetime) -> sa.ColumnElement[bool]:

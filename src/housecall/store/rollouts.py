@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from housecall.core.rollouts import Asked, Rollout
 from housecall.store.database import Database
 from housecall.store.schema.rollouts import rollouts
-from housecall.store.values import naive
+from housecall.store.values import naive, vital_record_of
 
 
 class Rollouts:
@@ -44,4 +44,4 @@ def _key(asked: Asked) -> str:
 
 def _read(connection: sa.Connection, key: str) -> Rollout | None:
     record = connection.scalar(sa.select(rollouts.c.record).where(rollouts.c.key == key))
-    return Rollout.model_validate_json(record) if record else None
+    return vital_record_of(Rollout, record, "A stored rollout") if record else None

@@ -12,7 +12,7 @@ from housecall.store.database import Database
 from housecall.store.fixes import Estate
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.schema.stabilizing import knobs, moments, sessions
-from housecall.store.values import naive, storable
+from housecall.store.values import naive, storable, vital_record_of
 from housecall.store.workers import Identity
 
 MOST_MOMENTS = 10_000  # of one session; the oldest go first. The audit log keeps every change
@@ -96,8 +96,9 @@ class Stabilizing:
     def timeline(self, session_id: str) -> list[Moment]:
         """Oldest first."""
         query = sa.select(moments.c.record).where(moments.c.session_id == session_id).order_by(moments.c.place)
+        named = f"The timeline of session {session_id}"
         with self._database.reading() as connection:
-            return [Moment.model_validate_json(record) for record in connection.scalars(query)]
+            return [vital_record_of(Moment, record, named) for record in connection.scalars(query)]
 
     def delete_before(self, moment: datetime) -> int:
         """Age hands nothing back, so a session that holds a knob stays."""
@@ -115,9 +116,9 @@ class Stabilizing:
         with self._database.snapshot() as connection:
             return [
                 Kept(
-                    Session.model_validate_json(row.record),
+                    vital_record_of(Session, row.record, f"Session {row.id}"),
                     tuple(holdings_where(connection, knobs.c.session_id == row.id)),
-                    Identity.model_validate_json(row.runner),
+                    vital_record_of(Identity, row.runner, f"Session {row.id}"),
                     row.seen_at.replace(tzinfo=UTC),
                     Estate(row.config, row.devices),
                 )
@@ -129,7 +130,7 @@ def session_of(connection: sa.Connection, session_id: str) -> Session:
     record = connection.scalar(sa.select(sessions.c.record).where(sessions.c.id == session_id))
     if record is None:
         raise NoSuchSessionError(f"The session {session_id} is no longer stored.")
-    return Session.model_validate_json(record)
+    return vital_record_of(Session, record, f"Session {session_id}")
 
 
 def save_session(connection: sa.Connection, session: Session) -> None:
@@ -154,8 +155,9 @@ def end_session(
 
 
 def holdings_where(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Holding]:
-    query = sa.select(knobs.c.record).where(condition).order_by(knobs.c.session_id, knobs.c.place)
-    return [Holding.model_validate_json(record) for record in connection.scalars(query)]
+    query = sa.select(knobs.c.session_id, knobs.c.record).where(condition)
+    rows = connection.execute(query.order_by(knobs.c.session_id, knobs.c.place))
+    return [vital_record_of(Holding, record, f"A knob of session {session_id}") for session_id, record in rows]
 
 
 def _append(connection: sa.Connection, session_id: str, happened: Sequence[Moment]) -> None:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from housecall.core.errors import StoreError, explain
+from housecall.core.errors import DamagedRecordError, HousecallError, StoreError, explain
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -19,10 +19,15 @@ def storable(text: str) -> str:
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-def record_of(kind: type[R], stored: str, named: str) -> R:
-    """`named` starts the message of the StoreError for one that cannot be read."""
+def record_of(kind: type[R], stored: str, named: str, damage: type[HousecallError] = StoreError) -> R:
+    """`named` starts the message of the error for one that cannot be read."""
     try:
         return kind.model_validate_json(stored)
     except ValidationError as error:
         problem = f"{named} is damaged, or was written by a newer release of Housecall ({explain(error)})."
-        raise StoreError(problem) from error
+        raise damage(problem) from error
+
+
+def vital_record_of(kind: type[R], stored: str, named: str) -> R:
+    """For one that changes to production depend on. Raises DamagedRecordError."""
+    return record_of(kind, stored, named, DamagedRecordError)

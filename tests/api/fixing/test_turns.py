@@ -14,6 +14,7 @@ from housecall.core.offers import NoSuchFixError
 from housecall.incidents.service.offering import ask_for_fix
 from housecall.store.fixes import Estate
 from housecall.store.retention import expire
+from housecall.store.schema.guard import decisions
 from housecall.store.settings import Retention
 from tests.oncall import OnCall, alert
 from tests.store.conftest import backend, store  # noqa: F401
@@ -151,3 +152,15 @@ def test_the_service_asks_for_a_fix_only_if_told_to_and_once_for_an_incident(sit
     assert site.turn(fix_id).status == "waiting"
     fixing.cancel(site.store, site.settings, fix_id, by="ada")
     assert (asked(automatic=True), site.posts) == (1, [])
+
+
+def test_a_damaged_approval_stops_its_fix_by_name_and_is_not_waited_out_as_an_outage(site):
+    site.turn(fix_id := site.submit(housecall.plan_task("app.deploy", {"service": "cart", "version": "v1"})))
+    site.approve(fix_id)
+    with site.store.database.writing() as connection:
+        connection.execute(decisions.update().values(record="{"))
+    with Runner.in_passing(site.store, Settings.load(None, site.home)) as runner, runner.turn(fix_id) as turn:
+        turn.move()
+    fix = site.store.fixes.get(fix_id)
+    assert (fix.status, site.posts) == ("stopped", [])
+    assert f"A decision on fix {fix_id} is damaged" in fix.reason

@@ -9,11 +9,14 @@ import pytest
 
 from housecall.api.stabilizing import deciding
 from housecall.core.approvals import Stop
-from housecall.core.errors import HousecallError
+from housecall.core.errors import DamagedRecordError, HousecallError
 from housecall.core.fixes import Step
 from housecall.guard import granting
 from housecall.guard.door import Guard
+from housecall.server.errors import status_of
 from housecall.store import retention
+from housecall.store.schema.guard import stops
+from housecall.store.schema.stabilizing import knobs, sessions
 from housecall.store.settings import Retention
 from tests.control.live.rig import ACTIONS, RULE
 from tests.servers.stand_in import Said
@@ -202,3 +205,17 @@ def test_a_fix_waits_for_a_change_under_way_and_then_has_the_target_to_itself(ri
     rig.store.guard.release("f1", rig.now())
     assert rig.hand_back().outcome == "done"
     assert rig.knobs["cart"] == {"replicas": 2, "shed": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("table", "named"), [(knobs, "A knob of session s1"), (sessions, "Session s1"), (stops, "The stop switch")]
+)
+def test_a_damaged_record_is_named_and_nothing_is_turned(rig, table, named):
+    rig.approve()
+    if table is stops:
+        rig.store.guard.stop(Stop(at=rig.now(), by="bob", reason="Freeze."))
+    with rig.store.database.writing() as connection:
+        connection.execute(table.update().values(record='{"version": 2}'))
+    with pytest.raises(DamagedRecordError, match=f"^{named}.* is damaged") as caught:
+        rig.turn(5)
+    assert (rig.posts, status_of(caught.value)) == ([], 500)
