@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from housecall.core.errors import HousecallError
-from housecall.core.times import minute_of, parse_duration, parse_time
+from housecall.core.times import duration, exact_duration, minute_of, parse_duration, parse_time
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,18 @@ def test_a_duration_needs_a_unit_and_a_sane_size(text):
 @pytest.mark.parametrize("written", ["2026-03-01T03:22:59Z", "2026-03-01T08:52:00+05:30", "2026-03-01T03:22:00"])
 def test_a_time_that_is_called_utc_is_utc(written):
     assert minute_of(datetime.fromisoformat(written)) == "2026-03-01 03:22 UTC"
+
+
+@pytest.mark.parametrize(
+    ("length", "rough", "fine", "exact"),
+    [
+        ("0s", "0 s", "0 s", "0 s"),
+        ("200s", "3 min", "3 min", "200 s"),
+        ("144m", "2 h", "2.4 h", "144 min"),
+        ("3h", "3 h", "3 h", "180 min"),
+        ("61h", "3 days", "2.5 days", "3660 min"),
+    ],
+)
+def test_a_duration_is_rounded_unless_somebody_set_it(length, rough, fine, exact):
+    length = parse_duration(length)
+    assert (duration(length), duration(length, tenths=True), exact_duration(length)) == (rough, fine, exact)

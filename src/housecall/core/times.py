@@ -49,13 +49,20 @@ def minute_of(moment: datetime) -> str:
     return f"{in_utc(moment):%Y-%m-%d %H:%M} UTC"
 
 
-def duration(length: timedelta) -> str:
-    """In the largest unit of which there are at least two."""
+def duration(length: timedelta, *, tenths: bool = False) -> str:
+    """In the largest unit of which there are at least two. With `tenths`, a few hours or days keep one decimal."""
     seconds = abs(length.total_seconds())
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
+        if (amount := seconds / size) >= 2:
+            fine = tenths and amount < 10 and unit != "min"
+            return f"{amount:.1f} {unit}".replace(".0", "") if fine else f"{amount:.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def exact_duration(length: timedelta) -> str:
+    """To the second, for what a person has set or is to approve."""
+    seconds = length.total_seconds()
+    return f"{seconds / 60:.0f} min" if seconds and seconds % 60 == 0 else f"{seconds:.0f} s"
 
 
 def parse_duration(text: str) -> timedelta:

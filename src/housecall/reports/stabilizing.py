@@ -5,6 +5,7 @@ from itertools import groupby
 
 from housecall.core.phrases import first_few
 from housecall.core.stabilizing import Account, Holding, Moment, Session
+from housecall.core.times import exact_duration
 from housecall.reports.screen import columns
 
 MOST_NAMED = 4
@@ -17,10 +18,6 @@ STATUS_WORDS = {
 }
 TONES = {"watching": "calm", "waiting": "warn", "acting": "note", "owing": "bad", "ended": "good"}
 _SKILL_WIDTH = len("wind down")
-
-
-def span(seconds: float) -> str:
-    return f"{seconds / 60:.0f} min" if seconds % 60 == 0 else f"{seconds:.0f} s"
 
 
 def skill_name(skill: str) -> str:
@@ -44,8 +41,8 @@ def terms(session: Session) -> list[str]:
 
 def promise(session: Session) -> str:
     return (
-        f"For {span(session.seconds)}, Housecall may turn these knobs within these ranges without asking again. "
-        "Then it puts each back as it was found, unless somebody else has changed it."
+        f"For {exact_duration(session.lasts)}, Housecall may turn these knobs within these ranges "
+        "without asking again. Then it puts each back as it was found, unless somebody else has changed it."
         + " A model picks the skills." * (session.commander == "model")
         + f" The skills are those of {session.weights}." * bool(session.weights)
     )

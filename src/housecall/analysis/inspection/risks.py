@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from housecall.analysis.inspection.history import DAY, HOUR, History, blocks, highest, lowest
+from housecall.analysis.inspection.history import History, blocks, highest, lowest
 from housecall.analysis.metrics.series import Series
 from housecall.analysis.numbers import Array, mean
 from housecall.core.facts import Evidence, Fact
@@ -120,7 +120,4 @@ def thinned(history: History, values: Array, *, peaks: bool = True) -> Points:
 
 
 def span(seconds: float) -> str:
-    for size, unit in ((DAY, "days"), (HOUR, "h")):
-        if 2 <= seconds / size < 10:
-            return f"{seconds / size:.1f} {unit}".replace(".0", "")
-    return duration(timedelta(seconds=float(seconds)))
+    return duration(timedelta(seconds=float(seconds)), tenths=True)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from housecall.analysis.releases.units import written
-from housecall.core.times import duration
+from housecall.core.times import exact_duration
 from housecall.core.tolerances import GateRules, Tolerance
 
 
 def rule_lines(rules: GateRules) -> Iterator[str]:
     settings = {
-        "warm_up": None if rules.warm_up is None else duration(rules.warm_up),
-        "min_duration": None if rules.min_duration is None else duration(rules.min_duration),
+        "warm_up": None if rules.warm_up is None else exact_duration(rules.warm_up),
+        "min_duration": None if rules.min_duration is None else exact_duration(rules.min_duration),
         "min_requests": rules.min_requests,
         "require": rules.require and ", ".join(rules.require),
     }

@@ -14,6 +14,7 @@ from jinja2 import Environment
 from housecall.core.access import Actor
 from housecall.core.approvals import Stop
 from housecall.core.redaction import redact
+from housecall.core.times import exact_duration
 from housecall.guard.wording import particulars
 from housecall.reports import fixes as fix_words
 from housecall.reports import routing as routes
@@ -22,7 +23,7 @@ from housecall.reports.inspection import story as digest
 from housecall.reports.page.frame import templates
 from housecall.reports.spending import money
 from housecall.server.console.assets import asset
-from housecall.server.console.wording import ago, duration, prose, share, tone
+from housecall.server.console.wording import ago, prose, share, tone, took
 from housecall.server.context import context_of
 
 _LABELS = {"stabilize": "Stabiliser"}
@@ -139,7 +140,7 @@ def _templates(package: str | None) -> Environment:
         ago=ago,
         asset=asset,
         digest=digest,
-        duration=duration,
+        exact_duration=exact_duration,
         fix_words=fix_words,
         money=money,
         particulars=particulars,
@@ -148,6 +149,7 @@ def _templates(package: str | None) -> Environment:
         session_words=session_words,
         share=share,
         tone=tone,
+        took=took,
     )
     environment.filters["redacted"] = redact
     environment.tests["web_address"] = lambda link: re.match(r"https?://", link, re.IGNORECASE) is not None

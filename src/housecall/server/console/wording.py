@@ -1,25 +1,22 @@
 """Times, durations and messages, as the console words them."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from markupsafe import Markup, escape
 
 from housecall.core.incidents import Incident
 from housecall.core.redaction import redact
+from housecall.core.times import duration
 from housecall.reports import text
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _MILD = ("warning", "warn", "info", "low", "minor", "none")
 
 
-def duration(seconds: float) -> str:
-    seconds = max(round(seconds), 0)
-    if seconds < 100:
-        return f"{seconds} s"
-    if seconds < 100 * MINUTE:
-        return f"{seconds / MINUTE:.0f} min"
-    return f"{round(seconds / HOUR, 1):g} h" if seconds < 2 * DAY else f"{seconds / DAY:.0f} days"
+def took(seconds: float) -> str:
+    """Clocks that disagree may make it less than nothing."""
+    return duration(timedelta(seconds=max(seconds, 0)), tenths=True)
 
 
 def ago(moment: datetime, now: datetime) -> str:
