@@ -8,6 +8,7 @@ from housecall.core.collector import FIRST_AFTER, THEN_EVERY
 MAKES_GARBAGE = """
 import gc, sys
 from housecall.core import collector
+collector.FIRST_WITHIN = 3600
 collector.postpone()
 {started}
 waiting = []
@@ -23,3 +24,22 @@ print(max(waiting), max(waiting[collector.FIRST_AFTER :]))
 def test_collecting_is_put_off_only_once_and_not_for_a_server_that_has_started(started, first):
     printed = subprocess.check_output([sys.executable, "-c", MAKES_GARBAGE.format(started=started)])
     assert [int(each) for each in printed.split()] == pytest.approx([first, THEN_EVERY], rel=0.1)
+
+
+RUNS_LONG = """
+import threading, weakref
+from housecall.core import collector
+collector.FIRST_WITHIN = 0
+collector.postpone()
+for thread in threading.enumerate()[1:]:
+    thread.join()
+def table(): ...
+table.itself, held = table, weakref.ref(table)
+del table
+kept = [[] for _ in range(2 * collector.THEN_EVERY)]
+print(held() is None)
+"""
+
+
+def test_a_long_command_that_makes_few_objects_collects_its_garbage_too():
+    assert subprocess.check_output([sys.executable, "-c", RUNS_LONG], text=True) == "True\n"
