@@ -17,9 +17,9 @@ from housecall.core.config import Settings
 from housecall.incidents.service.running import Pace, Service
 from housecall.incidents.webhooks import read_webhook
 from housecall.server.app import create_app
-from housecall.server.running import in_thread
 from tests.servers.process import HOST, answers, free_ports, running, wait_until
 from tests.servers.stand_in import stand_in
+from tests.servers.threaded import in_thread
 
 TOKEN = "test-3f9c1d7b5a0e4c68b2d1f7a9"
 WEBHOOK = "/api/v1/webhooks/alertmanager"

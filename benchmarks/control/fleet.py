@@ -7,9 +7,10 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from benchmarks.control.fleet_flat import run_flat
+from benchmarks.control.fleet_rows import as_settings
 from benchmarks.control.fleet_trials import RETRYING, SCALING, SHEDDING, match, on_edge, ratio, tune, unseen
 from housecall.control.fleet import commander, moves, policy
-from housecall.control.fleet.arrays import CONCURRENCY, REPLICAS, RETRIES, as_settings
+from housecall.control.fleet.arrays import CONCURRENCY, REPLICAS, RETRIES
 from housecall.control.fleet.controller import FleetController, Pilot
 from housecall.control.fleet.records import Bounds, Reading, Service
 from housecall.control.fleet.simulator import Simulator

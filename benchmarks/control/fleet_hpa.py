@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from housecall.control.fleet.arrays import REPLICAS, RETRIES, SHED, Fleet, Signals, as_settings
+from benchmarks.control.fleet_rows import as_settings
+from housecall.control.fleet.arrays import REPLICAS, RETRIES, SHED, Fleet, Signals
 from housecall.control.fleet.records import FleetSkill, Proposal
 
 SATURATED = 0.9

@@ -24,7 +24,6 @@ from benchmarks.recovery.world import World
 from housecall.core.config import Settings
 from housecall.core.fixes import Fix, Step
 from housecall.core.policy import Policy
-from housecall.devices.catalogue import parse_actions
 from housecall.devices.registry import open_devices
 from housecall.guard.door import Guard
 from housecall.memory.library import Memory
@@ -35,6 +34,7 @@ from housecall.recovery.planning import new_fix
 from housecall.recovery.plans import plan_from_steps
 from housecall.routing import open_router
 from housecall.store import open_store
+from tests.devices.declaring import parse_actions
 from tests.servers.sshd import sshd
 
 PERSON = "on-call"

@@ -9,10 +9,10 @@ import yaml
 from housecall.core.config import Settings
 from housecall.core.fixes import FailureEvent, Step
 from housecall.core.policy import Policy
-from housecall.devices.catalogue import parse_actions
 from housecall.devices.registry import open_devices
 from housecall.guard.door import Guard
 from housecall.store import open_store
+from tests.devices.declaring import parse_actions
 from tests.guard.blank import give_a_database
 
 _ALLOW = {"actions": "*", "devices": "*", "targets": "*", "strategies": ["api", "cli", "gui"], "approval": "waived"}

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from housecall.core.config import Settings
 from housecall.core.errors import ActionError
-from housecall.devices.catalogue import load_actions, parse_actions
+from housecall.devices.catalogue import load_actions
 from housecall.devices.filling import digest
+from tests.devices.declaring import parse_actions
 
 SHOP = """\
 format: 1

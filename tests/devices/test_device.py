@@ -4,7 +4,7 @@ import pytest
 
 from housecall.core.actions import Call
 from housecall.core.errors import ActionError
-from housecall.devices.catalogue import parse_actions
+from tests.devices.declaring import parse_actions
 from tests.devices.direct import configured, direct
 from tests.servers.process import HOST, free_ports
 from tests.servers.stand_in import Said, stand_in

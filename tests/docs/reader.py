@@ -15,11 +15,11 @@ import yaml
 
 from housecall.core.config import Settings
 from housecall.server.app import create_app
-from housecall.server.running import in_thread
 from housecall.store import open_store
 from tests.docs.fence import Fence
 from tests.docs.ids import with_real_ids
 from tests.docs.shell import Bash, housecall, words_of
+from tests.servers.threaded import in_thread
 from tests.serving import TOKEN
 
 # Other statuses than 0 that a line which works may end with. No fix makes the simulated samples recover.

@@ -10,7 +10,6 @@ import pytest
 from housecall.core.actions import Profile
 from housecall.core.fixes import Fix, Step
 from housecall.core.policy import Policy
-from housecall.devices.catalogue import parse_actions
 from housecall.devices.connection import Connection, Result
 from housecall.devices.device import Device
 from housecall.guard.door import Guard
@@ -19,6 +18,7 @@ from housecall.recovery.orchestrator import Orchestrator
 from housecall.recovery.planning import new_fix
 from housecall.recovery.plans import plan_from_steps
 from housecall.store import open_store
+from tests.devices.declaring import parse_actions
 
 WAYS = {"api": "http", "cli": "shell", "gui": "browser"}
 EVERYTHING = {"actions": "*", "devices": "*", "targets": "*", "strategies": list(WAYS)}

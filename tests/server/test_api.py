@@ -9,10 +9,10 @@ from housecall.api.inspecting import inspect
 from housecall.incidents.triage import triage
 from housecall.learning import edits
 from housecall.server.app import create_app
-from housecall.server.running import in_thread
 from housecall.skills.editing import Edit, edited
 from housecall.skills.pool import load_pool
 from tests.server.alerts import alert, group
+from tests.servers.threaded import in_thread
 from tests.worlds import at
 
 EXAMPLES = 4  # for each operation

@@ -20,13 +20,13 @@ from housecall.server import edge
 from housecall.server.mcp import briefs
 from housecall.server.mcp.tools import CUT, LONGEST_TEXT, clipped
 from housecall.server.mcp.transports import create_mcp_app
-from housecall.server.running import in_thread
 from housecall.store import open_store
 from tests.estates import Estate
 from tests.reports.samples import slow_price
 from tests.rollouts import Rollout
 from tests.server.conftest import NOW
 from tests.server.runs import DISK, PASSWORD
+from tests.servers.threaded import in_thread
 from tests.worlds import World
 
 pytestmark = pytest.mark.anyio

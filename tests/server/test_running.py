@@ -14,8 +14,8 @@ import pytest
 from housecall.server import edge, listening, logs
 from housecall.server.app import create_app
 from housecall.server.first_token import make_first_token
-from housecall.server.running import in_thread
 from housecall.store.access import digest
+from tests.servers.threaded import in_thread
 
 log = logging.getLogger("housecall.test")
 

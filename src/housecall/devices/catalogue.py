@@ -72,15 +72,6 @@ def load_files(places: Iterable[Path]) -> Catalogue:
     return _assemble(declared, problems)
 
 
-def parse_actions(text: str, where: str = "actions.yaml") -> dict[str, Action]:
-    """The built-in actions, with those of one text. Raises ActionError at the first mistake in it."""
-    found, wrong = _parse(text, Path(where))
-    catalogue = _assemble(list(found), list(wrong))
-    if own := [problem for problem in catalogue.problems if not problem.startswith(str(BUILTIN))]:
-        raise ActionError(own[0])
-    return dict(catalogue)
-
-
 def _assemble(users: list[_Declared], problems: list[str]) -> Catalogue:
     builtin, wrong = _builtin()
     usable = {each.action.name: each for each in builtin}

@@ -4,7 +4,6 @@ import logging
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -73,23 +72,6 @@ def run_until_stopped(
         ready(url)
         server.run([listener])
     log.info("Stopping")
-
-
-@contextmanager
-def in_thread(app: FastAPI) -> Iterator[str]:
-    """Serve an application alone, on a free port of this machine, and give its address."""
-    server = http_server(app)
-    with listen("127.0.0.1", 0) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
-        url = url_of(listener)
-        thread.start()
-        try:
-            while thread.is_alive() and not server.started:
-                thread.join(0.01)
-            yield url
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def _check(settings: Settings) -> None:

@@ -7,8 +7,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.control.fleet import described, readings_of
+from benchmarks.control.fleet_rows import as_settings
 from housecall.control.fleet import policy
-from housecall.control.fleet.arrays import as_settings
 from housecall.control.fleet.controller import FleetController, Pilot
 from housecall.control.fleet.records import Bounds, FleetError, FleetSkill, Reading, Service, Settings
 from housecall.control.fleet.simulator import Simulator

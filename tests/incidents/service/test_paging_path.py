@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from housecall.demo.layout import Fault
 from housecall.incidents.polling import MISSING_FOR
 from housecall.server.app import create_app
-from housecall.server.running import in_thread
 from housecall.store import open_store
 from tests.servers.alertmanager import alertmanager
 from tests.servers.process import HOST, free_ports, wait_until
+from tests.servers.threaded import in_thread
 from tests.serving import TOKEN, WEBHOOK, configure, served, service
 from tests.watched_shop import watched_shop
 

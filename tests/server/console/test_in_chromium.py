@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from housecall import route
 from housecall.memory.library import open_space
-from housecall.server.running import in_thread
 from tests.browser import DESKTOP, PHONE, chromium, tab, without_complaints
 from tests.reports.samples import saying, slow_price
 from tests.routing.asked import pair
@@ -15,6 +14,7 @@ from tests.server.conftest import open_site
 from tests.server.console.desk import Desk, post
 from tests.server.fleet import open_fleet, tangled, work
 from tests.server.runs import DISK
+from tests.servers.threaded import in_thread
 
 MARKUP = '"><img src=x><script>document.title = 1</script></textarea>{{ 7 * 7 }}' + "W" * 150
 

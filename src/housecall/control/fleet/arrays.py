@@ -1,6 +1,5 @@
 """A fleet and its readings as arrays, a row for each service. NaN is a signal or a knob that is not there."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -131,12 +130,3 @@ class Signals:
 def clamp(values: Numbers, low: Numbers | float, high: Numbers | float) -> Numbers:
     """As `np.clip`, which on small arrays takes three times as long."""
     return np.minimum(np.maximum(values, low), high)
-
-
-def as_settings(row: Sequence[float]) -> Settings:
-    replicas, shed, retries, concurrency = (None if math.isnan(value) else float(value) for value in row)
-    return Settings(_whole(replicas), shed, _whole(retries), _whole(concurrency))
-
-
-def _whole(value: float | None) -> int | None:
-    return None if value is None else round(value)
