@@ -129,7 +129,7 @@ class Session:
         print_text(render_fix(fix, self.screen, decisions, orphaned=self.is_orphaned(fix), suffix=suffix))
 
     def is_orphaned(self, fix: "Fix") -> bool:
-        from housecall.api.fixing.people import is_orphaned
+        from housecall.api.fixing.runners import is_orphaned
 
         return is_orphaned(self.store, self.settings, fix)
 

@@ -14,8 +14,9 @@ from housecall.guard.holdings import returned
 from housecall.guard.limits import closed, locked
 from housecall.guard.rules import Ruling, may_approve, rule_on
 from housecall.store import Store
+from housecall.store.access import HOUSECALL
 from housecall.store.grants import Amendment, Footing, Grants, where
-from housecall.store.guard import GUARD, RECENT
+from housecall.store.guard import RECENT
 
 TIME_IS_UP = "Its time is up."
 _RULE = "    - "  # how a rule begins in a ruling's lines
@@ -151,7 +152,7 @@ def set_aside(grants: Grants, session_id: str, now: datetime, reason: str) -> No
             return returned(holding)
         return Amendment(holding if holding.refused else holding.model_copy(update={"refused": True, "note": reason}))
 
-    grants.let_go(session_id, now, reason, waiting, GUARD, "")
+    grants.let_go(session_id, now, reason, waiting, HOUSECALL, "")
 
 
 def lapsed(policy: Policy, session: Session, standing: Standing, now: datetime) -> str:

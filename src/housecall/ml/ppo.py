@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from housecall.ml import checkpoints
 from housecall.ml.adam import Adam
 from housecall.ml.checkpoints import Training
+from housecall.ml.descent import descend, training
 from housecall.ml.networks import FORBIDDEN, Network, Observation, Tensor
-from housecall.ml.optimiser import descend, training
 from housecall.ml.rollouts import Environments, Rollout, play
 from housecall.ml.weights import Floats, Weights
 

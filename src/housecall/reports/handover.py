@@ -61,10 +61,9 @@ def learned(taught: ShiftCorrection) -> str:
 
 def tallies(shift: Handover) -> list[str]:
     """What went well, and so gets no lines of its own."""
-    lines = [f"{counted(shift.passed_count, 'release')} passed the gate"] * bool(shift.passed_count)
-    return lines + [f"{counted(shift.confirmation_count, 'answer')} confirmed as right"] * bool(
-        shift.confirmation_count
-    )
+    passed, confirmed = shift.passed_count, shift.confirmation_count
+    lines = [f"{counted(passed, 'release')} passed the gate"] * bool(passed)
+    return lines + [f"{counted(confirmed, 'answer')} confirmed as right"] * bool(confirmed)
 
 
 def model_lines(shift: Handover) -> list[str]:

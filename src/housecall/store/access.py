@@ -22,6 +22,7 @@ TOKEN_PREFIX = "housecall_"  # by which redaction and secret scanners know one
 TOKEN_BYTES = 32  # too many to guess, so a fast digest is as safe as a slow one
 FIRST_NAME = "admin"
 ENVIRONMENT_NAME = "$HOUSECALL_TOKEN"  # no stored token can be named so
+HOUSECALL = "housecall"  # the actor of what no person did
 LONGEST_TEXT = 500  # of a field in the audit log
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}"
 _LARGEST = 2**31 - 1  # what both databases take as a LIMIT or an OFFSET

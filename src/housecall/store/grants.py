@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from housecall.core.approvals import Standing
 from housecall.core.stabilizing import Grant, Holding, Knob, Session
-from housecall.store.access import audit_line
+from housecall.store.access import HOUSECALL, audit_line
 from housecall.store.database import Database
-from housecall.store.guard import GUARD, standing_of
+from housecall.store.guard import standing_of
 from housecall.store.schema.stabilizing import knobs
 from housecall.store.stabilizing import end_session, holdings_where, save_session, session_of
 from housecall.store.values import naive
@@ -66,7 +66,7 @@ class Grants:
             (old,) = holdings_where(connection, _at(session_id, place))
             new = amend(Footing(session_of(connection, session_id), old, standing_of(connection, session_id, now)))
             if new.holding != old:
-                _save(connection, place, new, now, GUARD, "")
+                _save(connection, place, new, now, HOUSECALL, "")
         return new.holding
 
     def let_go(

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from housecall.core.approvals import Decision, Sending, Standing, Stop, seen
 from housecall.core.fixes import Change
 from housecall.core.policy import Permission
-from housecall.store.access import audit_line
+from housecall.store.access import HOUSECALL, audit_line
 from housecall.store.database import Database
 from housecall.store.schema.guard import decisions, screenshots, sendings, stops
 from housecall.store.schema.stabilizing import knobs
@@ -18,7 +18,6 @@ from housecall.store.stabilizing import holdings_where
 from housecall.store.values import naive, storable, vital_record_of
 
 RECENT = timedelta(hours=1)  # what the limits count, and how long a refusal binds other fixes
-GUARD = "housecall"  # the actor of what no person did
 _EVERYTHING = "*"
 
 
@@ -63,7 +62,7 @@ class Guarded:
                 _hold(connection, sending.fix_id, sending.held_until, if_held_at=sending.started_at)
                 word = f"approved by {sending.approved_by}" if sending.approved_by else "approval waived"
                 detail = f"[by {sending.strategy}, {word}] {_exactly(sending.change)}"
-                audit_line(connection, sending.started_at, GUARD, "change.send", sending.fix_id, detail)
+                audit_line(connection, sending.started_at, HOUSECALL, "change.send", sending.fix_id, detail)
         return permission
 
     def amend(self, sending: Sending, now: datetime, amend: Callable[[Sending], Sending]) -> Sending:
@@ -78,12 +77,12 @@ class Guarded:
             _save(connection, number, new)
             if new.attempt and (not old.attempt or old.outcome != new.outcome):
                 detail = f"{_where(new.change)}, by {new.strategy}: {new.attempt.observed}"
-                audit_line(connection, now, GUARD, f"change.{new.outcome}", new.fix_id, detail)
+                audit_line(connection, now, HOUSECALL, f"change.{new.outcome}", new.fix_id, detail)
         return new
 
     def note_blocked(self, fix_id: str, change: Change, reason: str, now: datetime) -> None:
         with self._database.writing() as connection:
-            audit_line(connection, now, GUARD, "change.blocked", fix_id, f"{_where(change)}: {reason}")
+            audit_line(connection, now, HOUSECALL, "change.blocked", fix_id, f"{_where(change)}: {reason}")
 
     def locks(self, now: datetime) -> list[Sending]:
         """The sendings that keep other fixes from their targets."""

@@ -11,7 +11,7 @@ from typing import TypeVar
 from housecall.api.fixing.endings import called_off, corrected_to, expired, failed, is_under_way, withdrawn
 from housecall.api.fixing.equipment import Equipment, equipped
 from housecall.api.fixing.orders import estate_of
-from housecall.api.fixing.people import has_runner
+from housecall.api.fixing.runners import has_runner
 from housecall.api.fixing.telling import tell_status
 from housecall.api.fixing.watching import read_signs
 from housecall.api.waiting import Abandonable
@@ -21,6 +21,7 @@ from housecall.core.fixes import ENDED, Fix
 from housecall.recovery.settings import RecoverySettings
 from housecall.recovery.verifying import judge
 from housecall.store import Store
+from housecall.store.access import HOUSECALL
 from housecall.store.fixes import Custody
 from housecall.store.location import following
 from housecall.workflows.isolation import Abandoned
@@ -205,7 +206,7 @@ class Turn:
         now = fix.updated_at
         if fix.status in ENDED:
             self._store.guard.release(fix.id, now)
-            self._store.access.record(now, "housecall", f"fix.{fix.status}", fix.id, fix.reason)
+            self._store.access.record(now, HOUSECALL, f"fix.{fix.status}", fix.id, fix.reason)
         if fix.status != "verifying" or fix.watch:
             tell_status(self._store, fix, now)
 

@@ -19,7 +19,7 @@ from housecall.guard.deciding import plain
 from housecall.guard.rules import policy_from
 from housecall.guard.turning import Turner
 from housecall.store import Store
-from housecall.store.guard import GUARD
+from housecall.store.access import HOUSECALL
 from housecall.store.ids import LAST
 from housecall.store.stabilizing import Kept
 
@@ -119,7 +119,7 @@ def settle(store: Store, settings: Settings, patience: timedelta = timedelta(0))
         if stands.status not in ("owing", "ended") or not estate_of(settings).covers(kept.estate):
             continue
         if not session.ended_at:
-            store.stabilizing.end(session.id, now, GONE if stands.abandoned else granting.TIME_IS_UP, by=GUARD)
+            store.stabilizing.end(session.id, now, GONE if stands.abandoned else granting.TIME_IS_UP, by=HOUSECALL)
         elif accounts.is_attended(kept, now):
             continue
         # After that long, what is in force may well be what everybody has come to rely on.

@@ -28,7 +28,7 @@ from housecall.guard.deciding import plain
 from housecall.guard.limits import closed
 from housecall.guard.turning import Turner
 from housecall.store import Store
-from housecall.store.guard import GUARD
+from housecall.store.access import HOUSECALL
 from housecall.workflows.liveness import new_identity
 
 USUAL_TIME = timedelta(minutes=15)
@@ -178,7 +178,7 @@ async def _finish(turner: Turner, session: Session, steering: Steering, attendan
 
 async def _wind_up(turner: Turner, session: Session, steering: Steering, attendant: Attendant, reason: str) -> None:
     refused = reason == steering.hands.refusal and reason != granting.TIME_IS_UP
-    turner.store.stabilizing.end(session.id, turner.clock(), plain(reason), by=GUARD, refused=refused)
+    turner.store.stabilizing.end(session.id, turner.clock(), plain(reason), by=HOUSECALL, refused=refused)
     under_way = steering.hands.under_way
     if not session.acts:
         for task in under_way.values():

@@ -40,7 +40,7 @@ WORKFLOWS_KEPT = timedelta(days=7)  # what they found is in the store
 
 _log = logging.getLogger(__name__)
 
-HANDING_BACK = 5  # ticks between looks for settings that a session of `stabilize` has left behind
+SESSION_TICKS = 5  # between looks at the sessions of `stabilize`: for news, and for settings left behind
 YIELDING = 5  # times its last pass, for which triage rests if more alerts came during it
 LONGEST_YIELD_SECONDS = 2.0
 
@@ -95,8 +95,8 @@ class Service:
             self._dispatch,
             self._delivery,
             self._fixing,
-            Loop("handing back", self._hand_back, HANDING_BACK * self._pace.tick),
-            Loop("sessions", lambda: post_sessions(self.store, settings, clock()), HANDING_BACK * self._pace.tick),
+            Loop("handing back", self._hand_back, SESSION_TICKS * self._pace.tick),
+            Loop("sessions", lambda: post_sessions(self.store, settings, clock()), SESSION_TICKS * self._pace.tick),
             Loop("polling", self._poll, self._pace.poll),
             Loop("tidying", lambda: forget_workflows(clock() - WORKFLOWS_KEPT), timedelta(hours=1).total_seconds()),
         )

@@ -10,7 +10,7 @@ from housecall.memory.library import Memory
 from housecall.routing.cases import training_cases
 from housecall.routing.roster import Roster
 from housecall.store import Store
-from housecall.store.guard import GUARD
+from housecall.store.access import HOUSECALL
 
 _FROM_THE_HISTORY = Request(
     table=None, out=None, cost_weight=None, seed=0, workflows=False, lexical=False, force=False, unattended=True
@@ -21,9 +21,9 @@ def train_all(store: Store, settings: Settings, now: datetime) -> None:
     """Too little to learn from is no failure. Raises HousecallError."""
     for space in store.trajectories.spaces():
         if (training := ranking.train(Memory(store, settings.home, space))).kept:
-            store.access.record(now, GUARD, "memory.train", space, training.reason)
+            store.access.record(now, HOUSECALL, "memory.train", space, training.reason)
     if _has_a_history(store, settings) and (outcome := train_policy(_FROM_THE_HISTORY, settings, silent)).kept:
-        store.access.record(now, GUARD, "routing.train", outcome.where, f"From {outcome.rows:,} questions.")
+        store.access.record(now, HOUSECALL, "routing.train", outcome.where, f"From {outcome.rows:,} questions.")
 
 
 def _has_a_history(store: Store, settings: Settings) -> bool:

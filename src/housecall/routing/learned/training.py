@@ -8,8 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from housecall.core.errors import HousecallError
+from housecall.ml.descent import training
 from housecall.ml.embedder import Embedder
-from housecall.ml.optimiser import training
 from housecall.ml.weights import Floats, Weights
 from housecall.routing.learned import garnet, graph
 from housecall.routing.learned.contest import FOLDS, Contest, deal, fingerprints, judge

@@ -1,4 +1,4 @@
-"""Whether anyone is at a fix."""
+"""Whether any process is running a fix."""
 
 from datetime import UTC, datetime, timedelta
 
