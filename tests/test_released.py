@@ -4,9 +4,11 @@
 """
 
 import inspect
+import pkgutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from typer.main import get_command
 
 import housecall
@@ -17,6 +19,19 @@ from housecall.server.app import create_app
 from housecall.store import open_store
 
 RELEASED = Path(__file__).with_name("released.txt")
+# What the manual has shown by its whole path, with the parameters that it had then, in order.
+BY_PATH = {
+    "demo.record": "folder fault service seed before after say",
+    "demo.shop.Shop": "folder seed scalable slower",
+    "demo.faults.inject": "shop fault service",
+    "control.fleet.environment.FleetEnvironment": "services conditions prices",
+    "api.knowledge.add": "paths services skills home progress",
+    "api.knowledge.add_content": "name content services skills home",
+    "api.knowledge.documents": "home",
+    "api.knowledge.search": "question services skills limit home",
+    "api.knowledge.show": "name home",
+    "api.knowledge.remove": "names home",
+}
 
 
 def of_python():
@@ -56,6 +71,12 @@ def test_nothing_released_has_gone(home):
     assert len(before) > 150
     assert before.keys() - today.keys() == set()
     assert {name: parts - today[name] for name, parts in before.items() if parts - today[name]} == {}
+
+
+@pytest.mark.parametrize(("path", "parameters"), BY_PATH.items(), ids=list(BY_PATH))
+def test_what_the_manual_showed_by_its_path_has_not_moved(path, parameters):
+    today, before = inspect.signature(pkgutil.resolve_name(f"housecall.{path}")).parameters, parameters.split()
+    assert list(today)[: len(before)] == before
 
 
 if __name__ == "__main__":
