@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from housecall.api import approving
 from housecall.cli import app
 from housecall.core.approvals import seen
+from housecall.core.config import MAX_FILE_BYTES
 from tests.guard.conftest import backend, plant  # noqa: F401
 from tests.guard.plant import ALL, WAIVED, deploy, restart
 
@@ -81,6 +82,13 @@ def test_the_stop_switch_works_while_the_configuration_is_broken(backend, shop, 
     assert json.loads(housecall("resume", "--json").stdout) == {"resumed": True}
     assert shop.make("f1", restart()).outcome == "done"
     assert [each.action for each in shop.audit()][:3] == ["changes.stop", "change.blocked", "changes.resume"]
+
+
+def test_the_stop_switch_works_while_the_configuration_is_too_large(shop):
+    (shop.home / "housecall.yaml").write_text("database: {keep: {runs: 9d}}\ndevices:\n" + "#" * MAX_FILE_BYTES)
+    stopped = housecall("stop", "--reason", "Freeze")
+    assert stopped.exit_code == 0, stopped.stderr
+    assert shop.store.guard.stopped().reason == "Freeze"
 
 
 def test_the_check_finds_rules_that_never_fit_and_locks_that_need_a_person(shop):

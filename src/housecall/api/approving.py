@@ -17,7 +17,7 @@ from housecall.core.errors import ConfigError, HousecallError
 from housecall.core.fixes import ENDED, Fix
 from housecall.core.home import home as usual_home
 from housecall.core.policy import Policy
-from housecall.core.text_files import NotTextError, read_text
+from housecall.core.text_files import NotTextError, decode
 from housecall.guard import deciding
 from housecall.guard.rules import SLACK
 from housecall.store import Store, open_store
@@ -163,7 +163,8 @@ def _by_its_section(path: Path, home: Path) -> Iterator[Store]:
 
 def _database_section(path: Path) -> str:
     try:
-        text = read_text(path, MAX_FILE_BYTES)
+        with path.open("rb") as file:  # not `read_text`: being too large may be what is wrong with it
+            text = decode(file.read(MAX_FILE_BYTES))
     except (OSError, NotTextError):
         text = ""
     found = re.search(r"(?m)^database *:.*(?:\n(?:[ #].*)?$)*", text)
