@@ -3,7 +3,9 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
+from housecall.core.errors import StoreError
 from housecall.store.bulk import ROWS_AT_ONCE, insert_rows
+from housecall.store.schema.incidents import untriaged
 from tests.oncall import OnCall, alert, at
 
 TABLE = sa.Table(
@@ -40,3 +42,9 @@ def test_a_batch_of_several_statements_is_stored_whole_and_in_order_in_each_data
     assert stored == [(pod, at(1) if n % 2 else None, False) for n, pod in enumerate(pods)]
     oncall.triage()
     assert (oncall.only().alert_count, oncall.only().firing_count) == (len(pods), ROWS_AT_ONCE + 1)
+
+
+def test_a_row_that_is_refused_leaves_none_of_the_others(store):
+    with pytest.raises((StoreError, sa.exc.IntegrityError)), store.database.writing() as connection:
+        insert_rows(connection, untriaged, [{"episode_id": "a"}, {"episode_id": None}, {"episode_id": "b"}])
+    assert store.incidents.backlog() == 0

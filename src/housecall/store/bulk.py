@@ -14,6 +14,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Mappi
     """Each row has the same columns. Those that it lacks get the database's defaults, and not SQLAlchemy's.
 
     Given a list of rows, SQLite's driver gives up the GIL at each, and then waits for every busy thread.
+    After an error, the transaction must be rolled back.
     """
     if not rows:
         return
@@ -25,7 +26,8 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Mappi
     columns = [_as_stored([row[name] for row in rows], table.c[name], dialect) for name in names]
     values = list(zip(*columns, strict=True))
     quote, marks = dialect.identifier_preparer.quote, f"({','.join('?' * len(names))})"
-    start = f"INSERT INTO {quote(table.name)} ({','.join(map(quote, names))}) VALUES "
+    # To be able to undo the statement alone, SQLite would first copy each page that it changes to a temporary file.
+    start = f"INSERT OR FAIL INTO {quote(table.name)} ({','.join(map(quote, names))}) VALUES "
     for first in range(0, len(values), ROWS_AT_ONCE):
         some = values[first : first + ROWS_AT_ONCE]
         connection.exec_driver_sql(start + ",".join([marks] * len(some)), tuple(chain.from_iterable(some)))
