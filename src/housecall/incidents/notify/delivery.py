@@ -7,16 +7,16 @@ import time
 from datetime import datetime, timedelta
 
 from housecall.core.config import Settings
-from housecall.core.errors import HousecallError, StoreError
+from housecall.core.errors import StoreError, why_failed
 from housecall.core.handover import Handover
 from housecall.core.inspection import Inspection
 from housecall.core.notices import Bulletin, Kind, Letter
-from housecall.core.redaction import redact, redact_record
+from housecall.core.redaction import redact_record
 from housecall.core.serving import ServerSettings
 from housecall.incidents.notify import slack_fixes
 from housecall.incidents.notify.channel import UndeliveredError
 from housecall.incidents.notify.sending import Sender, channel_for
-from housecall.incidents.notify.settings import channels
+from housecall.incidents.notify.settings import bulletin_channels, channels
 from housecall.reports.bulletins import findings_bulletin, handover_bulletin
 from housecall.store import Store
 
@@ -51,8 +51,8 @@ def console_address(settings: Settings) -> str:
 
 
 def post_handover(store: Store, settings: Settings, handover: Handover) -> list[str]:
-    """Queue it, and say for which channels. PagerDuty is for what is happening now, and gets no digests."""
-    names = [name for name, each in channels(settings).items() if each.type != "pagerduty"]
+    """Queue it, and say for which channels."""
+    names = list(bulletin_channels(settings))
     key = f"handover:{handover.until.isoformat()}"
     post(store, dict.fromkeys(names, handover_bulletin(handover)), "handover", key, handover.until)
     return names
@@ -63,9 +63,8 @@ def post_findings(store: Store, settings: Settings, inspection: Inspection) -> N
     news = [each for each in inspection.findings if (each.new or each.worse) and each.severity != "info"]
     bulletins = {
         name: findings_bulletin(own)
-        for name, channel in channels(settings).items()
-        if channel.type != "pagerduty"
-        and (own := [each for each in news if channel.wants([each.component, *each.affected])])
+        for name, channel in bulletin_channels(settings).items()
+        if (own := [each for each in news if channel.wants([each.component, *each.affected])])
     }
     post(store, bulletins, "findings", f"findings:{inspection.id}", inspection.created_at)
 
@@ -121,7 +120,7 @@ def _failed(
     store: Store, letters: list[Letter], error: Exception, failures: int, now: datetime
 ) -> tuple[int, timedelta]:
     """Note it, and give the channel's failures in a row, and its rest."""
-    problem = redact(str(error)) if isinstance(error, HousecallError) else f"It failed with {type(error).__name__}."
+    problem = why_failed(error)
     hopeless, asked = (error.for_good, error.retry_after) if isinstance(error, UndeliveredError) else (False, 0)
     store.outbox.failed(letters, problem, for_good=hopeless or now - letters[-1].created_at > PATIENCE)
     _log.warning("A notification to %s was not delivered: %s", letters[0].channel, problem)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from housecall.core.config import Settings
 from housecall.core.stabilizing import Account
 from housecall.incidents.notify.delivery import post
-from housecall.incidents.notify.settings import channels
+from housecall.incidents.notify.settings import bulletin_channels
 from housecall.reports.bulletins import session_bulletin
 from housecall.store import Store
 
@@ -16,8 +16,8 @@ MOST_ENDED = 10
 
 
 def post_sessions(store: Store, settings: Settings, now: datetime) -> None:
-    """Queue what a channel has not heard yet. PagerDuty has the incident, and gets none of this."""
-    listeners = {name: each for name, each in channels(settings).items() if each.type != "pagerduty"}
+    """Queue what a channel has not heard yet."""
+    listeners = bulletin_channels(settings)
     if not listeners or not (kept := store.stabilizing.since(now - LOOKED_BACK, MOST_ENDED)):
         return
     from housecall.control.live.accounts import account_of  # most servers never load it

@@ -69,3 +69,8 @@ ChannelSettings = Annotated[SlackSettings | PagerDutySettings | WebhookSettings,
 def channels(settings: Settings) -> dict[str, ChannelSettings]:
     """Raises ConfigError."""
     return settings.section("notify", dict[str, ChannelSettings]) if settings.config.notify else {}
+
+
+def bulletin_channels(settings: Settings) -> dict[str, ChannelSettings]:
+    """Those that are told more than incidents. PagerDuty is for waking people, and gets nothing else."""
+    return {name: each for name, each in channels(settings).items() if each.type != "pagerduty"}
