@@ -332,6 +332,29 @@ def test_cpu_that_stays_far_below_its_limit_is_not_the_cause(world):
     assert world.diagnose().verdict != "cause_found"
 
 
+@pytest.mark.parametrize(("cores", "blamed"), [(0.012, "web"), (0.1, "price")])
+def test_a_few_thousandths_of_a_core_are_no_cause(world, cores, blamed):
+    world.calls("web", "price")
+    world.series("price", "cpu_cores", 0.007, cores)
+    world.series("web", "latency_seconds", 0.1, 0.5)
+    world.alert()
+    assert world.diagnose().causes[0].component == blamed
+
+
+@pytest.mark.parametrize(
+    ("metric", "told"),
+    [
+        ("HighErrorRate:alert_above", "the HighErrorRate alert's value"),
+        ("http_requests_total:error_ratio", "the error ratio of http_requests_total"),
+        ("job:errors:rate", "job:errors:rate"),  # a recording rule
+    ],
+)
+def test_a_summary_has_words_for_a_derived_metric_and_its_fact_keeps_the_name(world, metric, told):
+    world.series("price", metric, 0.001, 0.5)
+    report = world.diagnose()
+    assert (f" {told} rose" in report.causes[0].summary, report.facts[0].field) == (True, metric)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_noise_alone_is_quiet(tmp_path, seed):
     world = World(tmp_path / "noisy", seed)

@@ -56,7 +56,7 @@ class Recalled(Finding):
     @property
     def summary(self) -> str:
         start = f"{LIKE}{self.explanation}. " if self.explanation else ""
-        return start + fill_within(self.check.summary, self._values, SUMMARY_LIMIT - len(start))
+        return start + fill_within(self.check.summary, self._spoken, SUMMARY_LIMIT - len(start))
 
     @property
     def knowledge(self) -> tuple[Passage, ...]:

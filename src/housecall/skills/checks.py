@@ -7,6 +7,7 @@ from functools import cached_property
 
 from housecall.core.facts import Fact
 from housecall.core.globs import fits
+from housecall.core.metric_names import in_words
 from housecall.core.report import SUMMARY_LIMIT, Passage
 from housecall.skills.offshoots import ORIGINALS
 from housecall.skills.skill import Skill
@@ -35,7 +36,7 @@ class Finding:
 
     @property
     def summary(self) -> str:
-        return fill_within(self.check.summary, self._values, SUMMARY_LIMIT)
+        return fill_within(self.check.summary, self._spoken, SUMMARY_LIMIT)
 
     @property
     def next_steps(self) -> tuple[str, ...]:
@@ -50,6 +51,12 @@ class Finding:
     def _values(self) -> dict[str, str]:
         also = {f"also.{name}": value for fact in self.support[:1] for name, value in values_of(fact).items()}
         return values_of(self.fact) | also
+
+    @property
+    def _spoken(self) -> dict[str, str]:
+        """For a summary. A step keeps a metric's name, which may be pasted."""
+        fields = zip(("field", "also.field"), (self.fact, *self.support), strict=False)
+        return self._values | {name: in_words(fact.field) for name, fact in fields if fact.kind.startswith("metric.")}
 
 
 def values_of(fact: Fact) -> dict[str, str]:

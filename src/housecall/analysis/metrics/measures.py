@@ -33,7 +33,7 @@ DOWN = Measure("down", "origin", notable=3, cumulative=False, good_high=True)
 NOT_READY = Measure("down", "origin", notable=2, negligible=0.3, cumulative=False)
 BUDGET = Measure("errors", "symptom", notable=2, cumulative=False, good_high=True)
 RESTARTS = Measure("restarts", "origin", notable=3, negligible=1e-4)
-CPU = Measure("cpu", "origin", notable=2)
+CPU = Measure("cpu", "origin", notable=2, negligible=0.02)  # of a core; in any other unit it is less still
 FREE_CPU = Measure("cpu", "origin", notable=3, good_high=True)
 THROTTLING = Measure("throttling", "origin", notable=3, negligible=0.05)
 MEMORY = Measure("memory", "origin", notable=1.5, cumulative=False)
