@@ -12,6 +12,7 @@ from housecall.analysis.metrics.series import Panel, Series, prepare
 from housecall.analysis.numbers import Array
 from housecall.analysis.wording import number
 from housecall.core.facts import Fact
+from housecall.core.metric_names import in_words
 from housecall.core.offers import Gauge
 from housecall.core.report import Report
 from housecall.core.times import duration
@@ -65,10 +66,10 @@ def _amount(text: str) -> float | None:
 
 def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: datetime, steady: timedelta) -> Sign:
     """Only fresh samples from after `since` count, and the worst of the component's series decides."""
-    name = f"{gauge.metric} of {gauge.component}"
+    name = _named(gauge.metric, gauge.component)
     panel = _panel(gauge, metrics)
     if panel is None:
-        return Sign("missing", f"the sources give no {name}")
+        return Sign("missing", f"the sources have nothing on {name}")
     delay = min(max(MISSED_STEPS * panel.grid.step, LEAST_DELAY), LONGEST_DELAY)
     fresh = panel.grid.column_at(now - delay)
     after = min(panel.grid.column_at(since) + 1, len(panel.grid.times))  # the first may reach back past the change
@@ -85,7 +86,7 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
     own = [(row, series) for row, series in enumerate(panel.series) if series.component == gauge.component]
     same = [(row, series) for row, series in own if _bare(series.name) == _bare(gauge.metric)]
     watched = [row for row, series in same if _kind(series) == gauge.kind]
-    found = levels(watched)
+    found, instead = levels(watched), ""
     if gauge.kind == "metric.errors":
         traffic = [row for row, series in own if series.measure is measures.TRAFFIC]
         if traffic and not any(levels(traffic)) and not any(found):
@@ -94,19 +95,30 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
         unborn = not np.isfinite(panel.values[watched, fresh:]).any()
         if unborn and any(levels([row for row, series in same if series.measure is measures.TRAFFIC])):
             found = [0.0]
-        # So an alert's expression has no value on new instances that have never failed. Their own figures then speak.
+        # So an alert's expression has no value on new instances that have never failed. Their own figures then speak,
+        # but only if they showed the trouble: the alert may be about something that has now stopped altogether.
         elif unborn and ":alert_above" in gauge.metric and any(levels(traffic)):
-            errors = levels([row for row, series in own if _kind(series) == gauge.kind])
-            found = [0.0] if errors and not any(errors) else []
+            errors = {row: series.name for row, series in own if _kind(series) == gauge.kind}
+            troubled = {each for row, each in errors.items() if (panel.values[row, :after] > 0).any()}
+            calm = sorted(each for row, each in errors.items() if each in troubled and levels([row]))
+            if calm and not any(levels(list(errors))):
+                found, instead = [0.0], calm[0]
     if not found:
         return Sign("missing", f"{name} has too few fresh samples since the change")
     level = max(found) if gauge.troubled > gauge.usual else min(found)
     figures = f"(it was {number(gauge.troubled)}, and is usually {number(gauge.usual)})"
+    if instead:
+        name, figures = _named(instead, gauge.component), "(the alert's own expression now has no value)"
     if not _is_back(gauge, level):
         return Sign("bad", f"{name} is still at {number(level)} {figures}")
     if panel.grid.time(-1) - since < steady:
         return Sign("missing", f"{name} is at {number(level)}, but has not been watched for {duration(steady)} yet")
     return Sign("back", f"{name} is back at {number(level)} {figures}")
+
+
+def _named(metric: str, component: str) -> str:
+    words = in_words(metric)
+    return f"{words} {'of' if words == metric else 'for'} {component}"
 
 
 def _panel(gauge: Gauge, metrics: pl.DataFrame) -> Panel | None:

@@ -64,6 +64,8 @@ def ended_alert():
         (ALERT, ended_alert() + series("error_ratio", 0.3, 0.2) + series("request_rate", 40, 40), "missing"),
         (ALERT, ended_alert() + series("error_ratio", 0.3, 0) + series("request_rate", 40, 0), "missing"),
         (ALERT, ended_alert() + series("request_rate", 40, 40), "missing"),
+        # It was about something else, such as a consumer that has now stopped.
+        (ALERT, ended_alert() + series("error_ratio", 0, 0) + series("request_rate", 40, 40), "missing"),
         (READY, series("replicas_ready", 0, 3), "back"),
         (READY, series("replicas_ready", 0, 1), "bad"),
     ],
@@ -80,6 +82,13 @@ def test_an_alert_that_fired_again_is_judged_by_its_last_episode(route, state):
         return Episode(id=str(second), source="a", name="Errors", status="resolved", labels={"route": route}, **times)
 
     assert read_alerts([ended(60, route, ""), ended(0, "/cart", "It started again.")]).state == state
+
+
+def test_a_figure_that_stands_in_for_an_alerts_own_is_not_passed_off_as_it():
+    metrics = pl.DataFrame(ended_alert() + series("calls:error_ratio", 0.3, 0) + series("request_rate", 40, 40))
+    assert read_level(ALERT, metrics, at(CHANGED), at(NOW), timedelta(minutes=1)).words == (
+        "the error ratio of calls for web is back at 0 (the alert's own expression now has no value)"
+    )
 
 
 def test_a_metric_must_stay_back_for_a_while():
