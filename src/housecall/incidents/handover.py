@@ -8,6 +8,9 @@ from housecall.core.corrections import Correction
 from housecall.core.fixes import ENDED, Fix
 from housecall.core.handover import Handover, ShiftCorrection, ShiftFix, ShiftRelease
 from housecall.core.incidents import Incident, Status
+from housecall.core.inspection import Finding
+from housecall.core.phrases import clip
+from housecall.core.report import SUMMARY_LIMIT
 from housecall.core.stabilizing import Account
 from housecall.store import Store
 
@@ -16,6 +19,7 @@ LONGEST_SHIFT = timedelta(days=366)
 MOST_LISTED = 10
 MOST_READ = 500  # of the latest of each kind, among which those of the shift are looked for
 OVERHANG = timedelta(days=1)  # a fix that began this long before the shift may still have ended in it
+AFTERGLOW = timedelta(minutes=30)  # for so long after an outage, an inspection may still see its errors as a fast burn
 
 
 def handover(store: Store, since: datetime, now: datetime) -> Handover:
@@ -25,7 +29,8 @@ def handover(store: Store, since: datetime, now: datetime) -> Handover:
 
     unresolved = store.incidents.list(status="open", noise=False, limit=MOST_LISTED)
     resolved = of_the_shift(noise=False, status="resolved")
-    findings = store.findings.page("open", now, MOST_LISTED)
+    findings = store.findings.page("open", now, MOST_READ)
+    standing = [as_it_stands(each, now).model_copy(update={"outlook": None}) for each in findings.items]
     stabilizing, stabilized = _sessions(store, since, now)
     releases, fixes = _releases(store, since), _fixes(store, since)
     stopped = [each for each in releases if each.verdict != "pass"]
@@ -41,7 +46,7 @@ def handover(store: Store, since: datetime, now: datetime) -> Handover:
         noise=of_the_shift(noise=True, status=None)[:MOST_LISTED],
         resolved=resolved[:MOST_LISTED],
         resolved_count=len(resolved),
-        findings=tuple(as_it_stands(each, now).model_copy(update={"outlook": None}) for each in findings.items),
+        findings=_old_news_last(standing, resolved, unresolved.items)[:MOST_LISTED],
         finding_count=findings.total,
         figures=store.incidents.figures(since, now),
         spend=store.model_calls.spend(since),
@@ -62,6 +67,28 @@ def handover(store: Store, since: datetime, now: datetime) -> Handover:
         confirmation_count=len(said) - len(corrections),
         proposal_count=store.skills.count_pending(),
     )
+
+
+def _old_news_last(
+    findings: Sequence[Finding], resolved: Sequence[Incident], unresolved: Sequence[Incident]
+) -> tuple[Finding, ...]:
+    """A burn that was measured during an outage, or just after it. Only the next inspection can close it."""
+    ailing = {name for each in unresolved for name in each.services}
+    news, old = [], []
+    for finding in findings:
+        seen, burning = finding.last_seen, set(finding.affected or [finding.component])
+        outages = [
+            each
+            for each in resolved
+            if seen and each.resolved_at and each.opened_at <= seen <= each.resolved_at + AFTERGLOW
+        ]
+        explained = {name for each in outages for name in each.services} - ailing
+        if finding.kind == "risk.budget" and burning <= explained:
+            summary = f"May be over: it was measured around an incident that has since resolved. {finding.summary}"
+            old.append(finding.model_copy(update={"summary": clip(summary, SUMMARY_LIMIT)}))
+        else:
+            news.append(finding)
+    return (*news, *old)
 
 
 def _sessions(store: Store, since: datetime, now: datetime) -> tuple[tuple[Account, ...], tuple[Account, ...]]:

@@ -3,9 +3,13 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from housecall.api.inspecting import inspect
 from housecall.incidents.handover import handover
 from housecall.incidents.notify.slack_blocks import bulletin_message
 from housecall.reports.bulletins import handover_bulletin
+from tests.estates import Estate
 from tests.reports.samples import slow_price
 from tests.server.console.desk import post, words
 from tests.server.fleet import tangled, work
@@ -90,3 +94,24 @@ def test_a_session_that_waits_comes_with_the_way_to_approve_it(desk):
     desk.site.now = datetime.now(UTC)
     session = asked_session(desk.store, at=desk.site.now)
     assert told(desk)[1]["Stabiliser"].endswith(f"To decide: `housecall stabilize approve {session.id}`")
+
+
+@pytest.mark.parametrize(
+    ("service", "resolves", "minutes_later", "over"),
+    [("web", True, 2, True), ("web", False, 2, False), ("cart", True, 2, False), ("web", True, 45, False)],
+)
+def test_a_burn_that_a_resolved_incident_may_explain_says_so_and_comes_last(
+    desk, service, resolves, minutes_later, over
+):
+    desk.send(alert := desk.alert("HighErrorRate", service))
+    desk.site.wait(minutes=10)
+    if resolves:
+        desk.send(alert | {"status": "resolved", "endsAt": desk.site.now.isoformat()})
+    desk.site.wait(minutes=minutes_later)
+    estate = Estate(desk.folder / "estate", now=desk.site.now)
+    estate.add("web", "error_ratio", 0.2).add("db", "disk_used_ratio", estate.ramp(0.5, 0.75) + estate.noise(0.002))
+    inspect(estate.write(), home=desk.home)
+
+    findings = handover(desk.store, desk.site.now - timedelta(days=1), desk.site.now).findings
+    assert [each.component for each in findings] == (["db", "web"] if over else ["web", "db"])
+    assert ("May be over" in told(desk)[1]["May page next"]) == over
