@@ -52,3 +52,43 @@ def test_a_file_that_is_mounted_by_itself_is_written_where_it_is(tmp_path, monke
     monkeypatch.setattr(type(path), "replace", busy)
     write_whole(path, b"new")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["new"]
+
+
+def test_a_file_with_two_names_is_new_under_both(tmp_path):
+    (path := tmp_path / "report.html").write_text("old")
+    (served := tmp_path / "served.html").hardlink_to(path)
+    write_whole(path, b"new")
+    assert served.read_text() == "new"
+
+
+def test_a_link_to_the_standard_output_is_written_through(tmp_path, capfd):
+    (link := tmp_path / "report.html").symlink_to("/dev/stdout")
+    write_whole(link, b"page")
+    assert capfd.readouterr().out == "page"
+
+
+def test_a_file_that_cannot_be_given_back_to_its_owner_is_written_where_it_is(tmp_path, monkeypatch):
+    def refused(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    def of_another(path, **options):
+        found = os.stat(path, **options)  # noqa: PTH116 - which it stands in for
+        return os.stat_result((*found[:4], found.st_uid + (path.name == "shared"), *found[5:]))
+
+    (path := tmp_path / "shared").write_text("old")
+    before = path.stat().st_ino
+    monkeypatch.setattr(os, "chown", refused)
+    monkeypatch.setattr(type(path), "stat", of_another)
+    write_whole(path, b"new")
+    assert [(each.stat().st_ino, each.read_text()) for each in tmp_path.iterdir()] == [(before, "new")]
+
+
+def test_a_file_keeps_its_attributes_and_not_its_age(tmp_path):
+    (path := tmp_path / "report.html").write_text("old")
+    os.utime(path, (0, 0))
+    try:
+        os.setxattr(path, "user.team", b"on call")
+    except (OSError, AttributeError):
+        pytest.skip("needs extended attributes, in which an access list is kept")
+    write_whole(path, b"")
+    assert (os.getxattr(path, "user.team"), path.stat().st_mtime > 0) == (b"on call", True)
