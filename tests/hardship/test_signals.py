@@ -58,6 +58,39 @@ def test_ctrl_c_that_lands_in_a_finaliser_still_ends_the_command():
     assert run("runs", first=at_import("sqlalchemy", act)) == (130, "", "Interrupted.\n")
 
 
+IN_A_LOOP = """
+import asyncio, signal, time
+from housecall.cli import app, interrupts
+{work}
+def command():
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(work(loop))
+    time.sleep(600)
+app.command("work")(command)
+"""
+
+
+def test_a_signal_inside_a_task_is_not_logged_as_its_failure():
+    work = """
+    interrupts.LOOP_SECONDS = 600
+    async def aside(): signal.raise_signal(15)
+    async def work(loop):
+        loop.create_task(aside())
+        await asyncio.sleep(600)
+    """
+    assert run("work", first=IN_A_LOOP.format(work=dedent(work))) == (143, "", "Interrupted.\n")
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    ["signal.raise_signal(15); time.sleep(600)", "loop.call_soon(signal.raise_signal, 15)"],
+    ids=["blocked", "at its last turn"],
+)
+def test_a_signal_is_not_lost_on_a_loop_that_never_comes_to_it(trouble):
+    work = f"interrupts.LOOP_SECONDS = 0.01\nasync def work(loop): {trouble}"
+    assert run("work", first=IN_A_LOOP.format(work=work)) == (143, "", "Interrupted.\n")
+
+
 def test_ctrl_c_at_a_question_has_the_usual_status():
     asking = "import typer; from housecall.cli import app; app.command('sure')(lambda: typer.confirm('Sure?'))"
     with started("sure", first=asking) as process:

@@ -6,14 +6,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NoReturn
 
 BY_SIGNAL = 128  # plus its number, as a shell reports it
 AGAIN_SECONDS = 0.01  # by when a finaliser that swallowed a signal has returned
+LOOP_SECONDS = 5.0  # for an event loop to come to a signal, which one that is blocked or closing never does
 LEAVING_SECONDS = 1.0  # for threads, once the command has unwound
 
 _SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _heard: list[int] = []
+_put_off: list[int] = []  # whoever takes it out acts on it
 
 
 class Terminated(SystemExit):
@@ -55,9 +58,17 @@ def _caught(number: int, _: object) -> None:
     # Raised inside a task, it would be logged as that task's failure. A second one does not wait for the loop.
     if len(_heard) == 1 and (running := getattr(sys.modules.get("asyncio"), "get_running_loop", None)):
         with suppress(RuntimeError):
-            running().call_soon_threadsafe(_unwind, number)
+            running().call_soon_threadsafe(_take_up, _unwind)
+            _put_off.append(number)
+            _later(LOOP_SECONDS, _take_up, partial(os.kill, os.getpid()))
             return
+    _put_off.clear()
     _unwind(number)
+
+
+def _take_up(act: Callable[[int], object]) -> None:
+    with suppress(IndexError):
+        act(_put_off.pop())
 
 
 def _unwind(number: int) -> NoReturn:
