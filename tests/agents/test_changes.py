@@ -41,3 +41,23 @@ def test_a_release_whose_spans_fail_says_that_they_fail(world):
     report = world.diagnose()
     assert first(report) == ("cause_found", "price", "bad-change-fails-requests")
     assert "of GET / now fail, against 0% before" in report.causes[0].summary
+
+
+def failing_with_no_call_graph(world):
+    world.series("price", "error_ratio", 0.002, 0.3)
+    world.series("cart", "error_ratio", 0.002, 0.1)
+    world.alert(service="price")
+
+
+def test_with_no_call_graph_the_alerting_service_is_blamed_for_its_own_release(world):
+    failing_with_no_call_graph(world)
+    released(world, (-20, OUT))
+    assert first(world.diagnose())[1:] == ("price", "bad-change")
+
+
+def test_a_fault_elsewhere_still_outweighs_an_older_release_of_the_alerting_service(world):
+    world.series("price", "latency_seconds", 0.1, 0.9)
+    world.series("db", "latency_seconds", 0.01, 0.8)
+    world.alert(service="price")
+    released(world, (-900, OUT))
+    assert first(world.diagnose())[1] == "db"

@@ -56,7 +56,10 @@ class Excuses:
             return other.score * (1 if reach is None else min(1, reach / COMPARABLE_FACTOR))
         # With no edges to go by, a fault in a resource lies at the bottom, and of two like symptoms the larger.
         if finding.component in self._on_top and other.component not in self._on_top:
-            return other.score
+            # That is a guess, and a bare symptom elsewhere does not outweigh the service's own release beside its own.
+            released = finding.fact.kind == "change.recent" and finding.support
+            bare = other.fact.role == "symptom" and not other.support
+            return other.score * (UNMAPPED if released and bare else 1)
         if other.fact.role == "origin":
             return UNMAPPED * other.score
         return UNMAPPED * other.score * min(1, max(0, (reach or 0) - 1) / CLEARLY_LARGER)
