@@ -16,7 +16,8 @@ from housecall.core.report import Cause, Report
 from housecall.devices.device import Device
 from housecall.devices.filling import bind
 from housecall.recovery.settings import OfferRule, RecoverySettings
-from housecall.skills.checks import holds, values_of
+from housecall.skills.checks import apply_checks, holds, values_of
+from housecall.skills.pool import built_in
 from housecall.skills.templates import fill, placeholders
 
 GROWTH = 1.5  # of the replicas: a step that helps, and that a cluster is likely to have room for
@@ -34,10 +35,11 @@ def fitting_rules(report: Report, recovery: RecoverySettings) -> list[OfferRule]
         raise NoOfferError("It found no cause, and a lead is not enough to change anything.")
     cause = report.causes[0]
     check = f"{cause.skill}/{cause.check}"
+    names = [check, *_originals(report)]
     rules = [
         rule
         for rule in (*recovery.offers, *builtin_rules())
-        if fits(check, rule.checks)
+        if any(fits(name, rule.checks) for name in names)
         and fits(cause.component, rule.components)
         and not (recovery.not_offered and fits(rule.id, recovery.not_offered))
     ]
@@ -68,6 +70,21 @@ def make_offer(
         except (NoOfferError, ActionError) as error:
             obstacles.append(f"The rule {rule.id} fits, but {str(error).rstrip('.')}.")
     raise NoOfferError(obstacles[0])
+
+
+def _originals(report: Report) -> list[str]:
+    """A drafted Skill copies built-in checks, and its copy may come first. A name is not enough: the built-in check
+    must have run, and hold of the same component."""
+    cause = report.causes[0]
+    ran = {run.name for run in report.skills if run.origin == "built-in" and run.findings}
+    if cause.skill in ran:
+        return []
+    return [
+        f"{name}/{cause.check}"
+        for name, skill in built_in().skills.items()
+        if name in ran
+        and any((f.component, f.check.id) == (cause.component, cause.check) for f in apply_checks(skill, report.facts))
+    ]
 
 
 def _facts(rule: OfferRule, report: Report) -> list[Fact]:

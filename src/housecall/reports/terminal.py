@@ -48,7 +48,7 @@ def _one_screen(report: Report, story: Story, screen: Screen) -> Ranked:
         yield SECOND, Entry("Seen", screen.wrap((fact.component, "bold"), " ", says.observation(fact), limit=1))
     for chart in story.charts[:1]:
         yield FIRST, _trend(chart, report, screen, named=story.first is None)
-    yield from _first_steps(story, screen)
+    yield from _first_steps(story, screen, offered=report.offer is not None)
     notes = knowledge.from_the_team(story.first.knowledge) if story.first else ()
     for rank, passage in zip((FIRST, SECOND), notes, strict=False):
         yield rank, Entry("Notes", screen.wrap(knowledge.in_brief(passage), limit=3))
@@ -103,8 +103,9 @@ def _trend(chart: Chart, report: Report, screen: Screen, *, named: bool, whole: 
     return Entry("Trend", screen.wrap(*pieces, limit=None if whole else 2))
 
 
-def _first_steps(story: Story, screen: Screen) -> Ranked:
-    for rank, step in zip((FIRST, SECOND, REST), story.steps, strict=False):
+def _first_steps(story: Story, screen: Screen, *, offered: bool) -> Ranked:
+    """After an offered fix, the next step mostly says the same in other words, so evidence comes before it."""
+    for rank, step in zip((FIRST, REST if offered else SECOND, REST), story.steps, strict=False):
         yield rank, Entry("Next", screen.step("- ", step))
 
 

@@ -170,3 +170,30 @@ def test_a_corrected_diagnosis_offers_nothing(site, bad_release):
     housecall.correct(report.id, cause="web", note="It was the proxy.")
     with pytest.raises(NoOfferError, match="corrected: the cause was web"):
         housecall.plan_fix(report.id)
+
+
+def test_a_drafted_copy_of_a_builtin_check_keeps_its_offer(site, bad_release):
+    drafted = site.cli("skills", "new", "cart", "--bundle", bad_release.write(), "--accept")
+    report = bad_release.diagnose(service="cart", save=True)
+    assert (drafted.exit_code, report.causes[0].skill, report.offer.rule) == (0, "cart", "back")
+    # Under that name, a check that the built-in one does not bear out is offered nothing.
+    alone = report.model_copy(update={"facts": tuple(each for each in report.facts if each.kind == "change.recent")})
+    with pytest.raises(NoOfferError, match="No rule fits"):
+        required_offer(site.settings, alone)
+
+
+def test_the_last_fix_is_that_of_the_last_diagnosis_whatever_has_run_since(site, bad_release):
+    report = bad_release.diagnose(save=True)
+    housecall.inspect(bad_release.folder)
+    assert f"housecall fix {report.id} --apply" in site.cli("fix", "last").stdout
+
+
+def test_an_offer_leaves_room_for_the_evidence_of_harm(site, bad_release, monkeypatch):
+    report = bad_release.diagnose(save=True)
+    shown = {}
+    for height in range(12, 24):
+        monkeypatch.setattr("housecall.reports.terminal.HEIGHT", height)
+        shown[height] = views_of(report).terminal(report, width=80).plain
+    tightest = next(text for text in shown.values() if "metrics: " in text)
+    assert (f"housecall fix {report.id}" in tightest, "see whether it" in tightest) == (True, False)
+    assert "see whether it" in views_of(report).terminal(report, width=200, verbose=True).plain

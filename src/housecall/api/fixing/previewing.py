@@ -23,6 +23,7 @@ from housecall.core.report import Report
 from housecall.core.undoing import changes_made, undo_steps
 from housecall.reports.text import instant
 from housecall.store import Store
+from housecall.store.ids import LAST
 
 if TYPE_CHECKING:
     from housecall.recovery.plans import Plan
@@ -151,6 +152,8 @@ def _preview(store: Store, settings: Settings, plan: Planning, *, use_model: boo
 
 
 def _diagnosis(store: Store, name: str) -> tuple[Report, Incident | None]:
+    if name == LAST:  # a gate or an hourly inspection may have come since
+        name = next((each.id for each in store.runs.recent(1, "diagnose")), name)
     try:
         run = store.runs.get(name)
         incident = store.incidents.of_run(run.id)
