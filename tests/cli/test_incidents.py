@@ -4,8 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from housecall.cli import app
+from housecall.core.phrases import headed
 from housecall.store import open_store
 from tests.oncall import SHOP, OnCall, alert, found
+from tests.reports.samples import slow_price
 
 
 def housecall(*arguments):
@@ -63,3 +65,21 @@ def test_bad_input_exits_2(ids):
         result = housecall(*arguments)
         assert (result.exit_code, result.stdout) == (2, "")
         assert "Unexpected" not in result.stderr
+
+
+def test_an_incidents_id_leads_to_its_diagnosis(ids, home):
+    with open_store(home) as store:
+        run_id = store.incidents.get(ids[0]).run_id
+        store.runs.add(slow_price(id=run_id))
+    shown = CliRunner().invoke(app, ["show", ids[0][:8], "--json"])
+    assert json.loads(shown.stdout)["id"] == run_id
+    for command in (["confirm"], ["runs", "delete"]):
+        refused = CliRunner().invoke(app, [*command, ids[0]])
+        assert (refused.exit_code, f"Its diagnosis is the run {run_id}." in refused.stderr) == (2, True)
+
+
+def test_a_listing_names_the_cause_once():
+    assert [headed("price", said) for said in ("price is slow.", "prices rose.")] == [
+        "price is slow.",
+        "price: prices rose.",
+    ]

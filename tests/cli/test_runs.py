@@ -53,7 +53,7 @@ def test_the_listing_is_newest_first_and_names_no_lead(stored):
     _, newer, older = housecall("runs").stdout.splitlines()
     assert newer.startswith("bb22")
     assert newer.endswith("inconclusive")
-    assert "price: " in older
+    assert "  price spends 812 ms" in older
     assert len(older) <= 80
 
 

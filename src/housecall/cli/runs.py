@@ -41,11 +41,15 @@ def show(
     from housecall.core.errors import StoreError
     from housecall.core.home import home
     from housecall.store import open_store
+    from housecall.store.runs import IncidentNotRunError
 
     output = Output(json=as_json, markdown=markdown, html=html, verbose=verbose, bundle=bundle)
     output.check()
     with open_store(home()) as store:
-        report = store.runs.get(run)
+        try:
+            report = store.runs.get(run)
+        except IncidentNotRunError as incident:
+            report = store.runs.get(incident.run_id)
         if bundle is not None:
             archive = store.runs.bundle(report.id)
             if archive is None:

@@ -28,3 +28,8 @@ def clip_middle(text: str, most: int) -> str:
     """For an error, which starts with what was tried and ends with why it failed."""
     head = most // 3
     return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
+
+
+def headed(component: str, summary: str) -> str:
+    """The component, then what is said of it, unless that starts with its name already."""
+    return summary if summary.startswith(f"{component} ") else f"{component}: {summary}"

@@ -7,7 +7,7 @@ from datetime import datetime
 from rich.text import Text
 
 from housecall.core.incidents import Entry, Episode, Incident, Page
-from housecall.core.phrases import counted
+from housecall.core.phrases import counted, headed
 from housecall.reports.screen import Screen
 from housecall.reports.text import clock, day, instant
 
@@ -64,7 +64,7 @@ def _state(incident: Incident) -> str:
 
 
 def _gist(incident: Incident) -> str:
-    what = f"{incident.component}: {incident.summary}" if incident.component else incident.title
+    what = headed(incident.component, incident.summary) if incident.component else incident.title
     return f"{what} ({incident.cluster})" if incident.cluster else what
 
 

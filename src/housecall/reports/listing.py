@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from housecall.core.phrases import headed
 from housecall.reports.screen import Screen
 from housecall.reports.text import clock, day
 from housecall.store import RunSummary
@@ -32,4 +33,4 @@ def render_listing(runs: Sequence[RunSummary], *, width: int = 80, encoding: str
 def _result(run: RunSummary) -> str:
     if run.scene != "diagnose":
         return f"{run.scene}, {run.verdict}: {run.summary}"
-    return f"{run.component}: {run.summary}" if run.component else run.verdict.replace("_", " ")
+    return headed(run.component, run.summary) if run.component else run.verdict.replace("_", " ")

@@ -17,6 +17,7 @@ from housecall.store.database import Database
 from housecall.store.erasing import blank_calls, overwrite_deleted
 from housecall.store.ids import CANDIDATES, LAST, starts_with, the_one
 from housecall.store.origin import is_the_service
+from housecall.store.schema.incidents import incidents
 from housecall.store.schema.model_calls import model_calls as calls
 from housecall.store.schema.routing import routing_workflows as workflows
 from housecall.store.schema.runs import bundles, runs
@@ -27,6 +28,14 @@ _KINDS: dict[str, type[Run]] = {"diagnose": Report, "gate": GateReport, "inspect
 
 class NoSuchRunError(StoreError):
     """No id of a stored run starts so."""
+
+
+class IncidentNotRunError(NoSuchRunError):
+    """The id is an incident's, and they look alike."""
+
+    def __init__(self, start: str, run_id: str) -> None:
+        super().__init__(f"'{start}' is an incident, not a run. Its diagnosis is the run {run_id}.")
+        self.run_id = run_id
 
 
 class RunSummary(Record):
@@ -144,4 +153,8 @@ def _resolve(connection: sa.Connection, run: str) -> str:
         query = newest.where(starts_with(runs.c.id, run)).limit(CANDIDATES)
         missing = NoSuchRunError(f"No stored run starts with '{run}'. `housecall runs` lists them.")
     found: dict[str, str] = {each: each for each in connection.scalars(query)}
+    if not found and run != LAST:
+        diagnoses = connection.scalars(sa.select(incidents.c.run_id).where(starts_with(incidents.c.id, run)).limit(2))
+        if len(meant := diagnoses.all()) == 1 and meant[0]:
+            raise IncidentNotRunError(run, meant[0])
     return the_one(found, run, "runs", missing)

@@ -16,7 +16,7 @@ from housecall.core.verdicts import Ruling
 from housecall.learning.verdicts.traits import finding_traits, gate_traits
 from housecall.skills.pool import Pool
 from housecall.store import Store
-from housecall.store.runs import NoSuchRunError
+from housecall.store.runs import IncidentNotRunError, NoSuchRunError
 
 GONE = "not found"
 RUNS_SEARCHED = 5_000  # for the inspection that last saw a finding
@@ -30,7 +30,7 @@ def locate(store: Store, name: str) -> tuple[Run, str]:
         run = store.runs.get(name)
     except StoreError as error:
         if not found:
-            if isinstance(error, NoSuchRunError):
+            if isinstance(error, NoSuchRunError) and not isinstance(error, IncidentNotRunError):
                 raise StoreError(
                     f"No run or finding starts with '{name}'. `housecall runs` and `housecall findings` list them."
                 ) from None
