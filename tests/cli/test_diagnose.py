@@ -133,6 +133,7 @@ def test_a_file_that_cannot_be_written_does_not_cost_the_result(asked, tmp_path)
     ("arguments", "message"),
     [
         (["--at", "teatime"], "--at: 'teatime' is not a time"),
+        (["--at", "3:12"], '--at needs a date too: --at "20'),
         (["--json", "--markdown", "-"], "would share standard output"),
         (["b", "--html", "-"], "takes one bundle"),
         (["--html", "missing/r.html"], "there is no folder missing"),

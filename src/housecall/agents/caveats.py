@@ -1,7 +1,9 @@
 """Signs that the data is not what its user takes it for."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
+from difflib import get_close_matches
 
 from housecall.analysis.periods import STALE
 from housecall.analysis.study import Study
@@ -35,13 +37,15 @@ def uncovered(bundle: Bundle, event: Event) -> list[str]:
 
 def unread(sources: Sequence[SourceStatus]) -> list[str]:
     """What a live source that answered in full says it left alone. A fault may show only there."""
-    return [
+    remarks = [
         f"{source.name}: {remark}."
         for source in sources
         if source.capability and source.outcome == "data"
         for remark in source.detail.split("; ")
         if " not read" in remark
     ]
+    # Two calls to one source say the same with other counts.
+    return list({re.sub(r"\d[\d,]*", "", remark): remark for remark in remarks}.values())
 
 
 def misnamed(study: Study, event: Event) -> list[str]:
@@ -51,7 +55,9 @@ def misnamed(study: Study, event: Event) -> list[str]:
     mapped = {name for edge in study.graph.edges for name in edge}
     known, warnings = first_few(sorted(study.services)), []
     if event.service and event.service not in study.services | mapped:
-        warnings.append(f"The data has no service {event.service}; it has {known}.")
+        near = get_close_matches(event.service, study.services | mapped, n=1)
+        instead = f". Did you mean {near[0]}?" if near else f"; it has {known}."
+        warnings.append(f"The data has no service {event.service}{instead}")
     if mapped and mapped.isdisjoint(study.services):
         warnings.append(f"The call graph names {first_few(sorted(mapped))}, not {known}. Names must match exactly.")
     return warnings

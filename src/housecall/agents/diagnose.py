@@ -59,7 +59,7 @@ async def diagnose_event(
             window=periods.incident if periods else None,
             skills=tuple(run.model_copy(update={"findings": found[run.name]}) for run in data.runs),
             sources=bundle.sources,
-            warnings=(*pool.warnings, *uncovered, *unread, *caveats.misnamed(seen, event), *seen.notes),
+            warnings=(*pool.warnings, *uncovered, *caveats.misnamed(seen, event), *unread, *seen.notes),
             timeline=findings.timeline(causes, seen, event),
             charts=findings.charts(suspects, seen, event),
             graph=tuple(Edge(caller=caller, callee=callee) for caller, callee in seen.graph.edges),

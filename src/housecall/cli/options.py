@@ -1,6 +1,7 @@
 """Options that several commands share, and their values."""
 
-from datetime import datetime, timedelta
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,11 @@ def moment(flag: str, text: str | None) -> datetime | None:
     from housecall.core.errors import HousecallError
     from housecall.core.times import parse_time
 
+    if text and (clock := re.fullmatch(r"([01]?\d|2[0-3])((?::[0-5]\d){1,2})", text.strip())):
+        # Not guessed: a bundle's day is not today, and a clock time is most often read off a local clock.
+        now, time = datetime.now(UTC), clock[1].zfill(2) + clock[2]
+        latest = now - timedelta(days=time > f"{now:%H:%M:%S}")
+        raise HousecallError(f'{flag} needs a date too: {flag} "{latest:%Y-%m-%d} {time}". It is now {now:%H:%M} UTC.')
     try:
         return None if text is None else parse_time(text)
     except HousecallError as error:
