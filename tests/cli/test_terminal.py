@@ -15,6 +15,7 @@ import pytest
 
 from housecall.cli import app
 from tests.explained import busy
+from tests.servers.models import configure, scripted_model
 
 ESCAPE = r"\x1b\[[\d;?]*[A-Za-z]"
 COLOUR = r"\x1b\[(?:\d+;)*(?:3[0-8]|9[0-7])[;m]"
@@ -110,3 +111,14 @@ def test_json_is_all_that_a_pipe_gets(typed, bundle, variables):
         "error",
     ]
     assert re.fullmatch(r"error: missing.*\n", screen)
+
+
+@pytest.mark.parametrize("command", ["models log", "router log", "router status"])
+def test_the_logs_of_models_fit_a_narrow_terminal_and_stay_whole_in_a_pipe(typed, home, command):
+    with scripted_model({"answer": "4"}) as model:
+        configure(home, small=model.settings())
+        typed("router", "ask", "What is 2 + 2?")
+    shown = plain(typed(*command.split(), columns=40)[0])
+    piped = typed(*command.split(), columns=40, redirected=True)[1]
+    assert max(map(len, shown.splitlines())) <= 40 < max(map(len, piped.splitlines()))
+    assert shown.split() == piped.split()

@@ -7,7 +7,7 @@ import typer
 
 from housecall.cli.conventions import Listing
 from housecall.cli.options import ConfigOption, LimitOption
-from housecall.cli.output import JsonOption, print_health
+from housecall.cli.output import JsonOption, print_health, print_json, print_lines
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note, safe
 
@@ -85,8 +85,10 @@ def log(
 
     with open_store(home()) as store:
         calls = store.model_calls.recent(limit, store.runs.get(run).id if run == "last" else run)
-    for call in calls:
-        emit((json.dumps(call.model_dump(mode="json")) if as_json else safe(call_line(call))) + "\n")
+    if as_json:
+        print_json(call.model_dump(mode="json") for call in calls)
+    else:
+        print_lines(map(call_line, calls))
     if not calls:
         note("No model was called for that run." if run else "No model has been called.")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import typer
 
-from housecall.cli.streams import emit, note
+from housecall.cli.streams import emit, note, safe
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -63,6 +63,15 @@ def prose_screen() -> "Screen":
 def print_json(objects: Iterable[object]) -> None:
     """One a line."""
     emit("".join(json.dumps(each) + "\n" for each in objects))
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Folded between words on a terminal. A pipe gets each line whole, for grep."""
+    if not sys.stdout.isatty():
+        emit("".join(f"{safe(line)}\n" for line in lines))
+        return
+    fitted = screen()
+    emit("".join(f"{row.plain}\n" for line in lines for row in fitted.wrap(line, margin=0, indent=2)))
 
 
 def print_report(report: "Run", *, verbose: bool = False) -> None:

@@ -11,7 +11,7 @@ import typer
 from housecall.cli import router_training
 from housecall.cli.correct import Author
 from housecall.cli.options import ConfigOption, LimitOption
-from housecall.cli.output import JsonOption, print_text, screen
+from housecall.cli.output import JsonOption, print_json, print_lines, print_text, screen
 from housecall.cli.progress import progress
 from housecall.cli.streams import emit, note, safe
 from housecall.core.phrases import counted
@@ -105,8 +105,10 @@ def log(
     with open_store(home()) as store:
         run_id = store.runs.get(run).id if run == "last" else run
         found = store.routing.recent(limit, run_id=run_id)
-    for each in found:
-        emit((json.dumps(each.model_dump(mode="json")) if as_json else workflow_line(each)) + "\n")
+    if as_json:
+        print_json(each.model_dump(mode="json") for each in found)
+    else:
+        print_lines(map(workflow_line, found))
     if not found:
         note("No model was asked for that run." if run else "No model has been asked.")
 
@@ -127,7 +129,7 @@ def status(as_json: JsonOption = False) -> None:
         emit(json.dumps(shown | {"savings": savings.model_dump() | {"saved": savings.saved}}) + "\n")
         return
     lines = [*policy_lines(policies), problem, savings_text(savings), HOW_BEST if savings.workflows else ""]
-    emit("".join(f"{safe(line)}\n" for line in lines if line))
+    print_lines(filter(None, lines))
 
 
 @router.command()
