@@ -214,6 +214,8 @@ def test_a_bad_backup_changes_nothing(saved, home, tmp_path):
 def test_backup_refuses_to_overwrite_or_to_save_a_home_that_is_not_there(saved, home, tmp_path, move):
     assert "add --force" in run("backup", saved, status=2)
     assert "1 run, 1 Skill file" in run("backup", saved, "--force")
+    run("skills", "import", Path(__file__).parents[2] / "examples" / "skills" / "checkout-pool")
+    assert "1 Skill file, 1 Skill version)" in run("backup", saved, "--force")
     assert "home's own" in run("backup", home / "housecall.db", "--force", status=2)
     assert "not a file" in run("backup", tmp_path, "--force", status=2)
     assert "No such file" in run("backup", tmp_path / "missing" / "saved.zip", status=2)

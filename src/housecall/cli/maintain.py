@@ -66,7 +66,8 @@ def _contents(made: "Backup") -> str:
         "incident": made.rows.get("incidents", 0),
         "alert": made.rows.get("episodes", 0),
         "run": made.rows.get("runs", 0),
-        "Skill file": made.skill_files,
     }
+    skills = {"Skill file": made.skill_files, "Skill version": made.rows.get("skill_versions", 0)}
+    counts |= {noun: count for noun, count in skills.items() if count}
     named = ", ".join(counted(count, noun) for noun, count in counts.items())
     return f"the database ({named})"
