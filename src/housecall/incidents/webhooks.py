@@ -159,7 +159,8 @@ def _pair(name: str, value: str) -> tuple[str, str]:
     return name[:LONGEST_NAME], value[:LONGEST_VALUE]
 
 
-_cached_pair = lru_cache(maxsize=16384)(_pair)  # most labels repeat from one alert to the next
+# Most labels repeat from one alert to the next. A larger cache would only fill with the names of pods that are gone.
+_cached_pair = lru_cache(maxsize=4096)(_pair)
 
 
 def _time(value: object) -> datetime | None:

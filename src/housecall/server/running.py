@@ -21,6 +21,7 @@ from housecall.incidents.service.running import Service
 from housecall.server.app import create_app
 from housecall.server.credentials import UNGUESSABLE_LENGTH
 from housecall.server.first_token import make_first_token
+from housecall.server.heap import kept_trim
 from housecall.server.listening import http_server, listen, url_of
 from housecall.server.logs import logging_to
 
@@ -45,7 +46,7 @@ def serve(
     """
     _check(settings)
     service = Service(settings)
-    with listen(host, port) as listener, logging_to(known=distinctive([token or ""])), service:
+    with listen(host, port) as listener, logging_to(known=distinctive([token or ""])), kept_trim(), service:
         app = create_app(settings, service.store, service, token=token)
         extend(app)
         for slip in slips_in(settings):
