@@ -27,7 +27,7 @@ from tests.signals.live.prometheus import estate as simulation
 SERVICES = 20
 HISTORY_MINUTES = 40
 SAMPLE_SECONDS = 10
-WARM_UP = 1 / 2  # of the run; at this load the largest cache, of alerts' labels, takes 14 minutes to fill
+WARM_UP = 1 / 2  # of the run
 MB = 10**6
 
 
@@ -40,7 +40,7 @@ def figures(minutes: float) -> dict[str, object]:
             load.second(second)
             if second % SAMPLE_SECONDS == 0:
                 samples.append(sample := _sample(process, time.monotonic() - began))
-                print("{:5.1f} min  {:.1f} MB  {} threads  {} files".format(*sample), file=sys.stderr)
+                print("{:5.1f} min  {:.1f} MB  {} threads  {} files  {:.1f} MB own".format(*sample), file=sys.stderr)
         seconds = time.monotonic() - began
         cores = (_cpu_seconds(process) - cpu_before) / seconds
         load.finish()
@@ -82,9 +82,14 @@ def _furnished(minutes: float) -> Iterator[tuple[Path, list[str], list]]:
         yield home, estate.services, channel.asked
 
 
-def _sample(process: psutil.Process, seconds: float) -> tuple[float, float, int, int]:
-    """Of the server alone: each job's process ends with its job."""
-    return seconds / 60, process.memory_info().rss / MB, process.num_threads(), process.num_fds()
+def _sample(process: psutil.Process, seconds: float) -> tuple[float, float, int, int, float]:
+    """Of the server alone: each job's process ends with its job.
+
+    A busy machine drops pages of libraries, which would hide growth, so its own memory is also given without them.
+    """
+    memory = process.memory_info()
+    own = memory.rss - getattr(memory, "shared", 0)
+    return seconds / 60, memory.rss / MB, process.num_threads(), process.num_fds(), own / MB
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
@@ -93,7 +98,7 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 def _size(samples: np.ndarray) -> dict[str, object]:
-    minutes, memory, threads, files = samples[int(len(samples) * WARM_UP) :].T
+    minutes, memory, threads, files, own = samples[int(len(samples) * WARM_UP) :].T
 
     def by_half(counts: np.ndarray) -> list[int]:
         return [int(half.max()) for half in np.array_split(counts, 2)]
@@ -104,6 +109,8 @@ def _size(samples: np.ndarray) -> dict[str, object]:
         "mb_after_warm_up": round(memory[0], 1),
         "mb_at_end": round(memory[-1], 1),
         "mb_by_sixth": [round(np.median(part), 1) for part in np.array_split(samples[:, 1], 6)],
+        "own_mb_an_hour": round(np.polyfit(minutes / 60, own, 1)[0], 1),
+        "own_mb_by_sixth": [round(np.median(part), 1) for part in np.array_split(samples[:, 4], 6)],
         "most_threads_by_half": by_half(threads),
         "most_open_files_by_half": by_half(files),
     }
