@@ -22,3 +22,8 @@ def in_words(name: str) -> str:
     if how in ("alert", "alert_above", "alert_below"):
         return f"the {metric} alert's value{seen_by}"
     return f"the {_WORDS[how]} of {metric}{seen_by}" if how in _WORDS else name
+
+
+def metric_of(name: str, component: str) -> str:
+    words = in_words(name)
+    return f"{words} {'of' if words == name else 'for'} {component}"

@@ -12,7 +12,7 @@ from housecall.analysis.metrics.series import Panel, Series, prepare
 from housecall.analysis.numbers import Array
 from housecall.analysis.wording import number
 from housecall.core.facts import Fact
-from housecall.core.metric_names import in_words
+from housecall.core.metric_names import metric_of
 from housecall.core.offers import Gauge
 from housecall.core.report import Report
 from housecall.core.times import duration
@@ -66,7 +66,7 @@ def _amount(text: str) -> float | None:
 
 def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: datetime, steady: timedelta) -> Sign:
     """Only fresh samples from after `since` count, and the worst of the component's series decides."""
-    name = _named(gauge.metric, gauge.component)
+    name = metric_of(gauge.metric, gauge.component)
     panel = _panel(gauge, metrics)
     if panel is None:
         return Sign("missing", f"the sources have nothing on {name}")
@@ -108,17 +108,12 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
     level = max(found) if gauge.troubled > gauge.usual else min(found)
     figures = f"(it was {number(gauge.troubled)}, and is usually {number(gauge.usual)})"
     if instead:
-        name, figures = _named(instead, gauge.component), "(the alert's own expression now has no value)"
+        name, figures = metric_of(instead, gauge.component), "(the alert's own expression now has no value)"
     if not _is_back(gauge, level):
         return Sign("bad", f"{name} is still at {number(level)} {figures}")
     if panel.grid.time(-1) - since < steady:
         return Sign("missing", f"{name} is at {number(level)}, but has not been watched for {duration(steady)} yet")
     return Sign("back", f"{name} is back at {number(level)} {figures}")
-
-
-def _named(metric: str, component: str) -> str:
-    words = in_words(metric)
-    return f"{words} {'of' if words == metric else 'for'} {component}"
 
 
 def _panel(gauge: Gauge, metrics: pl.DataFrame) -> Panel | None:

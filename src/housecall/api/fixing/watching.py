@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from housecall.core.config import Settings
 from housecall.core.fixes import Fix
 from housecall.core.incidents import Incident, NoSuchIncidentError
+from housecall.core.metric_names import metric_of
 from housecall.core.offers import Gauge, Watch
 from housecall.core.redaction import redact
 from housecall.core.report import Report
@@ -31,7 +32,7 @@ def watch_of(settings: Settings, report: Report, incident: Incident | None) -> W
     gauge = choose_gauge(report) if live and settings.config.sources else None
     alerts = incident is not None and incident.status == "open"
     parts = ["the incident's alerts resolve"] * alerts
-    parts += [f"{gauge.metric} of {gauge.component} returns to normal"] if gauge else []
+    parts += [f"{metric_of(gauge.metric, gauge.component)} returns to normal"] if gauge else []
     return Watch(description=" and ".join(parts), alerts=alerts, gauge=gauge, event=report.event) if parts else None
 
 
