@@ -21,6 +21,19 @@ with heap.kept_trim():
     while size() > most - 25_000_000:
         time.sleep(0.01)
 """
+LITTERS = """
+import gc, time, weakref
+from housecall.server import heap
+heap.TRIM_SECONDS = 0.01
+gc.freeze()
+def page(): ...
+page.itself, held = page, weakref.ref(page)
+gc.collect()  # which makes it old
+del page
+with heap.kept_trim():
+    while held():
+        time.sleep(0.01)
+"""
 THREADS = """
 import ctypes, threading
 from housecall.server import heap
@@ -33,8 +46,9 @@ ctypes.CDLL(None).malloc_stats()
 """
 
 
-def test_memory_that_was_freed_below_what_is_in_use_is_given_back():
-    assert subprocess.run([sys.executable, "-c", FREES], timeout=120, check=False).returncode == 0
+@pytest.mark.parametrize("program", [FREES, LITTERS], ids=["freed below what is in use", "an old cycle"])
+def test_memory_that_is_no_longer_used_is_given_back(program):
+    assert subprocess.run([sys.executable, "-c", program], timeout=120, check=False).returncode == 0
 
 
 @pytest.mark.parametrize(("told", "arenas"), [({}, 1), ({"MALLOC_ARENA_MAX": "3"}, 3)])
