@@ -40,6 +40,7 @@ def test_an_unknown_run_is_bad_input(stored):
 def test_what_a_run_read_can_be_saved_or_piped(stored, tmp_path):
     housecall("show", "aa", "--bundle", tmp_path / "replay.zip")
     assert (tmp_path / "replay.zip").read_bytes() == b"PK\r\n\xff"
+    assert (tmp_path / "replay.zip").stat().st_mode & 0o777 == 0o600
     assert housecall("show", "aa", "--bundle", "-").stdout_bytes == b"PK\r\n\xff"
 
 

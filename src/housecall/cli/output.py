@@ -181,7 +181,7 @@ class Output:
         return str(path.with_stem(f"{path.stem}-{position:0{len(str(self.reports))}}"))
 
 
-def write_file(file: str, content: bytes) -> None:
+def write_file(file: str, content: bytes, *, private: bool = False) -> None:
     from housecall.core.errors import HousecallError
     from housecall.core.files import write_whole
 
@@ -189,7 +189,7 @@ def write_file(file: str, content: bytes) -> None:
         emit(content)
         return
     try:
-        write_whole(Path(file), content)
+        write_whole(Path(file), content, private=private)
     except OSError as error:
         raise HousecallError(f"Cannot write {file}: {error.strerror}.") from error
     note(f"Wrote {file}")

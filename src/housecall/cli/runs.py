@@ -54,7 +54,7 @@ def show(
             archive = store.runs.bundle(report.id)
             if archive is None:
                 raise StoreError(f"Run {report.id} was stored without its bundle.")
-            write_file(bundle, archive)
+            write_file(bundle, archive, private=True)  # telemetry, as a capture is
     output.save(report)
     output.show(report)
 
