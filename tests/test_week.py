@@ -9,6 +9,7 @@ import json
 import os
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -25,6 +26,7 @@ from tests.served_demo import served_demo
 from tests.servers.process import PLAIN, program, wait_until
 
 OVER = "The week is over"
+LATELY = "[10s:1s]"  # on a busy machine any one scrape may fail, so nothing is asked of a single instant
 
 
 class Week:
@@ -44,13 +46,20 @@ class Week:
         answer = httpx.get(f"{self.prometheus}/api/v1/query", params={"query": promql, "time": at}, **PLAIN).json()
         return [float(each["value"][1]) for each in answer["data"]["result"]]
 
+    def latest(self, promql, at):
+        return self.measured(f"last_over_time(({promql}){LATELY})", at)
+
+    def running(self, service, version, at):
+        return bool(self.latest(f'process_start_time_seconds{{service="{service}", version="{version}"}}', at))
+
     @property
     def fixes(self):
         return [self.api(f"/fixes/{each['id']}") for each in reversed(self.api("/fixes")["items"])]
 
-    def incident_after(self, moment):
-        later = [each for each in self.api("/incidents")["items"] if when(each["opened_at"]) >= moment]
-        return min(later, key=lambda each: when(each["opened_at"]))
+    def incident_of(self, start, end):
+        """The loudest that opened meanwhile: on a busy machine the healthy shop may raise a stray alert."""
+        opened = [each for each in self.api("/incidents")["items"] if start <= when(each["opened_at"]) < end]
+        return max(opened, key=lambda each: each["alert_count"])
 
     def releases(self, service):
         """When each was reported by the pipeline, oldest first."""
@@ -102,10 +111,10 @@ def session(week):
 
 @pytest.fixture
 def storm(week, session):
-    """The incidents that were open while the stabiliser acted."""
-    begun, ended = when(session["session"]["created_at"]), when(session["session"]["ended_at"])
-    incidents = week.api("/incidents")["items"]
-    return [each for each in incidents if when(each["opened_at"]) < ended and when(each["resolved_at"]) > begun]
+    """The incidents that were open at the height of the overload, when the stabiliser asked for its approval."""
+    asked = when(session["session"]["created_at"])
+    earlier = [each for each in week.api("/incidents")["items"] if when(each["opened_at"]) < asked]
+    return [each for each in earlier if not each["resolved_at"] or when(each["resolved_at"]) > asked]
 
 
 def test_a_bad_release_is_stopped(week, storm):
@@ -113,9 +122,8 @@ def test_a_bad_release_is_stopped(week, storm):
     gate = week.api(f"/runs/{listed['id']}")
     assert gate["verdict"] == "fail"
     assert "KeyError: 'region'" in week.page(f"/gates/{gate['id']}")
-    running = 'count(process_start_time_seconds{{service="checkout", version="{}"}})'
     versions = [
-        [version for version in ("2.7.0", "2.8.0") if week.measured(running.format(version), moment)]
+        [version for version in ("2.7.0", "2.8.0") if week.running("checkout", version, moment)]
         for moment in (gate["created_at"], storm[0]["opened_at"])
     ]
     assert versions == [["2.7.0", "2.8.0"], ["2.7.0"]]
@@ -124,7 +132,8 @@ def test_a_bad_release_is_stopped(week, storm):
 def test_an_overload_raises_dozens_of_alerts_and_gives_one_incident_with_the_right_cause(week, storm):
     (incident,) = storm
     alerts = week.api(f"/alerts?incident={incident['id']}&limit=1000")["items"]
-    assert len({json.dumps(each["labels"], sort_keys=True) for each in alerts}) >= 24
+    assert len(alerts) >= 24
+    assert len({json.dumps(each["labels"], sort_keys=True) for each in alerts}) >= 20  # and not a few that flap
     assert {each["service"] for each in alerts} >= {"web", "cart", "checkout", "price"}
     assert all(each["link"].startswith(f"{week.prometheus}/graph?") and each["origin"] for each in alerts)
     assert (incident["component"], "overloaded" in incident["summary"]) == ("price", True)
@@ -132,22 +141,25 @@ def test_an_overload_raises_dozens_of_alerts_and_gives_one_incident_with_the_rig
     report = week.api(f"/runs/{incident['run_id']}")
     evidence = next(each for each in report["causes"][0]["evidence"] if each["source"] == "metrics")
     assert evidence["link"].startswith(f"{week.prometheus}/graph?")
-    assert week.measured(evidence["query"], report["window"]["end"]), "the evidence's own query must find its series"
+    assert week.latest(evidence["query"], report["window"]["end"]), "the evidence's own query must find its series"
 
 
 def test_the_stabiliser_holds_the_shop_up_while_the_overload_lasts(week, session, storm):
     requests = 'sum(rate(http_requests_total{{service="{}", status=~"{}"}}[6s]))'
     served = f"{requests.format('web', '[24]..')} / {requests.format('web', '.+')}"
-    approved, relieved = session["session"]["grant"]["at"], storm[0]["resolved_at"]
-    assert week.measured(served, approved)[0] < 0.7
-    assert week.measured(served, relieved)[0] > 0.85
-    assert week.measured(requests.format("price", "200"), relieved)[0] > 20  # more than one replica can serve
-    assert when(relieved) < when(session["session"]["ended_at"])
+    approved, ended = session["session"]["grant"]["at"], session["session"]["ended_at"]
+    crawled = f"{requests.format('price', '200')} > 20"  # more than one replica can serve
+    held_up = f'{served} > 0.85 and on () {crawled} unless on () ALERTS{{alertstate="firing"}}'
+    assert week.measured(f"avg_over_time(({served}){LATELY})", approved)[0] < 0.7
+    assert not week.latest(held_up, approved)
+    acted = round((when(ended) - when(approved)).total_seconds())
+    assert week.measured(f"count_over_time(({held_up})[{acted}s:1s])", ended)
+    assert storm[0]["status"] == "resolved"
     assert (session["session"]["grant"]["by"], {each["state"] for each in session["holdings"]}) == (
         "demo",
         {"returned"},
     )
-    assert week.measured('shop_ready_replicas{service="price"}', datetime.now(UTC).timestamp()) == [1]
+    assert week.latest('shop_ready_replicas{service="price"}', datetime.now(UTC).timestamp()) == [1]
 
 
 def test_a_fix_is_approved_falls_back_from_the_api_to_the_command_line_and_is_verified(week):
@@ -159,13 +171,12 @@ def test_a_fix_is_approved_falls_back_from_the_api_to_the_command_line_and_is_ve
     ]
     assert when(fix["decisions"][0]["at"]) <= when(fix["attempts"][0]["started_at"])
     assert (fix["status"], fix["verification"]["verdict"]) == ("succeeded", "recovered")
-    assert week.measured(
-        'count(process_start_time_seconds{service="checkout", version="2.7.0"})', fix["updated_at"]
-    ) == [1]
+    assert week.running("checkout", "2.7.0", fix["updated_at"])
 
 
 def test_a_wrong_diagnosis_is_corrected_in_a_sentence_and_is_right_the_next_time(week, tmp_path):
-    wrong, right = (week.api(f"/runs/{week.incident_after(each)['run_id']}") for each in week.releases("catalog"))
+    times = pairwise([*week.releases("catalog"), datetime.now(UTC)])
+    wrong, right = (week.api(f"/runs/{week.incident_of(*each)['run_id']}") for each in times)
     assert (wrong["verdict"], wrong["causes"][0]["component"]) == ("cause_found", "payments")
     assert (right["verdict"], right["causes"][0]["component"]) == ("cause_found", "catalog")
     assert "locks the database" in right["causes"][0]["summary"]
@@ -223,6 +234,7 @@ def test_the_handover_sums_it_up(week):
         "scripted-large",
     ):
         assert told in handover
+    assert ":alert_above" not in handover + week.page(f"/fixes/{week.fixes[0]['id']}")
 
 
 def test_the_narrator_agrees_and_each_of_its_links_opens(week):

@@ -30,7 +30,11 @@ from housecall.store import open_store
 REST = 16.0  # seconds of normal trade before anything is broken
 ALERT_DELAY = 2.0  # seconds that an alert takes at the least, so the baseline never reaches the trouble before
 
-CONFIG: Config = {"incidents": {"settle": "8s", "window": "5m", "reopen_within": "6s"}, "schedule": {"inspections": []}}
+CONFIG: Config = {
+    # With so few requests an alert may lapse during a fault. It reopens for nearly as long as a rest keeps two apart.
+    "incidents": {"settle": "8s", "window": "5m", "reopen_within": "10s"},
+    "schedule": {"inspections": []},
+}
 
 Say = Callable[[str], object]
 
