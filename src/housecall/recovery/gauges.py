@@ -98,11 +98,11 @@ def read_level(gauge: Gauge, metrics: pl.DataFrame, since: datetime, now: dateti
         # So an alert's expression has no value on new instances that have never failed. Their own figures then speak,
         # but only if they showed the trouble: the alert may be about something that has now stopped altogether.
         elif unborn and ":alert_above" in gauge.metric and any(levels(traffic)):
-            errors = {row: series.name for row, series in own if _kind(series) == gauge.kind}
-            troubled = {each for row, each in errors.items() if (panel.values[row, :after] > 0).any()}
-            calm = sorted(each for row, each in errors.items() if each in troubled and levels([row]))
+            errors = {row: series for row, series in own if _kind(series) == gauge.kind}
+            troubled = {each.name for row, each in errors.items() if (panel.values[row, :after] > 0).any()}
+            calm = [each for row, each in errors.items() if each.name in troubled and levels([row])]
             if calm and not any(levels(list(errors))):
-                found, instead = [0.0], calm[0]
+                found, instead = [0.0], min(calm, key=lambda each: each.service != gauge.component).name
     if not found:
         return Sign("missing", f"{name} has too few fresh samples since the change")
     level = max(found) if gauge.troubled > gauge.usual else min(found)

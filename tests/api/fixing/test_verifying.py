@@ -85,7 +85,9 @@ def test_an_alert_that_fired_again_is_judged_by_its_last_episode(route, state):
 
 
 def test_a_figure_that_stands_in_for_an_alerts_own_is_not_passed_off_as_it():
-    metrics = pl.DataFrame(ended_alert() + series("calls:error_ratio", 0.3, 0) + series("request_rate", 40, 40))
+    callers = [row | {"service": "app"} for row in series("asked:error_ratio", 0.3, 0, callee="web")]
+    own = ended_alert() + series("calls:error_ratio", 0.3, 0) + series("request_rate", 40, 40)
+    metrics = pl.DataFrame(callers + own)
     assert read_level(ALERT, metrics, at(CHANGED), at(NOW), timedelta(minutes=1)).words == (
         "the error ratio of calls for web is back at 0 (the alert's own expression now has no value)"
     )
