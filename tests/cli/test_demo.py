@@ -4,12 +4,14 @@ import sys
 
 import pytest
 
+from housecall.store import open_store
+
 
 def housecall(*arguments, cwd):
     return subprocess.run([sys.executable, "-m", "housecall", *arguments], capture_output=True, text=True, cwd=cwd)
 
 
-def test_the_demo_names_the_quiet_service_behind_the_loud_one(tmp_path):
+def test_the_demo_names_the_quiet_service_behind_the_loud_one(tmp_path, home):
     done = housecall("demo", "--json", "--out", "bundle", "--html", "report.html", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     (report,) = map(json.loads, done.stdout.splitlines())
@@ -20,7 +22,12 @@ def test_the_demo_names_the_quiet_service_behind_the_loud_one(tmp_path):
     alerts = json.loads((tmp_path / "bundle" / "alert.json").read_text())["alerts"]
     assert {alert["labels"]["service"] for alert in alerts} == {"web"}
 
+    with open_store(home) as store:
+        assert store.runs.get(report["id"]).causes[0].component == "price"
+    assert report["proposed"] == []
+
     again = housecall("diagnose", "bundle", cwd=tmp_path)
+    assert "A Skill was drafted" in again.stdout  # a bundle of the user's own does get a draft
     assert (again.returncode, "price" in again.stdout) == (0, True)
 
 

@@ -71,8 +71,7 @@ def demo(
 
     import tempfile
 
-    from housecall.api import diagnose
-    from housecall.demo.outcome import reveal
+    from housecall.demo.outcome import diagnose_recording, reveal
     from housecall.demo.story import record
 
     output = Output(json=as_json, markdown=None, html=html, verbose=False)
@@ -81,7 +80,7 @@ def demo(
         folder = out or Path(scratch, "demo-shop")
         truth = record(folder, fault, service, seed, say=note)
         note(f"Diagnosing the recording in {out}" if out else "Diagnosing the recording")
-        report = diagnose(folder)
+        report = diagnose_recording(folder)
     if output.on_screen:
         emit("\n")
     output.show(report)

@@ -1,8 +1,18 @@
-"""Hold a diagnosis against what was really broken."""
+"""Diagnose a recording, and hold the result against what was really broken."""
 
+from pathlib import Path
+
+from housecall.api import diagnose
+from housecall.api.running import home_folder, keep
 from housecall.core.report import Report
 from housecall.demo.faults import EFFECT
 from housecall.demo.story import Truth
+from housecall.signals.bundle import pack_bundle, read_bundle
+
+
+def diagnose_recording(folder: Path) -> Report:
+    """Only the run is stored. The shop is not the user's, so it gets no draft Skill, and no offer of their fixes."""
+    return keep(diagnose(folder, save=False), pack_bundle(read_bundle(folder)), home_folder(None))
 
 
 def is_right(truth: Truth, report: Report) -> bool:
