@@ -35,7 +35,7 @@ from housecall.cli import (
 from housecall.cli.group import Commands
 from housecall.cli.interrupts import heeded, status_of
 from housecall.cli.streams import emit, open_streams
-from housecall.core import collector
+from housecall.core import garbage
 
 app = typer.Typer(
     cls=Commands,
@@ -96,7 +96,7 @@ def _housecall(
 
 
 def main() -> None:
-    collector.postpone()
+    garbage.postpone()
     open_streams()
     try:
         with heeded():

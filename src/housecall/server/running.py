@@ -11,7 +11,7 @@ from ipaddress import ip_address
 
 from fastapi import FastAPI
 
-from housecall.core import collector
+from housecall.core import garbage
 from housecall.core.config import Settings
 from housecall.core.errors import ConfigError, SourceError
 from housecall.core.redaction import distinctive
@@ -54,7 +54,7 @@ def serve(
         if not token:
             make_first_token(service.store, settings.home, datetime.now(UTC))
         sys.setswitchinterval(SWITCH_SECONDS)
-        collector.settle()
+        garbage.settle()
         run_until_stopped(app, listener, token, ready=ready)
 
 

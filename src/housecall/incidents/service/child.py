@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from housecall.core import collector
+from housecall.core import garbage
 from housecall.core.config import Settings
 from housecall.store import follow, open_store
 from housecall.store.origin import as_the_service
@@ -38,5 +38,5 @@ def carry_out(order: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    collector.postpone()
+    garbage.postpone()
     serve_order(carry_out)

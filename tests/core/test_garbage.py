@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from housecall.core.collector import FIRST_AFTER, THEN_EVERY
+from housecall.core.garbage import FIRST_AFTER, THEN_EVERY
 
 MAKES_GARBAGE = """
 import gc, sys
-from housecall.core import collector
+from housecall.core import garbage
 collector.FIRST_WITHIN = 3600
-collector.postpone()
+garbage.postpone()
 {started}
 waiting = []
 for _ in range(2 * collector.FIRST_AFTER):
@@ -20,7 +20,7 @@ print(max(waiting), max(waiting[collector.FIRST_AFTER :]))
 """
 
 
-@pytest.mark.parametrize(("started", "first"), [("", FIRST_AFTER), ("collector.settle()", THEN_EVERY)])
+@pytest.mark.parametrize(("started", "first"), [("", FIRST_AFTER), ("garbage.settle()", THEN_EVERY)])
 def test_collecting_is_put_off_only_once_and_not_for_a_server_that_has_started(started, first):
     printed = subprocess.check_output([sys.executable, "-c", MAKES_GARBAGE.format(started=started)])
     assert [int(each) for each in printed.split()] == pytest.approx([first, THEN_EVERY], rel=0.1)
@@ -28,9 +28,9 @@ def test_collecting_is_put_off_only_once_and_not_for_a_server_that_has_started(s
 
 RUNS_LONG = """
 import threading, weakref
-from housecall.core import collector
+from housecall.core import garbage
 collector.FIRST_WITHIN = 0
-collector.postpone()
+garbage.postpone()
 for thread in threading.enumerate()[1:]:
     thread.join()
 def table(): ...
