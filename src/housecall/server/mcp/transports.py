@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-import anyio
 from fastapi import FastAPI, HTTPException, Request
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
+from housecall.api.running import start
 from housecall.core.access import Actor
 from housecall.core.config import Settings
 from housecall.core.redaction import distinctive
@@ -39,7 +39,8 @@ def serve_stdio(settings: Settings, actor: Actor, bundles: Path | None) -> None:
     """Until the client closes its end. The SDK points descriptor 1 at standard error, so no stray print is heard."""
     with logging_to(), open_store(settings.home) as store:
         try:
-            anyio.run(_converse, Caller(Sharer(_context(settings, store), actor), bundles, remote=False))
+            # In another thread, since cancelling the SDK's reader waits for a line that may never come.
+            start(_converse(Caller(Sharer(_context(settings, store), actor), bundles, remote=False))).result()
         except ExceptionGroup as failures:
             if failures.subgroup(BrokenPipeError):  # the client has gone without waiting for its answer
                 raise BrokenPipeError from None
