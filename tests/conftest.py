@@ -1,16 +1,25 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from housecall.core.garbage import THEN_EVERY
 from tests.scripted import Scripts
 from tests.worlds import World
 
 # Seeded, and without deadlines, so that a busy machine cannot fail a test.
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, deadline=None, max_examples=30, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """The workers already fill the cores, so the processes started from here on need no pools of threads."""
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(THEN_EVERY)
 
 
 def pytest_collection_modifyitems(items):

@@ -42,13 +42,13 @@ class Incident:
 
 
 @contextmanager
-def watched_shop(folder, home, fault, service, seed=0, before=25.0, after=20.0, alertmanager=None):
+def watched_shop(folder, home, fault, service, seed=0, before=25.0, after=20.0):
     """Yield while the fault lasts. The home is left with Prometheus as its source, and with the shop's releases."""
     cause = None if fault is Fault.HEALTHY else service
     decoy, lead = draw_decoy(fault, cause, seed)
     with Shop(folder / "shop", seed) as shop:
         time.sleep(WARM_UP)
-        with shop_prometheus(shop, folder / "prometheus", rules=RULES, alertmanager=alertmanager) as url:
+        with shop_prometheus(shop, folder / "prometheus", rules=RULES) as url:
             time.sleep(before - lead)
             turn = time.monotonic() + lead
             if decoy:

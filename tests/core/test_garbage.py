@@ -8,15 +8,15 @@ from housecall.core.garbage import FIRST_AFTER, THEN_EVERY
 MAKES_GARBAGE = """
 import gc, sys
 from housecall.core import garbage
-collector.FIRST_WITHIN = 3600
+garbage.FIRST_WITHIN = 3600
 garbage.postpone()
 {started}
 waiting = []
-for _ in range(2 * collector.FIRST_AFTER):
+for _ in range(2 * garbage.FIRST_AFTER):
     loop = []
     loop.append(loop)
     waiting.append(gc.get_count()[0])
-print(max(waiting), max(waiting[collector.FIRST_AFTER :]))
+print(max(waiting), max(waiting[garbage.FIRST_AFTER :]))
 """
 
 
@@ -29,14 +29,14 @@ def test_collecting_is_put_off_only_once_and_not_for_a_server_that_has_started(s
 RUNS_LONG = """
 import threading, weakref
 from housecall.core import garbage
-collector.FIRST_WITHIN = 0
+garbage.FIRST_WITHIN = 0
 garbage.postpone()
 for thread in threading.enumerate()[1:]:
     thread.join()
 def table(): ...
 table.itself, held = table, weakref.ref(table)
 del table
-kept = [[] for _ in range(2 * collector.THEN_EVERY)]
+kept = [[] for _ in range(2 * garbage.THEN_EVERY)]
 print(held() is None)
 """
 

@@ -20,14 +20,12 @@ SEATS = 3  # instances of one service that can be scraped at a time
 
 
 @contextmanager
-def prometheus(
-    folder, *, targets_file=None, openmetrics=None, rules=None, scrape_interval="1s", flags=(), alertmanager=None
-):
+def prometheus(folder, *, targets_file=None, openmetrics=None, rules=None, scrape_interval="1s", flags=()):
     """Yield the URL of a Prometheus whose data is in the folder.
 
     `targets_file` is in file_sd's form, and is noticed within five seconds, as are changes to it.
     `openmetrics` is text or a Path, with a time in seconds on every sample and `# EOF` at its end.
-    `rules` is a list of rules, or a whole rule file as text or a dict. `alertmanager` is a host and port.
+    `rules` is a list of rules, or a whole rule file as text or a dict.
     """
     folder = Path(folder).absolute()
     (data := folder / "data").mkdir(parents=True, exist_ok=True)
@@ -43,8 +41,6 @@ def prometheus(
         groups = {"groups": [{"name": "tests", "rules": rules}]} if isinstance(rules, list) else rules
         (folder / "rules.yaml").write_text(groups if isinstance(groups, str) else yaml.safe_dump(groups))
         config["rule_files"] = ["rules.yaml"]
-    if alertmanager:
-        config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]}
     if openmetrics:
         _backfill(openmetrics, folder, data)
     (folder / "prometheus.yaml").write_text(yaml.safe_dump(config))

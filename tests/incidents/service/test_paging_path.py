@@ -1,37 +1,13 @@
-"""Real Prometheus and real Alertmanager stand in front of the service."""
+"""A real Alertmanager stands in front of the service. tests/test_week.py adds Prometheus and the shop."""
 
 from datetime import UTC, datetime, timedelta
 
-from housecall.demo.layout import Fault
 from housecall.incidents.polling import MISSING_FOR
 from housecall.server.app import create_app
-from housecall.store import open_store
 from tests.servers.alertmanager import alertmanager
 from tests.servers.process import HOST, free_ports, wait_until
 from tests.servers.threaded import in_thread
-from tests.serving import TOKEN, WEBHOOK, configure, served, service
-from tests.watched_shop import watched_shop
-
-
-def test_a_rule_fires_on_the_broken_shop_and_the_incident_names_the_slow_service(home, tmp_path):
-    port, own = free_ports(2)
-    with (
-        alertmanager(tmp_path / "alertmanager", port, f"http://{HOST}:{own}{WEBHOOK}", TOKEN),
-        watched_shop(tmp_path, home, Fault.SLOW_DEPENDENCY, "price", 1, 20, 10, f"{HOST}:{port}") as broken,
-    ):
-        logs = {"type": "log-files", "paths": [f"{broken.shop.folder}/*.logs.jsonl"]}
-        configure(home, sources={"metrics": {"type": "prometheus", "url": broken.url}, "logs": logs})
-        # Alertmanager has been trying for a while, as it would while Housecall restarts.
-        with served(tmp_path / "housecall", own) as worker, open_store(home) as store:
-
-            def about_web():
-                """On a busy machine, the rule may also fire for a moment with no cause behind it."""
-                firing = store.incidents.list(service="web", status="open").items
-                return [each for each in firing if each.component or each.problem]
-
-            incident = wait_until(about_web, "a diagnosed incident")[0]
-            assert (incident.problem, incident.component) == ("", "price")
-            assert "HighLatency" in {each["name"] for each in worker.listed("alerts")["items"]}
+from tests.serving import TOKEN, WEBHOOK, configure, service
 
 
 def test_an_alert_that_ends_while_silenced_is_resolved_by_polling(home, tmp_path):
