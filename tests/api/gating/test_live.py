@@ -1,6 +1,7 @@
 """`--watch` on a simulated clock, and the demo shop's releases through a real Prometheus."""
 
 import json
+import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -105,6 +106,7 @@ def test_the_shops_bad_release_fails_and_its_good_one_passes(home, tmp_path):
 
     with Shop(tmp_path / "shop") as shop, shop_prometheus(shop, tmp_path / "prometheus") as url:
         configure(home, metrics={"type": "prometheus", "url": url})
+        time.sleep(15)  # healthy trade, which the diagnosis needs to compare with
         began = datetime.now(UTC)
         shop.launch("checkout", "2.8.0", defective=True)
         shop.launch("price", "1.5.0")
